@@ -1,0 +1,34 @@
+// The part of a trace that the options common to all readers choose.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vector.h"
+#include "trace/stream.h"
+
+struct selection {
+	struct time_window window;
+	VECTOR(int32_t) tids;          // none means all
+	VECTOR(const char *) included; // GLOB[@MODULE]: these functions and all beneath them
+	VECTOR(const char *) excluded; // not these, nor anything beneath them
+	uint32_t max_depth;            // levels kept; 0 means all
+	uint64_t least_ns;
+	bool wall_clock;
+};
+
+void selection_init(struct selection *selection);
+void selection_deinit(struct selection *selection);
+
+enum event_order {
+	ORDER_BY_THREAD, // one thread after another, which is faster and needs less memory
+	ORDER_BY_TIME,
+};
+
+// The chosen events, still bracketed, with `depth` counted among the calls that remain.
+// A `progress_label` other than NULL shows progress on a terminal.
+struct event_stream *selection_stream_create(struct trace *trace, const struct selection *selection,
+					     enum event_order order, const char *progress_label);
+
+// What to add to an event's time before showing it.
+uint64_t selection_time_origin(const struct selection *selection, const struct trace *trace);

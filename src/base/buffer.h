@@ -1,0 +1,26 @@
+// A growable run of bytes. All zeroes is the empty buffer. Integers are little-endian.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct buffer {
+	uint8_t *bytes;
+	size_t size, capacity;
+};
+
+// Returns room for `size` more bytes, which the caller fills and then adds to `buffer->size`.
+uint8_t *buffer_reserve(struct buffer *buffer, size_t size);
+
+void buffer_put(struct buffer *buffer, const void *bytes, size_t size);
+void buffer_put_u8(struct buffer *buffer, uint8_t value);
+void buffer_put_u16(struct buffer *buffer, uint16_t value);
+void buffer_put_u32(struct buffer *buffer, uint32_t value);
+void buffer_put_u64(struct buffer *buffer, uint64_t value);
+void buffer_put_uleb(struct buffer *buffer, uint64_t value);
+void buffer_put_sleb(struct buffer *buffer, int64_t value);
+
+// Writes the text and its terminating NUL.
+void buffer_put_string(struct buffer *buffer, const char *text);
+
+void buffer_deinit(struct buffer *buffer);

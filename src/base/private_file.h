@@ -1,0 +1,27 @@
+// Creates outputs. They hold secrets, so each has mode 0600, is never written through a planted
+// link, and belongs to the user who ran sudo.
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+// The file grows under a temporary name beside `path`, and an existing file is untouched until
+// `private_file_publish`. A device or pipe, such as /dev/null, is written in place.
+struct private_file {
+	int fd;
+	char *path;
+	char *temporary; // NULL once published
+};
+
+struct error *private_file_init(struct private_file *file, const char *path);
+
+// Gives the file its name; writing may go on. With `keep_old`, what was there becomes PATH.old.
+struct error *private_file_publish(struct private_file *file, bool keep_old);
+
+// Closes the file, and removes it if it was never published.
+void private_file_deinit(struct private_file *file);
+
+// Finds who ran sudo. False unless this process is root under sudo.
+bool sudo_caller(uid_t *uid, gid_t *gid);

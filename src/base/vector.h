@@ -1,0 +1,42 @@
+// A growable array of any type. All zeroes is the empty vector.
+#pragma once
+
+#include <stdlib.h>
+
+#define VECTOR(type)                                                                               \
+	struct {                                                                                   \
+		type *items;                                                                       \
+		size_t count, capacity;                                                            \
+	}
+
+// Returns `items` with room for `wanted`. The added room is zeroed.
+__attribute__((returns_nonnull)) void *vector_grow(void *items, size_t *capacity, size_t wanted,
+						   size_t item_size);
+
+#define VECTOR_RESERVE(vector, wanted)                                                             \
+	((wanted) > (vector)->capacity                                                             \
+		 ? (void)((vector)->items = vector_grow((vector)->items, &(vector)->capacity,      \
+							(wanted), sizeof(*(vector)->items)))       \
+		 : (void)0)
+
+// Appends a value, and yields a pointer to the stored copy.
+#define VECTOR_PUSH(vector, ...)                                                                   \
+	({                                                                                         \
+		VECTOR_RESERVE(vector, (vector)->count + 1);                                       \
+		(vector)->items[(vector)->count] = (__VA_ARGS__);                                  \
+		&(vector)->items[(vector)->count++];                                               \
+	})
+
+#define VECTOR_LAST(vector) (&(vector)->items[(vector)->count - 1])
+
+#define VECTOR_FOR_EACH(item, vector)                                                              \
+	for (__auto_type item = (vector)->items; item && item < (vector)->items + (vector)->count; \
+	     item++)
+
+#define VECTOR_SORT(vector, compare)                                                               \
+	((vector)->count                                                                           \
+		 ? qsort((vector)->items, (vector)->count, sizeof(*(vector)->items), compare)      \
+		 : (void)0)
+
+#define VECTOR_DEINIT(vector)                                                                      \
+	(free((vector)->items), (vector)->items = NULL, (vector)->count = (vector)->capacity = 0)

@@ -1,0 +1,66 @@
+// Turns one thread's calls into chunks. The source keeps exits matched to entries and times in
+// order; the encoder fills columns, and has the writer compress them when a chunk is full.
+//
+// This is the recorder's hot path, so a source fills the two main columns itself: it asks for
+// room, stores one op and one delta per event, and commits. Rarer events go through functions.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "trace/event.h"
+#include "trace/writer.h"
+
+enum {
+	// Ops below this are an `enum exit_how`, or the encoder's own.
+	CALL_OP_FIRST_FUNCTION = 16,
+	// The op that enters function N is CALL_OP_FIRST_FUNCTION + N, for N below this.
+	CALL_DIRECT_FUNCTIONS = UINT16_MAX + 1 - CALL_OP_FIRST_FUNCTION,
+	// A delta of this many nanoseconds or more is stored as this, and whole in `long_deltas`.
+	CALL_DELTA_ESCAPE = 255,
+};
+
+struct call_room {
+	uint16_t *ops;
+	uint8_t *deltas;       // nanoseconds since the thread's previous event
+	uint32_t *long_deltas; // one for each escape; a longer pause needs the functions below
+	size_t events;         // at least 1, and each column has this much room
+};
+
+// A call that is open now, for the stack with which each chunk begins.
+struct open_call {
+	uint32_t function;
+	uint64_t start_ns;
+};
+
+// The source owns the stack. The encoder reads it between events, when it starts a chunk.
+struct call_stack_view {
+	void *context;
+	size_t (*depth)(void *context);
+	struct open_call (*call_at)(void *context, size_t level);
+};
+
+struct call_encoder;
+
+struct call_encoder *call_encoder_create(struct trace_writer *writer, uint32_t thread,
+					 struct call_stack_view stack);
+
+// Writes what is pending.
+void call_encoder_destroy(struct call_encoder *encoder);
+
+// The time of the last event, from which the next delta counts; 0 at first.
+uint64_t call_encoder_time(const struct call_encoder *encoder);
+
+// `wanted` is a hint that keeps the columns of quiet threads small.
+struct call_room call_encoder_room(struct call_encoder *encoder, size_t wanted);
+void call_encoder_commit(struct call_encoder *encoder, size_t events, size_t long_deltas,
+			 uint64_t last_ns);
+
+// Call these before the stack changes to match the event.
+void call_encoder_enter(struct call_encoder *encoder, uint64_t time_ns, uint32_t function);
+void call_encoder_resume(struct call_encoder *encoder, uint64_t time_ns, uint32_t function,
+			 uint64_t earlier_ns);
+void call_encoder_exit(struct call_encoder *encoder, uint64_t time_ns, enum exit_how how);
+
+// Moves the thread's time to the end of the stall.
+void call_encoder_stall(struct call_encoder *encoder, uint64_t time_ns, uint64_t duration_ns);

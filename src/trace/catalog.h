@@ -1,0 +1,51 @@
+// The things that events refer to. A trace carries its own, so it opens on any machine.
+#pragma once
+
+#include <stdint.h>
+
+enum tracing {
+	TRACING_FULL,
+	TRACING_ENTRY_ONLY,
+	TRACING_SKIPPED,
+	TRACING_KINDS,
+};
+
+struct trace_header {
+	uint64_t start_monotonic_ns, start_realtime_ns;
+	const char *command; // quoted as for a shell
+	const char *host, *kernel, *weft_version;
+	const char *clock; // "tsc" or "clock_gettime"
+	const char *sources;
+};
+
+struct trace_module {
+	const char *name, *path;
+	const char *build_id;              // hex, or NULL
+	uint32_t functions[TRACING_KINDS]; // of the chosen ones, how many are traced each way
+};
+
+// Only functions that were called are listed.
+struct trace_function {
+	const char *name;   // demangled
+	const char *symbol; // as in the file, or NULL where it equals `name`
+	uint32_t module;
+	uint64_t address; // in the file
+	const char *file; // or NULL
+	uint32_t line;    // or 0
+};
+
+// A chosen function that is not fully traced.
+struct trace_omission {
+	const char *name;
+	uint32_t module;
+	enum tracing tracing;
+	const char *reason;
+};
+
+// A thread id that the kernel reuses gets a new entry.
+struct trace_thread {
+	int32_t pid, tid;
+	const char *name;
+};
+
+const char *tracing_name(enum tracing tracing);

@@ -1,0 +1,67 @@
+// The event model: what every source writes and every reader sees.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define LOST_UNKNOWN UINT64_MAX
+
+enum event_type {
+	EVENT_ENTER,
+	EVENT_EXIT,
+	EVENT_STALL, // the thread waited for weft, from `time_ns` for `duration_ns`
+	EVENT_GAP,
+	EVENT_PROCESS,
+};
+
+enum exit_how {
+	EXIT_RETURN,
+	EXIT_TAIL,
+	EXIT_UNWOUND,    // left by an exception or longjmp
+	EXIT_SWITCHED,   // the thread moved to another stack; the call may be resumed
+	EXIT_UNTIMED,    // an entry-only function, closed at once
+	EXIT_UNFINISHED, // the thread, the trace or the chosen window ended first
+};
+
+struct gap {
+	uint64_t lost; // events, or LOST_UNKNOWN
+	const char *reason;
+};
+
+enum process_what {
+	PROCESS_FORK,
+	PROCESS_EXEC,
+	PROCESS_SIGNAL,
+	PROCESS_EXIT,
+};
+
+struct process_change {
+	enum process_what what;
+	int32_t parent_pid; // fork, which is an event of the child
+	const char *path;   // exec
+	int32_t status;     // exit, or -1 if a signal ended the process
+	int32_t signal;     // signal; exit, or 0
+};
+
+// On each thread, times never decrease and exits match entries like brackets.
+struct event {
+	uint64_t time_ns; // since the trace's start
+	uint32_t thread;  // indexes the trace's threads
+	uint32_t function;
+	uint32_t depth; // calls open around this one
+	uint8_t type;   // enum event_type
+	uint8_t how;    // exit: enum exit_how
+	// Enter: no new call. A coroutine's frame is back, or the call began before the window.
+	bool resumed;
+	// Exit: time since the matching enter, less the stalls in between. Stall: its length.
+	uint64_t duration_ns;
+	union {
+		// Enter and exit: how long a coroutine's call ran before it was resumed.
+		uint64_t earlier_ns;
+		const struct gap *gap;
+		const struct process_change *process;
+	};
+};
+
+const char *exit_how_name(enum exit_how how);
+const char *process_what_name(enum process_what what);

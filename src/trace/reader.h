@@ -1,0 +1,48 @@
+// Opens a trace. Damage is no error: what is sound is read, and the rest is named.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "base/vector.h"
+#include "trace/catalog.h"
+#include "trace/event.h"
+
+struct trace_totals {
+	uint64_t events; // of every type
+	uint64_t calls;
+	uint64_t lost; // in the gaps whose size is known
+	uint64_t gaps;
+	uint64_t unmeasured_gaps;
+	uint64_t stalls, stalled_ns;
+};
+
+struct trace {
+	char *path;
+	uint64_t file_size;
+	uint16_t major_version, minor_version;
+	struct trace_header header;
+	uint64_t duration_ns;
+	struct trace_totals totals;
+
+	VECTOR(struct trace_module) modules;
+	VECTOR(struct trace_function) functions;
+	VECTOR(struct trace_omission) omissions;
+	VECTOR(struct trace_thread) threads;
+	VECTOR(const char *) remarks;
+	VECTOR(struct event) notes; // gap and process events, in time order
+
+	// The first flaw met, or NULL while the trace is complete. Reading events may set it.
+	char *damage;
+
+	struct trace_storage *storage;
+};
+
+struct error *trace_open(const char *path, struct trace **trace);
+void trace_destroy(struct trace *trace);
+DEFINE_AUTO_DESTROY(trace)
+
+// Checks every chunk, so that `damage` and `totals` are final.
+void trace_verify(struct trace *trace);
