@@ -24,13 +24,15 @@ __attribute__((returns_nonnull)) struct error *error_new(const char *format, ...
 __attribute__((returns_nonnull)) struct error *error_errno(const char *format, ...)
 	PRINTF_LIKE(1, 2);
 
-// These two amend `error` and return it. NULL passes through.
+// These two amend `error` and return it. NULL passes through. The context goes in front, followed
+// by ": "; a remedy replaces an earlier one.
 struct error *error_context(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 struct error *error_remedy(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
 // Prints "weft: MESSAGE" and the remedy to stderr, control characters escaped, and frees `error`.
 void error_report(struct error *error);
 
+// NULL is allowed.
 void error_free(struct error *error);
 
 // Prints one "weft: ..." line to stderr, control characters escaped.

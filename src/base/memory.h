@@ -1,6 +1,7 @@
 // Allocation that cannot fail. Sizes that come from input are checked before they get here.
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #include "base/error.h"
@@ -15,3 +16,14 @@ ALLOCATES void *xreallocarray(void *old, size_t count, size_t size);
 ALLOCATES char *xstrdup(const char *text);
 ALLOCATES char *xstrndup(const char *text, size_t length);
 ALLOCATES char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
+ALLOCATES char *xvasprintf(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
+
+// In a printf-like function, yields the formatted text, which the caller frees.
+#define FORMAT_ARGUMENTS(format)                                                                   \
+	({                                                                                         \
+		va_list format_arguments;                                                          \
+		va_start(format_arguments, format);                                                \
+		char *formatted = xvasprintf(format, format_arguments);                            \
+		va_end(format_arguments);                                                          \
+		formatted;                                                                         \
+	})

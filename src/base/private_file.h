@@ -20,7 +20,8 @@ struct error *private_file_init(struct private_file *file, const char *path);
 // Gives the file its name; writing may go on. With `keep_old`, what was there becomes PATH.old.
 struct error *private_file_publish(struct private_file *file, bool keep_old);
 
-// Closes the file, and removes it if it was never published.
+// Closes the file, and removes it if it was never published. Harmless on all zeroes, and after a
+// failed `private_file_init`.
 void private_file_deinit(struct private_file *file);
 
 // Finds who ran sudo. False unless this process is root under sudo.

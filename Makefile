@@ -1,0 +1,7 @@
+all: build/build.ninja
+	ninja -C build
+
+build/build.ninja:
+	meson setup build
+
+.PHONY: all

@@ -1,0 +1,1 @@
+"""Benchmarks, and the workloads that they share with the tests."""

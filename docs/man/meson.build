@@ -1,0 +1,29 @@
+scdoc = find_program('scdoc', required: get_option('man'))
+if not scdoc.found()
+  subdir_done()
+endif
+
+foreach page : [
+  'weft',
+  'weft-doctor',
+  'weft-export',
+  'weft-help',
+  'weft-info',
+  'weft-list',
+  'weft-record',
+  'weft-replay',
+  'weft-report',
+]
+  if not fs.exists(page + '.1.scd')
+    continue
+  endif
+  custom_target(
+    input: page + '.1.scd',
+    output: page + '.1',
+    command: scdoc,
+    feed: true,
+    capture: true,
+    install: true,
+    install_dir: get_option('mandir') / 'man1',
+  )
+endforeach

@@ -1,0 +1,63 @@
+project(
+  'weft',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true'],
+)
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DWEFT_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wformat=2',
+    '-Wimplicit-fallthrough',
+    '-Wmissing-prototypes',
+    '-Wold-style-definition',
+    '-Wpointer-arith',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wwrite-strings',
+    # Callbacks ignore some parameters, and tables leave trailing fields zero.
+    '-Wno-missing-field-initializers',
+    '-Wno-unused-parameter',
+  ),
+  language: 'c',
+)
+
+includes = include_directories('src')
+libraries = [
+  dependency('libdw'),
+  dependency('libelf'),
+  dependency('libxxhash'),
+  dependency('libzstd'),
+  dependency('threads'),
+  cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h'),
+  cc.find_library('iberty'),
+  cc.find_library('m'),
+]
+
+# Each layer adds its files to `sources`, and anything more that it links to `libraries`.
+sources = []
+foreach layer : [
+  'base', 'trace', 'symbols', 'probe', 'patch', 'process', 'sources', 'record', 'analysis',
+  'export', 'cli',
+]
+  if fs.exists('src' / layer / 'meson.build')
+    subdir('src' / layer)
+  endif
+endforeach
+
+core = static_library('weft', sources, include_directories: includes, dependencies: libraries)
+core_dep = declare_dependency(link_with: core, include_directories: includes, dependencies: libraries)
+
+weft = executable('weft', main_source, dependencies: core_dep, install: true)
+
+subdir('docs/man')
+subdir('tests/unit')

@@ -1,0 +1,186 @@
+#include "base/private_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/memory.h"
+#include "base/units.h"
+
+static bool read_number(const char *text, uint64_t most, uint64_t *number)
+{
+	if (!text)
+		return false;
+
+	struct error *error = parse_count(text, most, number);
+	bool valid = !error;
+
+	error_free(error);
+	return valid;
+}
+
+bool sudo_caller(uid_t *uid, gid_t *gid)
+{
+	uint64_t user;
+	uint64_t group;
+
+	// To chown and setresuid, the largest id means "leave it as it is".
+	if (geteuid() != 0 || !read_number(getenv("SUDO_UID"), UINT32_MAX - 1, &user) ||
+	    !read_number(getenv("SUDO_GID"), UINT32_MAX - 1, &group))
+		return false;
+	*uid = (uid_t)user;
+	*gid = (gid_t)group;
+	return true;
+}
+
+// Returns the descriptor that a name such as /dev/stdout stands for, or -1. These names are links,
+// but to what the caller opened for us, so they are neither followed nor replaced.
+static int named_descriptor(const char *path)
+{
+	static const char *const streams[] = { "/dev/stdin", "/dev/stdout", "/dev/stderr" };
+	static const char *const folders[] = { "/dev/fd/", "/proc/self/fd/" };
+
+	for (size_t i = 0; i < ARRAY_LENGTH(streams); i++) {
+		if (strcmp(path, streams[i]) == 0)
+			return (int)i;
+	}
+	for (size_t i = 0; i < ARRAY_LENGTH(folders); i++) {
+		size_t length = strlen(folders[i]);
+		uint64_t fd;
+
+		if (strncmp(path, folders[i], length) == 0 &&
+		    read_number(path + length, INT_MAX, &fd))
+			return (int)fd;
+	}
+	return -1;
+}
+
+// Stays clear of a closed stdout or stderr, whose text would otherwise land in the file.
+static struct error *adopt_copy(struct private_file *file, int fd)
+{
+	file->fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	return file->fd < 0 ? error_errno("cannot write to %s", file->path) : NULL;
+}
+
+static bool is_trusted_owner(uid_t owner)
+{
+	uid_t uid;
+	gid_t gid;
+
+	return owner == 0 || owner == geteuid() || (sudo_caller(&uid, &gid) && owner == uid);
+}
+
+static struct error *check_in_place(const char *path, const struct stat *status)
+{
+	if (S_ISCHR(status->st_mode))
+		return NULL;
+	if (!S_ISFIFO(status->st_mode))
+		return error_remedy(
+			error_new("cannot write to %s: it is %s", path,
+				  S_ISDIR(status->st_mode) ? "a directory" : "not a file"),
+			"name a file to create");
+	if (!is_trusted_owner(status->st_uid))
+		return error_remedy(
+			error_new("cannot write to %s: it is another user's pipe", path),
+			"name a file, or a pipe of your own");
+	return NULL;
+}
+
+static struct error *open_in_place(struct private_file *file, const struct stat *seen)
+{
+	TRY(check_in_place(file->path, seen));
+
+	AUTO_CLOSE int fd = open(file->path, O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
+	struct stat opened;
+
+	if (fd < 0 || fstat(fd, &opened) != 0)
+		return error_errno("cannot write to %s", file->path);
+	// The name may have changed hands since it was seen.
+	TRY(check_in_place(file->path, &opened));
+	return adopt_copy(file, fd);
+}
+
+// Some file systems have no modes or owners. The file was created no wider than 0600 even there.
+static void set_rights(const struct private_file *file)
+{
+	uid_t uid;
+	gid_t gid;
+
+	fchmod(file->fd, S_IRUSR | S_IWUSR);
+	if (sudo_caller(&uid, &gid) && fchown(file->fd, uid, gid) != 0)
+		notice("cannot give %s to user %u: %s", file->path, uid, strerror(errno));
+}
+
+static struct error *create_temporary(struct private_file *file)
+{
+	const char *slash = strrchr(file->path, '/');
+	int folder_length = slash ? (int)(slash - file->path) + 1 : 0;
+	AUTO_FREE char *name = xasprintf("%.*s.weft-XXXXXX", folder_length, file->path);
+	AUTO_CLOSE int fd = mkostemp(name, O_CLOEXEC);
+
+	if (fd < 0)
+		return error_remedy(error_errno("cannot create %s", file->path),
+				    "name a file in a directory that you can write to");
+	file->temporary = TAKE(name);
+	TRY(adopt_copy(file, fd));
+	set_rights(file);
+	return NULL;
+}
+
+static struct error *open_target(struct private_file *file)
+{
+	int inherited = named_descriptor(file->path);
+	struct stat status;
+
+	if (!*file->path)
+		return error_new("the output's name is empty");
+	if (inherited >= 0)
+		return adopt_copy(file, inherited);
+	if (lstat(file->path, &status) != 0)
+		return errno == ENOENT ? create_temporary(file)
+				       : error_errno("cannot create %s", file->path);
+	if (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode))
+		return create_temporary(file);
+	return open_in_place(file, &status);
+}
+
+struct error *private_file_init(struct private_file *file, const char *path)
+{
+	*file = (struct private_file){ .fd = -1, .path = xstrdup(path) };
+
+	struct error *error = open_target(file);
+
+	if (error)
+		private_file_deinit(file);
+	return error;
+}
+
+struct error *private_file_publish(struct private_file *file, bool keep_old)
+{
+	if (!file->temporary)
+		return NULL;
+
+	AUTO_FREE char *old = xasprintf("%s.old", file->path);
+
+	if (keep_old && rename(file->path, old) != 0 && errno != ENOENT)
+		return error_remedy(error_errno("cannot rename %s to %s", file->path, old),
+				    "move it away, or name another file");
+	if (rename(file->temporary, file->path) != 0)
+		return error_errno("cannot create %s", file->path);
+	free(TAKE(file->temporary));
+	return NULL;
+}
+
+void private_file_deinit(struct private_file *file)
+{
+	if (file->path && file->fd >= 0)
+		close(file->fd);
+	if (file->temporary)
+		unlink(file->temporary);
+	free(file->temporary);
+	free(file->path);
+	*file = (struct private_file){ .fd = -1 };
+}

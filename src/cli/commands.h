@@ -1,0 +1,25 @@
+// The table of commands, in the order of `weft --help`. COMMAND(name) stands for `name_command`.
+#pragma once
+
+#include "cli/command.h"
+
+// clang-format off
+#define FOR_EACH_COMMAND(COMMAND) \
+	/* Recording */ \
+	\
+	/* Reading */ \
+	\
+	/* Converting */ \
+	\
+	/* Preparing */ \
+	\
+	COMMAND(help)
+// clang-format on
+
+#define DECLARE_COMMAND(name) extern const struct command name##_command;
+FOR_EACH_COMMAND(DECLARE_COMMAND)
+
+// Runs the command that `argv[0]` names, and returns its exit status.
+int commands_run(int argc, char **argv);
+
+void commands_print_overview(FILE *out);

@@ -1,0 +1,26 @@
+import shutil
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import WEFT, Weft, ordinary_user, public_folder  # noqa: E402
+
+
+@pytest.fixture
+def weft(tmp_path):
+    """weft, running in the test's own folder."""
+    return Weft(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def module_weft(tmp_path_factory):
+    """weft in a folder that a module's tests share, so that they can record once."""
+    return Weft(tmp_path_factory.mktemp("module"))
+
+
+@pytest.fixture
+def unprivileged_weft():
+    """A copy of weft, running without root."""
+    with public_folder() as folder:
+        yield Weft(folder, shutil.copy(WEFT, folder), **ordinary_user())

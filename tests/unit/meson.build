@@ -1,0 +1,35 @@
+cmocka = dependency('cmocka', required: get_option('tests'))
+if not cmocka.found()
+  subdir_done()
+endif
+
+# NAME stands for NAME_test.c. They are grouped by layer.
+unit_tests = [
+  # base
+
+  # trace
+
+  # symbols and patch
+
+  # probe, process, sources and record
+
+  # analysis
+
+  # export
+
+  # cli
+]
+
+# Code that several tests share.
+unit_support = files()
+
+foreach name : unit_tests
+  program = executable(
+    name + '_test',
+    name + '_test.c',
+    unit_support,
+    dependencies: [core_dep, cmocka],
+    build_by_default: false,
+  )
+  test(name, program, protocol: 'tap', env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}, timeout: 120)
+endforeach
