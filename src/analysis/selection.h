@@ -7,6 +7,16 @@
 #include "base/vector.h"
 #include "trace/stream.h"
 
+// Types of event that no trace holds, and that appear only where a selection asks for them.
+enum {
+	// Callees of the innermost open call, which took `duration_ns` in all, were filtered out.
+	// It lets self time stay true.
+	EVENT_HIDDEN = 128,
+	// An entry and its exit, with nothing between: the exit, with the entry's time and
+	// `resumed`.
+	EVENT_LEAF,
+};
+
 struct selection {
 	struct time_window window;
 	VECTOR(int32_t) tids;          // none means all
@@ -15,17 +25,25 @@ struct selection {
 	uint32_t max_depth;            // levels kept; 0 means all
 	uint64_t least_ns;
 	bool wall_clock;
+	bool mark_hidden; // add EVENT_HIDDEN events
+	bool fold_leaves; // make EVENT_LEAF events
 };
 
 void selection_init(struct selection *selection);
 void selection_deinit(struct selection *selection);
+
+bool selection_has_thread(const struct selection *selection, const struct trace_thread *thread);
+
+// Gives a notice for each pattern, thread id or window that chooses nothing in `trace`.
+void selection_check(const struct selection *selection, const struct trace *trace);
 
 enum event_order {
 	ORDER_BY_THREAD, // one thread after another, which is faster and needs less memory
 	ORDER_BY_TIME,
 };
 
-// The chosen events, still bracketed, with `depth` counted among the calls that remain.
+// The chosen events, still bracketed, with `depth` counted among the calls that remain. The chosen
+// threads' gaps, stalls and process events pass every filter on calls.
 // A `progress_label` other than NULL shows progress on a terminal.
 struct event_stream *selection_stream_create(struct trace *trace, const struct selection *selection,
 					     enum event_order order, const char *progress_label);

@@ -1,0 +1,214 @@
+// An entry is held back until its call proves long enough, and forgotten if the call ends first.
+// Callers outlast their callees, so the released calls are always the bottom of the stack. Notes
+// (all that is no entry or exit) wait behind the held entries that came before them.
+#include <string.h>
+
+#include "analysis/filter.h"
+#include "analysis/selection.h"
+#include "base/memory.h"
+#include "base/vector.h"
+
+enum {
+	BATCH_EVENTS = 256,
+	MOST_EVENTS_PER_STEP = 2,
+};
+
+struct frame {
+	uint64_t time_ns, earlier_ns;
+	uint64_t stalled_ns; // the thread's sum at the entry
+	uint64_t hidden_ns;
+	uint64_t notes_before;
+	uint32_t function;
+	bool resumed;
+};
+
+struct duration_filter {
+	struct event_stream stream;
+	struct event_stream *source;
+	uint64_t least_ns;
+	bool mark_hidden;
+
+	const struct event *in;
+	size_t in_left;
+	VECTOR(struct event) out;
+
+	uint32_t thread;
+	uint64_t stalled_ns;
+	VECTOR(struct frame) stack;
+	size_t proven;   // frames known to be long enough
+	size_t released; // frames whose entry has been passed on
+
+	VECTOR(struct event) notes; // the last of the `notes_seen`
+	uint64_t notes_seen, notes_released;
+};
+
+static void emit(struct duration_filter *filter, struct event event)
+{
+	event.thread = filter->thread;
+	event.depth = (uint32_t)filter->released;
+	filter->out.items[filter->out.count++] = event;
+}
+
+static bool release_note(struct duration_filter *filter)
+{
+	uint64_t waiting = filter->notes_seen - filter->notes_released;
+
+	if (!waiting ||
+	    (filter->released < filter->stack.count &&
+	     filter->stack.items[filter->released].notes_before == filter->notes_released))
+		return false;
+
+	struct event *first = filter->notes.items + filter->notes.count - waiting;
+
+	emit(filter, *first);
+	filter->notes_released++;
+	waiting--;
+	if (waiting <= filter->notes.count / 2) {
+		memmove(filter->notes.items, first + 1, waiting * sizeof(*first));
+		filter->notes.count = waiting;
+	}
+	return true;
+}
+
+static bool release_entry(struct duration_filter *filter)
+{
+	if (filter->released == filter->proven)
+		return false;
+
+	const struct frame *frame = &filter->stack.items[filter->released];
+
+	emit(filter, (struct event){ .type = EVENT_ENTER,
+				     .time_ns = frame->time_ns,
+				     .function = frame->function,
+				     .resumed = frame->resumed,
+				     .earlier_ns = frame->earlier_ns });
+	filter->released++;
+	return true;
+}
+
+static void hold_entry(struct duration_filter *filter, const struct event *event)
+{
+	VECTOR_PUSH(&filter->stack, (struct frame){ .time_ns = event->time_ns,
+						    .earlier_ns = event->earlier_ns,
+						    .stalled_ns = filter->stalled_ns,
+						    .notes_before = filter->notes_seen,
+						    .function = event->function,
+						    .resumed = event->resumed });
+}
+
+static void hold_note(struct duration_filter *filter, const struct event *event)
+{
+	// Only stalls come in numbers. Settling the open calls here keeps them from piling up.
+	while (event->type == EVENT_STALL && filter->proven < filter->stack.count) {
+		const struct frame *frame = &filter->stack.items[filter->proven];
+		uint64_t stalled_ns = filter->stalled_ns - frame->stalled_ns;
+
+		if (event->time_ns - frame->time_ns - stalled_ns < filter->least_ns)
+			break;
+		filter->proven++;
+	}
+	if (event->type == EVENT_STALL)
+		filter->stalled_ns += event->duration_ns;
+	VECTOR_PUSH(&filter->notes, *event);
+	filter->notes_seen++;
+}
+
+static void hide(struct duration_filter *filter, uint64_t duration_ns)
+{
+	if (filter->stack.count)
+		VECTOR_LAST(&filter->stack)->hidden_ns += duration_ns;
+}
+
+// Returns false if the exit must wait for entries to be released.
+static bool take_exit(struct duration_filter *filter, const struct event *event)
+{
+	if (filter->released < filter->stack.count) {
+		if (event->earlier_ns + event->duration_ns >= filter->least_ns) {
+			filter->proven = filter->stack.count;
+			return false;
+		}
+		filter->stack.count--;
+		hide(filter, event->duration_ns);
+		return true;
+	}
+
+	uint64_t hidden_ns = VECTOR_LAST(&filter->stack)->hidden_ns;
+
+	if (hidden_ns && filter->mark_hidden)
+		emit(filter, (struct event){ .type = EVENT_HIDDEN,
+					     .time_ns = event->time_ns,
+					     .duration_ns = hidden_ns });
+	filter->released = filter->proven = --filter->stack.count;
+	emit(filter, *event);
+	return true;
+}
+
+// Returns false at the end of the source.
+static bool take_event(struct duration_filter *filter)
+{
+	if (!filter->in_left) {
+		filter->in_left = filter->source->next(filter->source, &filter->in);
+		if (!filter->in_left)
+			return false;
+		filter->thread = filter->in->thread;
+	}
+
+	const struct event *event = filter->in;
+
+	if (event->type == EVENT_ENTER)
+		hold_entry(filter, event);
+	else if (event->type == EVENT_HIDDEN)
+		hide(filter, event->duration_ns);
+	else if (event->type != EVENT_EXIT)
+		hold_note(filter, event);
+	else if (!take_exit(filter, event))
+		return true;
+	filter->in++;
+	filter->in_left--;
+	return true;
+}
+
+static void free_buffers(struct duration_filter *filter)
+{
+	VECTOR_DEINIT(&filter->out);
+	VECTOR_DEINIT(&filter->stack);
+	VECTOR_DEINIT(&filter->notes);
+}
+
+static size_t duration_filter_next(struct event_stream *stream, const struct event **events)
+{
+	struct duration_filter *filter = (struct duration_filter *)stream;
+
+	filter->out.count = 0;
+	VECTOR_RESERVE(&filter->out, BATCH_EVENTS);
+	while (filter->out.count + MOST_EVENTS_PER_STEP <= BATCH_EVENTS)
+		if (!release_note(filter) && !release_entry(filter) && !take_event(filter))
+			break;
+	if (!filter->out.count)
+		free_buffers(filter);
+	*events = filter->out.items;
+	return filter->out.count;
+}
+
+static void duration_filter_destroy(struct event_stream *stream)
+{
+	struct duration_filter *filter = (struct duration_filter *)stream;
+
+	event_stream_destroy(filter->source);
+	free_buffers(filter);
+	free(filter);
+}
+
+struct event_stream *duration_filter_create(struct event_stream *source, uint64_t least_ns,
+					    bool mark_hidden)
+{
+	struct duration_filter *filter = NEW(struct duration_filter);
+
+	filter->stream = (struct event_stream){ .next = duration_filter_next,
+						.destroy = duration_filter_destroy,
+						.first_ns = source->first_ns };
+	filter->source = source;
+	filter->least_ns = least_ns;
+	filter->mark_hidden = mark_hidden;
+	return &filter->stream;
+}

@@ -1,0 +1,26 @@
+// Streams that thin out one thread's events. Each takes over its source.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "trace/stream.h"
+
+struct subtree_rules {
+	const bool *included; // by function; NULL includes all
+	const bool *excluded; // by function
+	uint32_t max_depth;
+	bool mark_hidden;
+};
+
+// Keeps the included calls and all beneath them, down to `max_depth` levels, except excluded calls
+// and all beneath those. `rules` must outlive the stream.
+struct event_stream *subtree_filter_create(struct event_stream *source,
+					   const struct subtree_rules *rules);
+
+// Keeps the calls that last `least_ns` or more, and their callers.
+struct event_stream *duration_filter_create(struct event_stream *source, uint64_t least_ns,
+					    bool mark_hidden);
+
+// Turns each entry that its exit follows at once into one EVENT_LEAF.
+struct event_stream *leaf_filter_create(struct event_stream *source);

@@ -1,0 +1,9 @@
+sources += files(
+  'distribution.c',
+  'duration_filter.c',
+  'function_set.c',
+  'leaf_filter.c',
+  'profile.c',
+  'selection.c',
+  'subtree_filter.c',
+)

@@ -1,0 +1,175 @@
+#include "analysis/selection.h"
+
+#include <inttypes.h>
+
+#include "analysis/filter.h"
+#include "analysis/function_set.h"
+#include "base/memory.h"
+#include "base/units.h"
+
+// Gives out its parts one after another, and owns what they share.
+struct selection_stream {
+	struct event_stream stream;
+	VECTOR(struct event_stream *) parts;
+	size_t current;
+	bool *included, *excluded;
+	struct subtree_rules rules;
+	struct progress progress;
+	bool shows_progress;
+};
+
+void selection_init(struct selection *selection)
+{
+	*selection = (struct selection){ .window = WHOLE_TRACE };
+}
+
+void selection_deinit(struct selection *selection)
+{
+	VECTOR_DEINIT(&selection->tids);
+	VECTOR_DEINIT(&selection->included);
+	VECTOR_DEINIT(&selection->excluded);
+}
+
+bool selection_has_thread(const struct selection *selection, const struct trace_thread *thread)
+{
+	VECTOR_FOR_EACH(tid, &selection->tids)
+		if (*tid == thread->tid)
+			return true;
+	return !selection->tids.count;
+}
+
+uint64_t selection_time_origin(const struct selection *selection, const struct trace *trace)
+{
+	return selection->wall_clock ? trace->header.start_realtime_ns : 0;
+}
+
+static bool trace_has_tid(const struct trace *trace, int32_t tid)
+{
+	VECTOR_FOR_EACH(thread, &trace->threads)
+		if (thread->tid == tid)
+			return true;
+	return false;
+}
+
+static void check_pattern(const struct trace *trace, const char *option, const char *pattern)
+{
+	if (!pattern_names_a_function(trace, pattern))
+		notice("%s '%s' matches no function that was called in %s", option, pattern,
+		       trace->path);
+}
+
+void selection_check(const struct selection *selection, const struct trace *trace)
+{
+	VECTOR_FOR_EACH(pattern, &selection->included)
+		check_pattern(trace, "-F", *pattern);
+	VECTOR_FOR_EACH(pattern, &selection->excluded)
+		check_pattern(trace, "-N", *pattern);
+	VECTOR_FOR_EACH(tid, &selection->tids)
+		if (!trace_has_tid(trace, *tid))
+			notice("--tid %" PRId32 " matches no thread in %s; weft info lists them",
+			       *tid, trace->path);
+	if (selection->window.from_ns > trace->duration_ns)
+		notice("--from is past the end of %s, which lasts %s", trace->path,
+		       format_duration(trace->duration_ns).text);
+}
+
+static void end_progress(struct selection_stream *chosen)
+{
+	if (chosen->shows_progress)
+		progress_deinit(&chosen->progress);
+	chosen->shows_progress = false;
+}
+
+static size_t selection_stream_next(struct event_stream *stream, const struct event **events)
+{
+	struct selection_stream *chosen = (struct selection_stream *)stream;
+
+	for (; chosen->current < chosen->parts.count; chosen->current++) {
+		struct event_stream *part = chosen->parts.items[chosen->current];
+		size_t count = part->next(part, events);
+
+		if (count)
+			return count;
+		event_stream_destroy(part);
+	}
+	end_progress(chosen);
+	return 0;
+}
+
+static void selection_stream_destroy(struct event_stream *stream)
+{
+	struct selection_stream *chosen = (struct selection_stream *)stream;
+
+	for (size_t i = chosen->current; i < chosen->parts.count; i++)
+		event_stream_destroy(chosen->parts.items[i]);
+	end_progress(chosen);
+	VECTOR_DEINIT(&chosen->parts);
+	free(chosen->included);
+	free(chosen->excluded);
+	free(chosen);
+}
+
+static void make_rules(struct selection_stream *chosen, const struct trace *trace,
+		       const struct selection *selection)
+{
+	if (selection->included.count)
+		chosen->included = function_set_create(trace, selection->included.items,
+						       selection->included.count);
+	chosen->excluded =
+		function_set_create(trace, selection->excluded.items, selection->excluded.count);
+	chosen->rules = (struct subtree_rules){
+		.included = chosen->included,
+		.excluded = chosen->excluded,
+		.max_depth = selection->max_depth ? selection->max_depth : UINT32_MAX,
+		.mark_hidden = selection->mark_hidden,
+	};
+}
+
+static void start_progress(struct selection_stream *chosen, const struct trace *trace,
+			   const struct selection *selection, const char *label)
+{
+	uint64_t work = 0;
+
+	for (uint32_t thread = 0; thread < trace->threads.count; thread++)
+		if (selection_has_thread(selection, &trace->threads.items[thread]))
+			work += thread_stream_work(trace, thread, selection->window);
+	progress_init(&chosen->progress, label, work);
+	chosen->shows_progress = true;
+}
+
+static void add_thread(struct selection_stream *chosen, struct trace *trace,
+		       const struct selection *selection, uint32_t thread)
+{
+	struct event_stream *part =
+		thread_stream_create(trace, thread, selection->window,
+				     chosen->shows_progress ? &chosen->progress : NULL);
+
+	if (selection->included.count || selection->excluded.count || selection->max_depth)
+		part = subtree_filter_create(part, &chosen->rules);
+	if (selection->least_ns)
+		part = duration_filter_create(part, selection->least_ns, selection->mark_hidden);
+	if (selection->fold_leaves)
+		part = leaf_filter_create(part);
+	VECTOR_PUSH(&chosen->parts, part);
+}
+
+struct event_stream *selection_stream_create(struct trace *trace, const struct selection *selection,
+					     enum event_order order, const char *progress_label)
+{
+	struct selection_stream *chosen = NEW(struct selection_stream);
+
+	chosen->stream.next = selection_stream_next;
+	chosen->stream.destroy = selection_stream_destroy;
+	make_rules(chosen, trace, selection);
+	if (progress_label)
+		start_progress(chosen, trace, selection, progress_label);
+	for (uint32_t thread = 0; thread < trace->threads.count; thread++)
+		if (selection_has_thread(selection, &trace->threads.items[thread]))
+			add_thread(chosen, trace, selection, thread);
+	if (order == ORDER_BY_TIME && chosen->parts.count > 1) {
+		chosen->parts.items[0] =
+			merged_stream_create(chosen->parts.items, chosen->parts.count);
+		chosen->parts.count = 1;
+	}
+	return &chosen->stream;
+}

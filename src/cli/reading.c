@@ -1,0 +1,149 @@
+#include "cli/reading.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/units.h"
+
+#define DEFAULT_TRACE "trace.weft"
+#define CHOSEN(field) offsetof(struct reading, selection.field)
+
+static struct error *option_tids(void *field, const char *text)
+{
+	struct selection *selection = field;
+
+	do {
+		AUTO_FREE char *number = xstrndup(text, strcspn(text, ","));
+		uint64_t tid;
+
+		TRY(parse_count(number, INT32_MAX, &tid));
+		VECTOR_PUSH(&selection->tids, (int32_t)tid);
+		text += strlen(number);
+	} while (*text++);
+	return NULL;
+}
+
+static struct error *option_include(void *field, const char *text)
+{
+	VECTOR_PUSH(&((struct selection *)field)->included, text);
+	return NULL;
+}
+
+static struct error *option_exclude(void *field, const char *text)
+{
+	VECTOR_PUSH(&((struct selection *)field)->excluded, text);
+	return NULL;
+}
+
+static struct error *option_depth(void *field, const char *text)
+{
+	uint64_t depth;
+
+	TRY(parse_count(text, UINT32_MAX, &depth));
+	if (!depth)
+		return error_new("0 would leave nothing; 1 keeps the outermost calls");
+	*(uint32_t *)field = (uint32_t)depth;
+	return NULL;
+}
+
+static const struct option_spec specs[] = {
+	{ 'i', "input", "FILE", "the trace (default: " DEFAULT_TRACE ")", option_text,
+	  offsetof(struct reading, path) },
+	{ 0, "from", "TIME", "start this far into the trace, as in 1.5s or 20ms", option_duration,
+	  CHOSEN(window.from_ns) },
+	{ 0, "to", "TIME", "stop this far into the trace", option_duration, CHOSEN(window.to_ns) },
+	{ 0, "tid", "TID[,TID]", "only these threads; repeatable", option_tids,
+	  offsetof(struct reading, selection) },
+	{ 'F', "function", "GLOB",
+	  "only these functions and all beneath them; GLOB@MODULE narrows it; "
+	  "repeatable",
+	  option_include, offsetof(struct reading, selection) },
+	{ 'N', "exclude", "GLOB", "not these functions, nor anything beneath them; repeatable",
+	  option_exclude, offsetof(struct reading, selection) },
+	{ 'D', "depth", "LEVELS", "only this many levels of calls", option_depth,
+	  CHOSEN(max_depth) },
+	{ 't', "least-duration", "TIME", "only calls that last at least this long", option_duration,
+	  CHOSEN(least_ns) },
+	{ 0, "wall-clock", NULL, "show times by the calendar, not from the trace's start",
+	  option_flag, CHOSEN(wall_clock) },
+};
+
+void reading_init(struct reading *reading)
+{
+	*reading = (struct reading){ 0 };
+	selection_init(&reading->selection);
+}
+
+void reading_deinit(struct reading *reading)
+{
+	selection_deinit(&reading->selection);
+	if (reading->trace)
+		trace_destroy(reading->trace);
+}
+
+struct option_group reading_options(struct reading *reading)
+{
+	return OPTION_GROUP("What to read", specs, reading);
+}
+
+static struct error *check_usage(const struct reading *reading, const struct invocation *call)
+{
+	const struct time_window *window = &reading->selection.window;
+
+	if (reading->path && call->operand_count)
+		return error_new("two traces are named: '%s' and '%s'", reading->path,
+				 call->operands[call->operand_count - 1]);
+	if (window->from_ns >= window->to_ns)
+		return error_remedy(error_new("--to must be later than --from"),
+				    "both count from the start of the trace");
+	return NULL;
+}
+
+bool reading_open(struct reading *reading, struct invocation *call)
+{
+	const char *path =
+		call->operand_count ? call->operands[call->operand_count - 1] : reading->path;
+	struct error *error = check_usage(reading, call);
+
+	if (error) {
+		call->status = command_misuse(call, error);
+		return false;
+	}
+	error = trace_open(path ? path : DEFAULT_TRACE, &reading->trace);
+	if (error) {
+		if (!path && error->errnum == ENOENT)
+			error_remedy(error, "name a trace, or make one with: weft record -- CMD");
+		call->status = command_finish(call, error);
+		return false;
+	}
+	selection_check(&reading->selection, reading->trace);
+	return true;
+}
+
+static void warn_of_gaps(const struct trace *trace)
+{
+	const struct trace_totals *totals = &trace->totals;
+
+	if (!totals->gaps)
+		return;
+
+	AUTO_FREE char *lost =
+		totals->lost ? xasprintf("%s%s", totals->unmeasured_gaps ? "at least " : "",
+					 format_count(totals->lost).text)
+			     : xstrdup(totals->unmeasured_gaps ? "unknown" : "0");
+
+	notice("warning: %s has %s gap%s (events lost: %s); 'weft info' says why", trace->path,
+	       format_count(totals->gaps).text, totals->gaps == 1 ? "" : "s", lost);
+}
+
+int reading_finish(const struct reading *reading, const struct invocation *call,
+		   struct error *error)
+{
+	const struct trace *trace = reading->trace;
+
+	if (trace->damage)
+		notice("warning: %s is incomplete, and was read as far as it is sound: %s",
+		       trace->path, trace->damage);
+	warn_of_gaps(trace);
+	return command_finish(call, error);
+}

@@ -1,0 +1,34 @@
+// What every command that reads a trace shares: its options, opening, and the closing warnings.
+//
+//	CLEANUP(reading_deinit) struct reading reading;
+//
+//	reading_init(&reading);
+//	const struct option_group groups[] = { OPTION_GROUP(...), reading_options(&reading) };
+//
+//	if (!command_parse(call, groups, ARRAY_LENGTH(groups)) || !reading_open(&reading, call))
+//		return call->status;
+//	return reading_finish(&reading, call, example(reading.trace, &reading.selection));
+#pragma once
+
+#include "analysis/selection.h"
+#include "cli/command.h"
+
+struct reading {
+	const char *path; // from -i
+	struct selection selection;
+	struct trace *trace;
+};
+
+void reading_init(struct reading *reading);
+void reading_deinit(struct reading *reading);
+
+struct option_group reading_options(struct reading *reading);
+
+// Opens the trace that the last operand or -i names, or trace.weft. False if the command must
+// return `call->status` now, because an error has been printed.
+bool reading_open(struct reading *reading, struct invocation *call);
+
+// Warns of what the trace lacks, which is known only once it has been read. Then does as
+// `command_finish`.
+int reading_finish(const struct reading *reading, const struct invocation *call,
+		   struct error *error);

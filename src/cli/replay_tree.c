@@ -1,0 +1,338 @@
+// A line is time, duration, thread, indentation and text. A trace may have a billion of them, so
+// whatever repeats is formatted once, and lines are put together by copying.
+#include "cli/replay_tree.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "cli/time_text.h"
+
+enum {
+	INDENT_WIDTH = 2,
+	// Indentation starts over at each multiple of this depth.
+	INDENT_LEVELS = 40,
+	DURATION_WIDTH = 12,
+	CACHED_DURATIONS = 1 << 14,
+	DECIMALS = 9,
+	FLUSH_BYTES = 1 << 16,
+};
+
+struct replay_tree {
+	const struct screen *screen;
+	const struct trace *trace;
+	const struct selection *selection;
+	struct buffer text;
+	char **names;         // by function, made at first use
+	char **thread_labels; // padded and coloured
+	int time_width, thread_width;
+	uint64_t origin_ns;
+	uint64_t second; // which `second_text` shows
+	char *second_text;
+	struct short_text *durations; // by nanoseconds, made at first use
+};
+
+static void put_bytes(struct replay_tree *tree, const char *bytes, size_t size)
+{
+	memcpy(buffer_reserve(&tree->text, size), bytes, size);
+	tree->text.size += size;
+}
+
+static void put(struct replay_tree *tree, const char *text)
+{
+	put_bytes(tree, text, strlen(text));
+}
+
+static void put_spaces(struct replay_tree *tree, size_t count)
+{
+	memset(buffer_reserve(&tree->text, count), ' ', count);
+	tree->text.size += count;
+}
+
+static void put_style(struct replay_tree *tree, enum style style)
+{
+	if (tree->screen->has_colour)
+		put(tree, screen_style(tree->screen, style));
+}
+
+// For what is rare. The result is escaped, as arguments may come from the trace.
+PRINTF_LIKE(3, 4)
+static void put_remark(struct replay_tree *tree, enum style style, const char *format, ...)
+{
+	AUTO_FREE char *raw = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (vasprintf(&raw, format, arguments) < 0)
+		abort();
+	va_end(arguments);
+
+	AUTO_FREE char *printable = text_printable(raw);
+
+	put_style(tree, style);
+	put(tree, printable);
+	put_style(tree, STYLE_PLAIN);
+}
+
+static void put_time(struct replay_tree *tree, uint64_t time_ns)
+{
+	uint64_t shown_ns = tree->origin_ns + time_ns;
+	uint32_t fraction = (uint32_t)(shown_ns % NS_PER_S);
+	char digits[DECIMALS];
+
+	if (!tree->second_text || shown_ns / NS_PER_S != tree->second) {
+		tree->second = shown_ns / NS_PER_S;
+		free(tree->second_text);
+		tree->second_text =
+			xasprintf("%*s.", tree->time_width - DECIMALS - 1,
+				  format_second(tree->second, tree->selection->wall_clock).text);
+	}
+	for (int i = DECIMALS - 1; i >= 0; i--, fraction /= 10)
+		digits[i] = (char)('0' + fraction % 10);
+	put_style(tree, STYLE_DIM);
+	put(tree, tree->second_text);
+	put_bytes(tree, digits, sizeof(digits));
+	put_style(tree, STYLE_PLAIN);
+}
+
+static void put_duration(struct replay_tree *tree, uint64_t ns)
+{
+	struct short_text uncached = { "" };
+	struct short_text *duration = ns < CACHED_DURATIONS ? &tree->durations[ns] : &uncached;
+
+	if (!duration->text[0])
+		*duration = format_duration(ns);
+
+	size_t length = strlen(duration->text);
+
+	put_spaces(tree, length < DURATION_WIDTH ? DURATION_WIDTH - length : 1);
+	if (ns >= NS_PER_MS)
+		put_style(tree, ns >= NS_PER_S ? STYLE_RED : STYLE_YELLOW);
+	put_bytes(tree, duration->text, length);
+	if (ns >= NS_PER_MS)
+		put_style(tree, STYLE_PLAIN);
+}
+
+static bool has_duration(const struct event *event)
+{
+	if (event->type == EVENT_EXIT || event->type == EVENT_LEAF)
+		return event->how != EXIT_UNTIMED;
+	return event->type == EVENT_STALL;
+}
+
+static void put_margin(struct replay_tree *tree, const struct event *event)
+{
+	uint32_t levels = event->depth % INDENT_LEVELS;
+
+	put_time(tree, event->time_ns);
+	if (has_duration(event))
+		put_duration(tree, event->duration_ns);
+	else
+		put_spaces(tree, DURATION_WIDTH);
+	put(tree, tree->thread_labels[event->thread]);
+	if (event->depth > levels)
+		put_remark(tree, STYLE_DIM, "[+%" PRIu32 "] ", event->depth - levels);
+	put_spaces(tree, (size_t)levels * INDENT_WIDTH);
+}
+
+static void put_name(struct replay_tree *tree, uint32_t function)
+{
+	if (!tree->names[function])
+		tree->names[function] = text_printable(tree->trace->functions.items[function].name);
+	put(tree, tree->names[function]);
+}
+
+static void put_beginning(struct replay_tree *tree, const struct event *event)
+{
+	uint64_t from_ns = tree->selection->window.from_ns;
+
+	if (event->resumed)
+		put_remark(tree, STYLE_CYAN, "  [%s]",
+			   from_ns && event->time_ns == from_ns ? "already running" : "resumed");
+}
+
+static void put_ending(struct replay_tree *tree, const struct event *event)
+{
+	static const char *const endings[] = {
+		[EXIT_TAIL] = "  [tail call]",        [EXIT_UNWOUND] = "  [unwound]",
+		[EXIT_SWITCHED] = "  [switched out]", [EXIT_UNTIMED] = "  [entry only]",
+		[EXIT_UNFINISHED] = "  [unfinished]",
+	};
+
+	if (event->how != EXIT_RETURN) {
+		put_style(tree, event->how == EXIT_TAIL ? STYLE_DIM : STYLE_CYAN);
+		put(tree, endings[event->how]);
+		put_style(tree, STYLE_PLAIN);
+	}
+	if (event->earlier_ns && event->how != EXIT_SWITCHED)
+		put_remark(tree, STYLE_CYAN, "  [%s in all]",
+			   format_duration(event->earlier_ns + event->duration_ns).text);
+}
+
+static void put_gap(struct replay_tree *tree, const struct gap *gap)
+{
+	const char *reason = gap->reason ? gap->reason : "no reason was recorded";
+
+	if (gap->lost == LOST_UNKNOWN)
+		put_remark(tree, STYLE_RED, "--- gap of unknown size: %s ---", reason);
+	else
+		put_remark(tree, STYLE_RED, "--- gap, %s event%s lost: %s ---",
+			   format_count(gap->lost).text, gap->lost == 1 ? "" : "s", reason);
+}
+
+static struct short_text signal_text(int32_t number)
+{
+	struct short_text result;
+	const char *name = sigabbrev_np(number);
+
+	if (name)
+		snprintf(result.text, sizeof(result.text), "SIG%s", name);
+	else
+		snprintf(result.text, sizeof(result.text), "signal %" PRId32, number);
+	return result;
+}
+
+static void put_process_change(struct replay_tree *tree, const struct process_change *change)
+{
+	const enum style style = STYLE_MAGENTA;
+
+	if (change->what == PROCESS_FORK)
+		put_remark(tree, style, "--- forked from %" PRId32 " ---", change->parent_pid);
+	else if (change->what == PROCESS_EXEC)
+		put_remark(tree, style, "--- exec %s ---", change->path ? change->path : "?");
+	else if (change->what == PROCESS_SIGNAL)
+		put_remark(tree, style, "--- received %s ---", signal_text(change->signal).text);
+	else if (change->signal)
+		put_remark(tree, style, "--- killed by %s ---", signal_text(change->signal).text);
+	else
+		put_remark(tree, style, "--- exited with %" PRId32 " ---", change->status);
+}
+
+static void put_line(struct replay_tree *tree, const struct event *event)
+{
+	put_margin(tree, event);
+	switch (event->type) {
+	case EVENT_ENTER:
+		put_name(tree, event->function);
+		put(tree, " {");
+		put_beginning(tree, event);
+		break;
+	case EVENT_LEAF:
+		put_name(tree, event->function);
+		put_beginning(tree, event);
+		put_ending(tree, event);
+		break;
+	case EVENT_EXIT:
+		put(tree, "} ");
+		put_style(tree, STYLE_DIM);
+		put_name(tree, event->function);
+		put_style(tree, STYLE_PLAIN);
+		put_ending(tree, event);
+		break;
+	case EVENT_STALL:
+		put_remark(tree, STYLE_YELLOW, "--- stall: waited for weft ---");
+		break;
+	case EVENT_GAP:
+		put_gap(tree, event->gap);
+		break;
+	case EVENT_PROCESS:
+		put_process_change(tree, event->process);
+		break;
+	default:
+		break;
+	}
+	put(tree, "\n");
+}
+
+static char *thread_label(const struct trace_thread *thread)
+{
+	AUTO_FREE char *name = text_printable(thread->name ? thread->name : "");
+
+	return xasprintf("%s/%" PRId32, name, thread->tid);
+}
+
+static void label_threads(struct replay_tree *tree)
+{
+	static const enum style styles[] = { STYLE_GREEN, STYLE_CYAN, STYLE_MAGENTA, STYLE_YELLOW,
+					     STYLE_BLUE };
+	const struct trace *trace = tree->trace;
+
+	tree->thread_width = (int)strlen("THREAD");
+	for (size_t i = 0; i < trace->threads.count; i++) {
+		tree->thread_labels[i] = thread_label(&trace->threads.items[i]);
+
+		int width = text_width(tree->thread_labels[i]);
+
+		if (width > tree->thread_width &&
+		    selection_has_thread(tree->selection, &trace->threads.items[i]))
+			tree->thread_width = width < WIDEST_COLUMN ? width : WIDEST_COLUMN;
+	}
+	for (size_t i = 0; i < trace->threads.count; i++) {
+		AUTO_FREE char *label = tree->thread_labels[i];
+		int padding = tree->thread_width - text_width(label);
+
+		tree->thread_labels[i] = xasprintf(
+			"  %s%s%s%*s  ",
+			screen_style(tree->screen, styles[i % ARRAY_LENGTH(styles)]), label,
+			screen_style(tree->screen, STYLE_PLAIN), padding > 0 ? padding : 0, "");
+	}
+}
+
+static void replay_tree_init(struct replay_tree *tree, const struct screen *screen,
+			     const struct trace *trace, const struct selection *selection)
+{
+	*tree = (struct replay_tree){
+		.screen = screen,
+		.trace = trace,
+		.selection = selection,
+		.names = xcalloc(trace->functions.count + 1, sizeof(char *)),
+		.thread_labels = xcalloc(trace->threads.count + 1, sizeof(char *)),
+		.durations = xcalloc(CACHED_DURATIONS, sizeof(struct short_text)),
+		.origin_ns = selection_time_origin(selection, trace),
+	};
+	tree->time_width = text_width(
+		format_moment(tree->origin_ns + trace->duration_ns, selection->wall_clock).text);
+	label_threads(tree);
+}
+
+static void replay_tree_deinit(struct replay_tree *tree)
+{
+	for (size_t i = 0; i < tree->trace->functions.count; i++)
+		free(tree->names[i]);
+	for (size_t i = 0; i < tree->trace->threads.count; i++)
+		free(tree->thread_labels[i]);
+	free((void *)tree->names);
+	free((void *)tree->thread_labels);
+	free(tree->second_text);
+	free(tree->durations);
+	buffer_deinit(&tree->text);
+}
+
+static void flush(struct replay_tree *tree)
+{
+	fwrite(tree->text.bytes, 1, tree->text.size, tree->screen->file);
+	tree->text.size = 0;
+}
+
+void replay_tree_print(const struct screen *screen, const struct trace *trace,
+		       const struct selection *selection, struct event_stream *stream)
+{
+	CLEANUP(replay_tree_deinit) struct replay_tree tree;
+	const struct event *events;
+
+	replay_tree_init(&tree, screen, trace, selection);
+	put_remark(&tree, STYLE_BOLD, "%*s%*s  %-*s  FUNCTION", tree.time_width, "TIME",
+		   DURATION_WIDTH, "DURATION", tree.thread_width, "THREAD");
+	put(&tree, "\n");
+	for (size_t count; !screen->errnum && (count = stream->next(stream, &events));) {
+		for (size_t i = 0; i < count; i++) {
+			put_line(&tree, &events[i]);
+			if (tree.text.size >= FLUSH_BYTES)
+				flush(&tree);
+		}
+	}
+	flush(&tree);
+}

@@ -1,0 +1,47 @@
+// Standard output for text that people read: paged and coloured on a terminal, plain elsewhere.
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+enum {
+	// One long name pushes its own line aside, and not every line.
+	WIDEST_COLUMN = 48,
+};
+
+enum style {
+	STYLE_PLAIN,
+	STYLE_BOLD,
+	STYLE_DIM,
+	STYLE_RED,
+	STYLE_YELLOW,
+	STYLE_GREEN,
+	STYLE_CYAN,
+	STYLE_MAGENTA,
+	STYLE_BLUE,
+};
+
+struct screen {
+	FILE *file;
+	bool is_terminal, has_colour;
+	int fd;
+	int errnum; // of the first write that failed; later ones do nothing
+	pid_t pager;
+};
+
+// `screen` must stay where it is until it is closed.
+void screen_open(struct screen *screen, bool may_page);
+
+// Waits for the pager. That the other end stopped reading is no error.
+struct error *screen_close(struct screen *screen);
+
+// The escape sequence that starts a style, or "" without colour. STYLE_PLAIN ends one.
+const char *screen_style(const struct screen *screen, enum style style);
+
+void screen_styled(const struct screen *screen, enum style style, const char *text);
+
+// In characters of UTF-8.
+int text_width(const char *text);
