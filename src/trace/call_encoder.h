@@ -30,10 +30,12 @@ struct call_room {
 // A call that is open now, for the stack with which each chunk begins.
 struct open_call {
 	uint32_t function;
-	uint64_t start_ns;
+	uint64_t start_ns;   // the time of its enter or resume
+	uint64_t earlier_ns; // as given to `call_encoder_resume`, or 0
 };
 
-// The source owns the stack. The encoder reads it between events, when it starts a chunk.
+// The source owns the stack. The encoder reads it between events, when it starts a chunk, which
+// `call_encoder_room` and each of the four event functions may do. Level 0 is the outermost call.
 struct call_stack_view {
 	void *context;
 	size_t (*depth)(void *context);
@@ -45,13 +47,14 @@ struct call_encoder;
 struct call_encoder *call_encoder_create(struct trace_writer *writer, uint32_t thread,
 					 struct call_stack_view stack);
 
-// Writes what is pending.
+// Writes what is pending. A thread has one encoder, which is destroyed before the writer.
 void call_encoder_destroy(struct call_encoder *encoder);
 
 // The time of the last event, from which the next delta counts; 0 at first.
 uint64_t call_encoder_time(const struct call_encoder *encoder);
 
-// `wanted` is a hint that keeps the columns of quiet threads small.
+// `wanted` is a hint that keeps the columns of quiet threads small. Commit before any other call
+// to the encoder or to `trace_writer_flush`.
 struct call_room call_encoder_room(struct call_encoder *encoder, size_t wanted);
 void call_encoder_commit(struct call_encoder *encoder, size_t events, size_t long_deltas,
 			 uint64_t last_ns);

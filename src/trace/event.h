@@ -56,7 +56,7 @@ struct event {
 	// Exit: time since the matching enter, less the stalls in between. Stall: its length.
 	uint64_t duration_ns;
 	union {
-		// Enter and exit: how long a coroutine's call ran before it was resumed.
+		// Enter and exit: how long a resumed call had run before, less stalls.
 		uint64_t earlier_ns;
 		const struct gap *gap;
 		const struct process_change *process;

@@ -1,4 +1,5 @@
 // Opens a trace. Damage is no error: what is sound is read, and the rest is named.
+// A trace and its streams share buffers, so one thread at a time may use them.
 #pragma once
 
 #include <stdbool.h>
@@ -11,7 +12,7 @@
 #include "trace/event.h"
 
 struct trace_totals {
-	uint64_t events; // of every type
+	uint64_t events; // of every type, as the streams of the whole trace deliver them
 	uint64_t calls;
 	uint64_t lost; // in the gaps whose size is known
 	uint64_t gaps;
@@ -32,7 +33,7 @@ struct trace {
 	VECTOR(struct trace_omission) omissions;
 	VECTOR(struct trace_thread) threads;
 	VECTOR(const char *) remarks;
-	VECTOR(struct event) notes; // gap and process events, in time order
+	VECTOR(struct event) notes; // the recorded gap and process events, in time order
 
 	// The first flaw met, or NULL while the trace is complete. Reading events may set it.
 	char *damage;

@@ -8,6 +8,7 @@ unit_tests = [
   # base
 
   # trace
+  'trace_stream',
 
   # symbols and patch
 
@@ -21,7 +22,7 @@ unit_tests = [
 ]
 
 # Code that several tests share.
-unit_support = files()
+unit_support = files('trace_builder.c')
 
 foreach name : unit_tests
   program = executable(

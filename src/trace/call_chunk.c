@@ -1,0 +1,255 @@
+#include "trace/call_chunk.h"
+
+#include "base/memory.h"
+#include "trace/call_encoder.h"
+#include "trace/thread_table.h"
+
+#define STREAM_MEMORY_MAX (UINT64_C(1) << 30)
+
+// What the columns add up to, for comparison with the header.
+struct census {
+	uint64_t elapsed_ns, stalled_ns;
+	uint64_t functions; // the highest number, plus one
+	uint32_t resumes, stalls, non_events;
+};
+
+static struct error *read_operands(struct cursor *extras, uint16_t op, struct operands *operands)
+{
+	uint64_t size;
+
+	*operands = (struct operands){ 0 };
+	if (op >= OP_FIRST_ATTACHMENT) {
+		TRY(cursor_uleb(extras, &size));
+		return cursor_skip(extras, size);
+	}
+	if (op == OP_FAR_ENTER || op == OP_RESUME)
+		TRY(cursor_uleb_at_most(extras, CATALOG_ENTRIES_MAX, &operands->function));
+	return op == OP_FAR_ENTER ? NULL : cursor_uleb_at_most(extras, TIME_NS_MAX, &operands->ns);
+}
+
+struct operands call_chunk_operands(struct cursor *extras, uint16_t op)
+{
+	struct operands operands;
+
+	error_free(read_operands(extras, op, &operands));
+	return operands;
+}
+
+static struct error *count_rare_op(struct cursor *extras, uint16_t op, struct census *census)
+{
+	struct operands operands;
+
+	TRY(read_operands(extras, op, &operands));
+	census->resumes += op == OP_RESUME;
+	census->stalls += op == OP_STALL;
+	census->non_events += op >= OP_PAUSE;
+	if (op <= OP_RESUME && operands.function >= census->functions)
+		census->functions = operands.function + 1;
+	if (op == OP_STALL)
+		census->stalled_ns += operands.ns;
+	if (op >= OP_STALL)
+		census->elapsed_ns += operands.ns;
+	return census->elapsed_ns > TIME_NS_MAX ? error_new("its times overflow") : NULL;
+}
+
+static struct error *check_ops(const struct call_chunk *calls, struct census *census)
+{
+	const struct chunk_header *header = calls->header;
+	struct cursor extras = calls->extras;
+	int32_t depth = (int32_t)header->depth_before, signs = 0;
+	uint32_t highest = 0;
+
+	for (const uint16_t *next = calls->ops; next < calls->ops_end; next++) {
+		uint32_t op = *next;
+
+		if (__builtin_expect(op >= OP_FAR_ENTER && op < CALL_OP_FIRST_FUNCTION, 0)) {
+			TRY(count_rare_op(&extras, (uint16_t)op, census));
+			depth += op <= OP_RESUME;
+			continue;
+		}
+		depth += 2 * (op >= CALL_OP_FIRST_FUNCTION) - 1;
+		signs |= depth;
+		highest = op > highest ? op : highest;
+	}
+	if (signs < 0 || depth != (int32_t)header->depth_after)
+		return error_new("its exits do not match its entries");
+	if (highest >= CALL_OP_FIRST_FUNCTION + header->functions ||
+	    census->functions > header->functions)
+		return error_new("it calls a function that does not exist");
+	return cursor_left(&extras) ? error_new("it has operands left over") : NULL;
+}
+
+// Returns the sum of the deltas' bytes, and counts the escapes among them.
+static uint64_t sum_deltas(const uint8_t *deltas, size_t count, size_t *escapes)
+{
+	enum {
+		BLOCK = 128
+	}; // a fixed length lets compilers vectorise at -O2
+	uint64_t sum = 0;
+	size_t done = 0;
+
+	for (; done + BLOCK <= count; done += BLOCK) {
+		uint16_t block_sum = 0;
+		uint8_t block_escapes = 0;
+
+		for (size_t i = 0; i < BLOCK; i++) {
+			block_sum += deltas[done + i];
+			block_escapes += deltas[done + i] == CALL_DELTA_ESCAPE;
+		}
+		sum += block_sum;
+		*escapes += block_escapes;
+	}
+	for (; done < count; done++) {
+		sum += deltas[done];
+		*escapes += deltas[done] == CALL_DELTA_ESCAPE;
+	}
+	return sum;
+}
+
+static struct error *check_columns(const struct call_chunk *calls, size_t long_count)
+{
+	const struct chunk_header *header = calls->header;
+	size_t op_count = (size_t)(calls->ops_end - calls->ops), escapes = 0;
+	struct census census = { .elapsed_ns = sum_deltas(calls->deltas, op_count, &escapes) };
+
+	if (escapes != long_count)
+		return error_new("its long deltas do not match");
+	for (size_t i = 0; i < long_count; i++)
+		census.elapsed_ns += (uint64_t)calls->long_deltas[i] - CALL_DELTA_ESCAPE;
+	TRY(check_ops(calls, &census));
+
+	// Entries and exits add up to the events that are no stalls, and differ by the new depth.
+	uint32_t events = (uint32_t)op_count - census.non_events;
+	uint32_t enters = (events - census.stalls + header->depth_after - header->depth_before) / 2;
+
+	if (events != header->count || enters - census.resumes != header->calls ||
+	    census.stalls != header->stalls || census.stalled_ns != header->stalled_ns ||
+	    census.elapsed_ns != header->last_ns - header->first_ns)
+		return error_new("its events do not match its header");
+	return NULL;
+}
+
+// Appends the listed frames to `stack`, unless that is NULL.
+static struct error *read_stack(const struct call_chunk *calls, struct call_stack *stack)
+{
+	const struct chunk_header *header = calls->header;
+	struct cursor in = calls->stack;
+	uint64_t total_stalled_ns = 0, start_ns = 0, stalled_ns = 0;
+
+	if (header->depth_before > 0)
+		TRY(cursor_uleb_at_most(&in, header->first_ns, &total_stalled_ns));
+	for (uint32_t level = header->kept; level < header->depth_before; level++) {
+		uint64_t function, later_ns, more_stalled_ns, earlier_ns;
+
+		TRY(cursor_uleb(&in, &function));
+		TRY(cursor_uleb_at_most(&in, header->first_ns - start_ns, &later_ns));
+		TRY(cursor_uleb_at_most(&in, later_ns, &more_stalled_ns));
+		TRY(cursor_uleb_at_most(&in, TIME_NS_MAX, &earlier_ns));
+		if (function >= header->functions)
+			return error_new("its stack has a function that does not exist");
+		start_ns += later_ns;
+		stalled_ns += more_stalled_ns;
+		if (stack)
+			VECTOR_PUSH(&stack->frames,
+				    (struct frame){ start_ns - stalled_ns, earlier_ns,
+						    (uint32_t)function });
+	}
+	if (stack)
+		stack->stalled_ns = total_stalled_ns;
+	return NULL;
+}
+
+void call_chunk_open_stack(const struct call_chunk *calls, struct call_stack *stack)
+{
+	size_t kept = calls->header->kept;
+
+	if (kept < stack->hidden || kept > stack->hidden + stack->frames.count)
+		stack->hidden = kept;
+	stack->frames.count = kept - stack->hidden;
+	error_free(read_stack(calls, stack));
+}
+
+static struct error *reserve(struct call_chunk *calls, size_t size)
+{
+	struct trace_storage *storage = calls->trace->storage;
+	uint64_t others = storage->stream_memory - calls->charged;
+	uint64_t depth = (uint64_t)calls->header->depth_before + calls->header->calls;
+	uint64_t charge = size + depth * sizeof(struct frame);
+
+	if (others + charge > STREAM_MEMORY_MAX)
+		return error_new("reading it beside the other threads would take over 1 GiB");
+	storage->stream_memory = others + charge;
+	calls->charged = charge;
+	if (size > calls->capacity || size < calls->capacity / 4) {
+		free(calls->memory);
+		calls->memory = xmalloc(size);
+		calls->capacity = size;
+	}
+	return NULL;
+}
+
+static struct error *unpack(struct call_chunk *calls, const struct section *by_tag)
+{
+	// The widest items come first, so that each column is aligned.
+	static const enum section_tag order[] = { SECTION_LONG_DELTAS, SECTION_OPS, SECTION_DELTAS,
+						  SECTION_EXTRAS, SECTION_STACK };
+	const void *starts[SECTION_TAGS];
+	size_t size = 0;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(order); i++)
+		size += by_tag[order[i]].size;
+	TRY(reserve(calls, size));
+
+	uint8_t *next = calls->memory;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(order); i++) {
+		TRY(section_unpack(&by_tag[order[i]], calls->trace->storage->decompressor, next));
+		starts[order[i]] = next;
+		next += by_tag[order[i]].size;
+	}
+	calls->long_deltas = starts[SECTION_LONG_DELTAS];
+	calls->ops = starts[SECTION_OPS];
+	calls->ops_end = starts[SECTION_DELTAS];
+	calls->deltas = starts[SECTION_DELTAS];
+	calls->extras =
+		cursor_over(starts[SECTION_EXTRAS], by_tag[SECTION_EXTRAS].size, "operands");
+	calls->stack = cursor_over(starts[SECTION_STACK], by_tag[SECTION_STACK].size, "its stack");
+	return NULL;
+}
+
+static struct error *load(struct call_chunk *calls, const struct chunk *chunk)
+{
+	struct sections sections;
+
+	TRY(trace_read_chunk(calls->trace, chunk, &sections));
+
+	size_t op_count = sections.by_tag[SECTION_DELTAS].size;
+	size_t long_size = sections.by_tag[SECTION_LONG_DELTAS].size;
+
+	if (op_count == 0 || op_count > CHUNK_OPS_MAX ||
+	    sections.by_tag[SECTION_OPS].size != op_count * sizeof(uint16_t) ||
+	    long_size % sizeof(uint32_t) != 0 || long_size > op_count * sizeof(uint32_t))
+		return error_new("its columns do not match in length");
+	calls->header = &chunk->header;
+	TRY(unpack(calls, sections.by_tag));
+	TRY(check_columns(calls, long_size / sizeof(uint32_t)));
+	return read_stack(calls, NULL);
+}
+
+bool call_chunk_load(struct call_chunk *calls, struct chunk *chunk)
+{
+	struct error *flaw = load(calls, chunk);
+
+	if (!flaw)
+		return true;
+	chunk_condemn(calls->trace, chunk, flaw);
+	calls->ops = calls->ops_end = NULL;
+	return false;
+}
+
+void call_chunk_deinit(struct call_chunk *calls)
+{
+	calls->trace->storage->stream_memory -= calls->charged;
+	free(calls->memory);
+	*calls = (struct call_chunk){ .trace = calls->trace };
+}

@@ -1,0 +1,183 @@
+#include "trace/call_decoder.h"
+
+#include "trace/call_encoder.h"
+
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+static inline struct event enter_event(const struct frame *frame, uint32_t thread, size_t depth,
+				       uint64_t time_ns, bool resumed)
+{
+	return (struct event){
+		.time_ns = time_ns,
+		.thread = thread,
+		.function = frame->function,
+		.depth = (uint32_t)depth,
+		.type = EVENT_ENTER,
+		.resumed = resumed,
+		.earlier_ns = frame->earlier_ns,
+	};
+}
+
+static inline struct event exit_event(const struct frame *frame, uint32_t thread, size_t depth,
+				      uint64_t time_ns, uint64_t run_ns, enum exit_how how)
+{
+	return (struct event){
+		.time_ns = time_ns,
+		.thread = thread,
+		.function = frame->function,
+		.depth = (uint32_t)depth,
+		.type = EVENT_EXIT,
+		.how = (uint8_t)how,
+		.duration_ns = run_ns - frame->start_run_ns,
+		.earlier_ns = frame->earlier_ns,
+	};
+}
+
+// Decodes plain entries and exits until anything else comes. State is in locals because a store to
+// an event could alias the decoder.
+static size_t decode_plain(struct call_decoder *decoder, uint64_t limit_ns, struct event *events,
+			   size_t room)
+{
+	const uint16_t *ops = decoder->chunk.ops;
+	const uint8_t *deltas = decoder->chunk.deltas;
+	const uint32_t *long_deltas = decoder->chunk.long_deltas;
+	struct frame *frames = decoder->stack.frames.items;
+	size_t depth = decoder->stack.frames.count, count = 0;
+	uint64_t time_ns = decoder->time_ns, stalled_ns = decoder->stack.stalled_ns;
+	uint32_t thread = decoder->thread;
+
+	for (; count < room; count++) {
+		uint32_t op = ops[count];
+		bool is_long = deltas[count] == CALL_DELTA_ESCAPE;
+		uint64_t next_ns = time_ns + (UNLIKELY(is_long) ? *long_deltas : deltas[count]);
+
+		if (UNLIKELY(next_ns >= limit_ns))
+			break;
+		if (op >= CALL_OP_FIRST_FUNCTION) {
+			struct frame frame = { next_ns - stalled_ns, 0,
+					       op - CALL_OP_FIRST_FUNCTION };
+
+			events[count] = enter_event(&frame, thread, depth, next_ns, false);
+			frames[depth++] = frame;
+		} else if (UNLIKELY(op > EXIT_UNFINISHED || depth == 0)) {
+			break;
+		} else {
+			depth--;
+			events[count] = exit_event(&frames[depth], thread, depth, next_ns,
+						   next_ns - stalled_ns, op);
+		}
+		time_ns = next_ns;
+		long_deltas += is_long;
+	}
+	decoder->chunk.ops += count;
+	decoder->chunk.deltas += count;
+	decoder->chunk.long_deltas = long_deltas;
+	decoder->stack.frames.count = depth;
+	decoder->time_ns = time_ns;
+	return count;
+}
+
+static struct event decode_enter(struct call_decoder *decoder, struct operands operands,
+				 bool resumed)
+{
+	struct call_stack *stack = &decoder->stack;
+	size_t depth = stack->frames.count++;
+
+	stack->frames.items[depth] = (struct frame){ decoder->time_ns - stack->stalled_ns,
+						     operands.ns, (uint32_t)operands.function };
+	return enter_event(&stack->frames.items[depth], decoder->thread, depth, decoder->time_ns,
+			   resumed);
+}
+
+static struct event decode_stall(struct call_decoder *decoder, uint64_t duration_ns,
+				 uint64_t limit_ns)
+{
+	uint64_t left_ns = limit_ns - decoder->time_ns;
+	struct event stall = {
+		.time_ns = decoder->time_ns,
+		.thread = decoder->thread,
+		.depth = (uint32_t)decoder->stack.frames.count,
+		.type = EVENT_STALL,
+		.duration_ns = duration_ns < left_ns ? duration_ns : left_ns,
+	};
+
+	decoder->time_ns += duration_ns;
+	decoder->stall_end_ns = decoder->time_ns;
+	decoder->stack.stalled_ns += duration_ns;
+	return stall;
+}
+
+// Takes the op at which `decode_plain` stopped, unless it reaches the limit. It may be a rare op,
+// or the exit of a hidden call, which is dropped. Any event goes to `*next`, which then advances.
+static bool decode_other(struct call_decoder *decoder, uint64_t limit_ns, struct event **next)
+{
+	struct call_chunk *chunk = &decoder->chunk;
+	uint16_t op = *chunk->ops;
+	bool is_long = *chunk->deltas == CALL_DELTA_ESCAPE;
+	uint64_t time_ns = decoder->time_ns + (is_long ? *chunk->long_deltas : *chunk->deltas);
+	struct cursor extras = chunk->extras;
+	struct operands operands = { 0 };
+
+	if (op >= OP_FAR_ENTER && op < CALL_OP_FIRST_FUNCTION)
+		operands = call_chunk_operands(&extras, op);
+	if (op == OP_PAUSE)
+		time_ns += operands.ns;
+	if (time_ns >= limit_ns)
+		return false;
+	chunk->ops++;
+	chunk->deltas++;
+	chunk->long_deltas += is_long;
+	chunk->extras = extras;
+	decoder->time_ns = time_ns;
+	if (op == OP_FAR_ENTER || op == OP_RESUME)
+		*(*next)++ = decode_enter(decoder, operands, op == OP_RESUME);
+	else if (op == OP_STALL)
+		*(*next)++ = decode_stall(decoder, operands.ns, limit_ns);
+	return true;
+}
+
+size_t call_decoder_run(struct call_decoder *decoder, uint64_t limit_ns, struct event *events,
+			size_t room)
+{
+	const struct call_chunk *chunk = &decoder->chunk;
+	struct event *next = events, *end = events + room;
+
+	VECTOR_RESERVE(&decoder->stack.frames, decoder->stack.frames.count + room);
+	while (next < end && chunk->ops != chunk->ops_end) {
+		size_t ops_left = (size_t)(chunk->ops_end - chunk->ops);
+		size_t wanted = ops_left < (size_t)(end - next) ? ops_left : (size_t)(end - next);
+		size_t count = decode_plain(decoder, limit_ns, next, wanted);
+
+		next += count;
+		if (count < wanted && !decode_other(decoder, limit_ns, &next))
+			break;
+	}
+	return (size_t)(next - events);
+}
+
+// The run clock stands still during a stall.
+static uint64_t run_clock(const struct call_decoder *decoder, uint64_t time_ns)
+{
+	uint64_t running_ns = time_ns > decoder->stall_end_ns ? time_ns : decoder->stall_end_ns;
+
+	return running_ns > decoder->stack.stalled_ns ? running_ns - decoder->stack.stalled_ns : 0;
+}
+
+struct event call_decoder_resume(struct call_decoder *decoder, size_t level, uint64_t time_ns)
+{
+	struct frame *frame = &decoder->stack.frames.items[level];
+	uint64_t run_ns = run_clock(decoder, time_ns);
+
+	if (run_ns > frame->start_run_ns)
+		frame->earlier_ns += run_ns - frame->start_run_ns;
+	frame->start_run_ns = run_ns;
+	return enter_event(frame, decoder->thread, level, time_ns, true);
+}
+
+struct event call_decoder_abandon(struct call_decoder *decoder, uint64_t time_ns)
+{
+	size_t depth = --decoder->stack.frames.count;
+
+	return exit_event(&decoder->stack.frames.items[depth], decoder->thread, depth, time_ns,
+			  run_clock(decoder, time_ns), EXIT_UNFINISHED);
+}

@@ -1,0 +1,295 @@
+#include "trace/call_encoder.h"
+
+#include "base/memory.h"
+#include "trace/opening_stack.h"
+#include "trace/writer_state.h"
+
+// Columns start small and double. Once all threads together hold the shared capacity, they stop at
+// the crowded size, which bounds the memory of the recorder and of a reader that merges them.
+enum {
+	FIRST_CAPACITY = 64,
+	CROWDED_CAPACITY = 16 * 1024,
+	FULL_CAPACITY = 128 * 1024,
+	SHARED_CAPACITY = 16 * FULL_CAPACITY,
+};
+
+struct call_encoder {
+	struct pending_stream pending;
+	struct trace_writer *writer;
+	struct opening_stack stack;
+	uint64_t time_ns;
+
+	bool started;
+	struct chunk_header header; // of the chunk being filled, or else of the last one
+	uint16_t *ops;
+	uint8_t *deltas;
+	uint32_t *long_deltas;
+	struct buffer extras;
+	size_t op_count, long_count, capacity;
+	uint32_t resumes, pauses;
+};
+
+static void resize_columns(struct call_encoder *encoder, size_t capacity)
+{
+	encoder->writer->column_capacity += capacity - encoder->capacity;
+	encoder->capacity = capacity;
+	encoder->ops = xreallocarray(encoder->ops, capacity, sizeof(uint16_t));
+	encoder->deltas = xreallocarray(encoder->deltas, capacity, sizeof(uint8_t));
+	encoder->long_deltas = xreallocarray(encoder->long_deltas, capacity, sizeof(uint32_t));
+}
+
+static bool may_grow(const struct call_encoder *encoder)
+{
+	return encoder->capacity < CROWDED_CAPACITY ||
+	       (encoder->capacity < FULL_CAPACITY &&
+		encoder->writer->column_capacity < SHARED_CAPACITY);
+}
+
+static uint32_t count_direct_enters(const uint16_t *ops, size_t count)
+{
+	enum {
+		BLOCK = 256
+	}; // a fixed length lets compilers vectorise at -O2
+	uint32_t enters = 0;
+	size_t done = 0;
+
+	for (; done + BLOCK <= count; done += BLOCK) {
+		uint16_t in_block = 0;
+
+		for (size_t i = 0; i < BLOCK; i++)
+			in_block += ops[done + i] >= CALL_OP_FIRST_FUNCTION;
+		enters += in_block;
+	}
+	for (; done < count; done++)
+		enters += ops[done] >= CALL_OP_FIRST_FUNCTION;
+	return enters;
+}
+
+static void complete_header(struct call_encoder *encoder)
+{
+	struct chunk_header *header = &encoder->header;
+
+	header->count = (uint32_t)encoder->op_count - encoder->pauses;
+	header->calls += count_direct_enters(encoder->ops, encoder->op_count);
+
+	uint32_t enters = header->calls + encoder->resumes;
+	uint32_t exits = header->count - header->stalls - enters;
+
+	header->depth_after = header->depth_before + enters - exits;
+	header->last_ns = encoder->time_ns;
+	header->functions = encoder->writer->functions;
+}
+
+// Moves the first delta into the header, so that the chunk's time range begins with an event.
+// Returns how many long deltas that used up.
+static size_t absorb_first_delta(struct call_encoder *encoder)
+{
+	bool is_long = encoder->deltas[0] == CALL_DELTA_ESCAPE;
+
+	encoder->header.first_ns += is_long ? encoder->long_deltas[0] : encoder->deltas[0];
+	encoder->deltas[0] = 0;
+	return is_long;
+}
+
+static void write_chunk(struct call_encoder *encoder)
+{
+	struct chunk_output *output = &encoder->writer->output;
+	struct buffer *stack = &encoder->stack.section;
+
+	if (encoder->op_count == 0)
+		return;
+	complete_header(encoder);
+
+	size_t absorbed = absorb_first_delta(encoder);
+
+	trace_writer_flush_catalog(encoder->writer);
+	chunk_output_begin(output);
+	chunk_output_section(output, SECTION_STACK, stack->bytes, stack->size);
+	chunk_output_section(output, SECTION_OPS, encoder->ops,
+			     encoder->op_count * sizeof(uint16_t));
+	chunk_output_section(output, SECTION_DELTAS, encoder->deltas, encoder->op_count);
+	chunk_output_section(output, SECTION_LONG_DELTAS, encoder->long_deltas + absorbed,
+			     (encoder->long_count - absorbed) * sizeof(uint32_t));
+	chunk_output_section(output, SECTION_EXTRAS, encoder->extras.bytes, encoder->extras.size);
+	chunk_output_end(output, encoder->header);
+
+	encoder->started = false;
+	encoder->op_count = encoder->long_count = encoder->extras.size = 0;
+	encoder->resumes = encoder->pauses = 0;
+}
+
+static struct error *check_depth(const struct call_encoder *encoder, uint32_t depth)
+{
+	const struct call_stack_view *view = &encoder->stack.view;
+
+	if (view->depth(view->context) < depth)
+		return error_new(
+			"cannot write the trace: a thread's exits do not match its entries");
+	if (depth > CALL_DEPTH_MAX)
+		return error_new("a trace holds at most %d nested calls", CALL_DEPTH_MAX);
+	return NULL;
+}
+
+static void start_chunk(struct call_encoder *encoder)
+{
+	struct chunk_output *output = &encoder->writer->output;
+	struct chunk_header previous = encoder->header;
+	struct error *error = check_depth(encoder, previous.depth_after);
+
+	if (error)
+		chunk_output_fail(output, error);
+	encoder->header = (struct chunk_header){
+		.kind = CHUNK_CALLS,
+		.thread = previous.thread,
+		.position = previous.position + previous.count,
+		.first_ns = encoder->time_ns,
+		.depth_before = previous.depth_after,
+		.kept = output->closed ? 0 : opening_stack_list(&encoder->stack, &previous),
+	};
+	encoder->started = true;
+}
+
+static void make_room(struct call_encoder *encoder, size_t needed, size_t wanted)
+{
+	while (encoder->capacity - encoder->op_count < wanted && may_grow(encoder))
+		resize_columns(encoder, 2 * encoder->capacity);
+	if (encoder->capacity - encoder->op_count < needed)
+		write_chunk(encoder);
+	if (!encoder->started)
+		start_chunk(encoder);
+}
+
+static void flush(struct pending_stream *pending)
+{
+	struct call_encoder *encoder = (struct call_encoder *)pending;
+	bool quiet = encoder->op_count < encoder->capacity / 8;
+
+	write_chunk(encoder);
+	if (quiet && encoder->capacity > FIRST_CAPACITY)
+		resize_columns(encoder, encoder->capacity / 2);
+}
+
+struct call_encoder *call_encoder_create(struct trace_writer *writer, uint32_t thread,
+					 struct call_stack_view stack)
+{
+	struct call_encoder *encoder = NEW(struct call_encoder);
+
+	encoder->pending.flush = flush;
+	encoder->writer = writer;
+	encoder->stack.view = stack;
+	encoder->header.thread = thread;
+	resize_columns(encoder, FIRST_CAPACITY);
+	TAILQ_INSERT_TAIL(&writer->streams, &encoder->pending, link);
+	return encoder;
+}
+
+void call_encoder_destroy(struct call_encoder *encoder)
+{
+	write_chunk(encoder);
+	TAILQ_REMOVE(&encoder->writer->streams, &encoder->pending, link);
+	encoder->writer->column_capacity -= encoder->capacity;
+	opening_stack_deinit(&encoder->stack);
+	buffer_deinit(&encoder->extras);
+	free(encoder->ops);
+	free(encoder->deltas);
+	free(encoder->long_deltas);
+	free(encoder);
+}
+
+uint64_t call_encoder_time(const struct call_encoder *encoder)
+{
+	return encoder->time_ns;
+}
+
+struct call_room call_encoder_room(struct call_encoder *encoder, size_t wanted)
+{
+	make_room(encoder, 1, wanted ? wanted : 1);
+	return (struct call_room){
+		.ops = encoder->ops + encoder->op_count,
+		.deltas = encoder->deltas + encoder->op_count,
+		.long_deltas = encoder->long_deltas + encoder->long_count,
+		.events = encoder->capacity - encoder->op_count,
+	};
+}
+
+void call_encoder_commit(struct call_encoder *encoder, size_t events, size_t long_deltas,
+			 uint64_t last_ns)
+{
+	if (events == 0)
+		return;
+	encoder->op_count += events;
+	encoder->long_count += long_deltas;
+	encoder->time_ns = last_ns;
+}
+
+static void put_op(struct call_encoder *encoder, uint16_t op, uint32_t delta_ns)
+{
+	if (delta_ns >= CALL_DELTA_ESCAPE) {
+		encoder->long_deltas[encoder->long_count++] = delta_ns;
+		delta_ns = CALL_DELTA_ESCAPE;
+	}
+	encoder->ops[encoder->op_count] = op;
+	encoder->deltas[encoder->op_count++] = (uint8_t)delta_ns;
+}
+
+static void put_pause(struct call_encoder *encoder, uint64_t duration_ns)
+{
+	if (encoder->op_count == 0) {
+		encoder->header.first_ns += duration_ns;
+		return;
+	}
+	put_op(encoder, OP_PAUSE, 0);
+	buffer_put_uleb(&encoder->extras, duration_ns);
+	encoder->pauses++;
+}
+
+static void put_event(struct call_encoder *encoder, uint64_t time_ns, uint16_t op)
+{
+	enum {
+		PAUSE_AND_EVENT = 2
+	};
+	uint64_t delta_ns = time_ns > encoder->time_ns ? time_ns - encoder->time_ns : 0;
+
+	make_room(encoder, PAUSE_AND_EVENT, PAUSE_AND_EVENT);
+	encoder->time_ns += delta_ns;
+	if (delta_ns > UINT32_MAX) {
+		put_pause(encoder, delta_ns);
+		delta_ns = 0;
+	}
+	put_op(encoder, op, (uint32_t)delta_ns);
+}
+
+void call_encoder_enter(struct call_encoder *encoder, uint64_t time_ns, uint32_t function)
+{
+	if (function < CALL_DIRECT_FUNCTIONS) {
+		put_event(encoder, time_ns, (uint16_t)(CALL_OP_FIRST_FUNCTION + function));
+		return;
+	}
+	put_event(encoder, time_ns, OP_FAR_ENTER);
+	buffer_put_uleb(&encoder->extras, function);
+	encoder->header.calls++;
+}
+
+void call_encoder_resume(struct call_encoder *encoder, uint64_t time_ns, uint32_t function,
+			 uint64_t earlier_ns)
+{
+	put_event(encoder, time_ns, OP_RESUME);
+	buffer_put_uleb(&encoder->extras, function);
+	buffer_put_uleb(&encoder->extras, earlier_ns);
+	encoder->resumes++;
+}
+
+void call_encoder_exit(struct call_encoder *encoder, uint64_t time_ns, enum exit_how how)
+{
+	put_event(encoder, time_ns, (uint16_t)how);
+}
+
+void call_encoder_stall(struct call_encoder *encoder, uint64_t time_ns, uint64_t duration_ns)
+{
+	put_event(encoder, time_ns, OP_STALL);
+	buffer_put_uleb(&encoder->extras, duration_ns);
+	encoder->time_ns += duration_ns;
+	encoder->header.stalls++;
+	encoder->header.stalled_ns += duration_ns;
+	opening_stack_add_stall(&encoder->stack, encoder->time_ns, duration_ns);
+}

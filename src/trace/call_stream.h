@@ -1,0 +1,7 @@
+// One thread's calls in a window, with a gap for each bad or missing chunk.
+#pragma once
+
+#include "trace/stream.h"
+
+struct event_stream *call_stream_create(struct trace *trace, uint32_t thread,
+					struct time_window window, struct progress *progress);

@@ -1,0 +1,317 @@
+#include "trace/catalog_reader.h"
+
+#include <inttypes.h>
+
+#include "base/cursor.h"
+#include "base/memory.h"
+
+#define NO_MODULE UINT32_MAX
+
+static struct error *spend(struct trace *trace, uint64_t cost)
+{
+	if (cost > trace->storage->catalog_allowance)
+		return error_new("the catalog is too large for a file of this size");
+	trace->storage->catalog_allowance -= cost;
+	return NULL;
+}
+
+static struct error *afford_placeholders(struct trace *trace, size_t present, uint64_t count)
+{
+	if (count <= present)
+		return NULL;
+	if (count > CATALOG_ENTRIES_MAX)
+		return error_new("a catalog of %" PRIu64 " entries is over the limit", count);
+	TRY(spend(trace, (count - present) * CATALOG_ENTRY_COST));
+	trace_note_damage(trace, error_new("some of its names are missing"));
+	return NULL;
+}
+
+static const char *placeholder(struct trace *trace, const char *what, size_t number)
+{
+	return trace_own(trace, xasprintf("[lost %s %zu]", what, number));
+}
+
+static struct error *cover_modules(struct trace *trace, uint64_t count)
+{
+	TRY(afford_placeholders(trace, trace->modules.count, count));
+	while (trace->modules.count < count) {
+		const char *name = placeholder(trace, "module", trace->modules.count);
+
+		VECTOR_PUSH(&trace->modules, (struct trace_module){ .name = name, .path = "" });
+	}
+	return NULL;
+}
+
+// Until the catalog is whole, a lost function has no module: a new one would take a real number.
+struct error *catalog_cover_functions(struct trace *trace, uint64_t count)
+{
+	TRY(afford_placeholders(trace, trace->functions.count, count));
+	while (trace->functions.count < count) {
+		const char *name = placeholder(trace, "function", trace->functions.count);
+
+		VECTOR_PUSH(&trace->functions,
+			    (struct trace_function){ .name = name, .module = NO_MODULE });
+	}
+	return NULL;
+}
+
+struct error *catalog_cover_threads(struct trace *trace, uint64_t count)
+{
+	TRY(afford_placeholders(trace, trace->threads.count, count));
+	while (trace->threads.count < count) {
+		size_t number = trace->threads.count;
+		// No real id is negative, and each lost thread stays apart from the others.
+		int32_t id = -1 - (int32_t)number;
+
+		VECTOR_PUSH(&trace->threads,
+			    (struct trace_thread){ id, id, placeholder(trace, "thread", number) });
+	}
+	return NULL;
+}
+
+void catalog_finish(struct trace *trace)
+{
+	uint32_t unknown = (uint32_t)trace->modules.count;
+
+	VECTOR_FOR_EACH(function, &trace->functions) {
+		if (function->module != NO_MODULE)
+			continue;
+		if (trace->modules.count == unknown)
+			VECTOR_PUSH(&trace->modules,
+				    (struct trace_module){ .name = "[unknown]", .path = "" });
+		function->module = unknown;
+	}
+}
+
+static struct error *read_u32(struct cursor *in, uint32_t most, uint32_t *value)
+{
+	uint64_t wide;
+
+	TRY(cursor_uleb_at_most(in, most, &wide));
+	*value = (uint32_t)wide;
+	return NULL;
+}
+
+static struct error *read_i32(struct cursor *in, int32_t *value)
+{
+	int64_t wide;
+
+	TRY(cursor_sleb(in, &wide));
+	if (wide < INT32_MIN || wide > INT32_MAX)
+		return cursor_error(in, "%" PRId64 " is out of range", wide);
+	*value = (int32_t)wide;
+	return NULL;
+}
+
+static struct error *read_optional(struct cursor *in, const char **text)
+{
+	TRY(cursor_string(in, text));
+	if (!**text)
+		*text = NULL;
+	return NULL;
+}
+
+typedef struct error *cover_function(struct trace *trace, uint64_t count);
+
+static struct error *read_reference(struct trace *trace, struct cursor *in, cover_function *cover,
+				    uint32_t *number)
+{
+	TRY(read_u32(in, CATALOG_ENTRIES_MAX - 1, number));
+	return cover(trace, *number + 1);
+}
+
+// Leaves the catalog such that the new entry is the next one.
+static struct error *read_new_number(struct trace *trace, struct cursor *in, cover_function *cover,
+				     size_t present)
+{
+	uint32_t number;
+
+	TRY(read_u32(in, CATALOG_ENTRIES_MAX - 1, &number));
+	if (number < present)
+		return cursor_error(in, "entry %u is out of order", number);
+	return cover(trace, number);
+}
+
+static struct error *read_header(struct trace *trace, struct cursor *in)
+{
+	struct trace_header header;
+
+	TRY(cursor_uleb(in, &header.start_monotonic_ns));
+	TRY(cursor_uleb(in, &header.start_realtime_ns));
+	TRY(cursor_string(in, &header.command));
+	TRY(cursor_string(in, &header.host));
+	TRY(cursor_string(in, &header.kernel));
+	TRY(cursor_string(in, &header.weft_version));
+	TRY(cursor_string(in, &header.clock));
+	TRY(cursor_string(in, &header.sources));
+	trace->header = header;
+	return NULL;
+}
+
+static struct error *read_module(struct trace *trace, struct cursor *in)
+{
+	struct trace_module module = { 0 };
+
+	TRY(read_new_number(trace, in, cover_modules, trace->modules.count));
+	TRY(cursor_string(in, &module.name));
+	TRY(cursor_string(in, &module.path));
+	TRY(read_optional(in, &module.build_id));
+	TRY(read_u32(in, UINT32_MAX, &module.functions[TRACING_FULL]));
+	TRY(read_u32(in, UINT32_MAX, &module.functions[TRACING_ENTRY_ONLY]));
+	TRY(read_u32(in, UINT32_MAX, &module.functions[TRACING_SKIPPED]));
+	VECTOR_PUSH(&trace->modules, module);
+	return NULL;
+}
+
+static struct error *read_function(struct trace *trace, struct cursor *in)
+{
+	struct trace_function function;
+
+	TRY(read_new_number(trace, in, catalog_cover_functions, trace->functions.count));
+	TRY(cursor_string(in, &function.name));
+	TRY(read_optional(in, &function.symbol));
+	TRY(read_reference(trace, in, cover_modules, &function.module));
+	TRY(cursor_uleb(in, &function.address));
+	TRY(read_optional(in, &function.file));
+	TRY(read_u32(in, UINT32_MAX, &function.line));
+	VECTOR_PUSH(&trace->functions, function);
+	return NULL;
+}
+
+static struct error *read_thread(struct trace *trace, struct cursor *in)
+{
+	struct trace_thread thread;
+
+	TRY(read_new_number(trace, in, catalog_cover_threads, trace->threads.count));
+	TRY(read_i32(in, &thread.pid));
+	TRY(read_i32(in, &thread.tid));
+	TRY(cursor_string(in, &thread.name));
+	VECTOR_PUSH(&trace->threads, thread);
+	return NULL;
+}
+
+static struct error *read_omission(struct trace *trace, struct cursor *in)
+{
+	struct trace_omission omission;
+	uint32_t tracing;
+
+	TRY(cursor_string(in, &omission.name));
+	TRY(read_reference(trace, in, cover_modules, &omission.module));
+	TRY(read_u32(in, TRACING_SKIPPED, &tracing));
+	TRY(cursor_string(in, &omission.reason));
+	omission.tracing = tracing;
+	VECTOR_PUSH(&trace->omissions, omission);
+	return NULL;
+}
+
+static struct error *read_location(struct trace *trace, struct cursor *in)
+{
+	uint32_t function;
+
+	TRY(read_reference(trace, in, catalog_cover_functions, &function));
+	TRY(read_optional(in, &trace->functions.items[function].file));
+	return read_u32(in, UINT32_MAX, &trace->functions.items[function].line);
+}
+
+static struct error *read_thread_name(struct trace *trace, struct cursor *in)
+{
+	uint32_t thread;
+	const char *name;
+
+	TRY(read_reference(trace, in, catalog_cover_threads, &thread));
+	TRY(cursor_string(in, &name));
+	trace->threads.items[thread].name = name;
+	return NULL;
+}
+
+static struct error *read_remark(struct trace *trace, struct cursor *in)
+{
+	const char *text;
+
+	TRY(cursor_string(in, &text));
+	VECTOR_PUSH(&trace->remarks, text);
+	return NULL;
+}
+
+static struct error *read_note(struct trace *trace, struct cursor *in, struct event *note)
+{
+	TRY(read_reference(trace, in, catalog_cover_threads, &note->thread));
+	return cursor_uleb_at_most(in, TIME_NS_MAX, &note->time_ns);
+}
+
+static struct error *read_gap(struct trace *trace, struct cursor *in)
+{
+	struct gap *gap = trace_own(trace, NEW(struct gap));
+	struct event note = { .type = EVENT_GAP, .gap = gap };
+
+	TRY(read_note(trace, in, &note));
+	TRY(cursor_uleb(in, &gap->lost));
+	TRY(cursor_string(in, &gap->reason));
+	VECTOR_PUSH(&trace->notes, note);
+	return NULL;
+}
+
+static struct error *read_process(struct trace *trace, struct cursor *in)
+{
+	struct process_change *change = trace_own(trace, NEW(struct process_change));
+	struct event note = { .type = EVENT_PROCESS, .process = change };
+	uint32_t what;
+
+	TRY(read_note(trace, in, &note));
+	TRY(read_u32(in, PROCESS_EXIT, &what));
+	TRY(read_i32(in, &change->parent_pid));
+	TRY(what == PROCESS_EXEC ? cursor_string(in, &change->path)
+				 : read_optional(in, &change->path));
+	TRY(read_i32(in, &change->status));
+	TRY(read_i32(in, &change->signal));
+	change->what = what;
+	VECTOR_PUSH(&trace->notes, note);
+	return NULL;
+}
+
+// Unknown records, and fields after the known ones, are those of a later release.
+static struct error *read_record(struct trace *trace, struct cursor *in)
+{
+	static struct error *(*const readers[])(struct trace *, struct cursor *) = {
+		[RECORD_HEADER] = read_header,
+		[RECORD_MODULE] = read_module,
+		[RECORD_FUNCTION] = read_function,
+		[RECORD_THREAD] = read_thread,
+		[RECORD_OMISSION] = read_omission,
+		[RECORD_LOCATION] = read_location,
+		[RECORD_THREAD_NAME] = read_thread_name,
+		[RECORD_REMARK] = read_remark,
+		[RECORD_GAP] = read_gap,
+		[RECORD_PROCESS] = read_process,
+	};
+	const uint8_t *bytes;
+	uint64_t tag, size;
+
+	TRY(spend(trace, CATALOG_ENTRY_COST));
+	TRY(cursor_uleb(in, &tag));
+	TRY(cursor_uleb(in, &size));
+	TRY(cursor_bytes(in, size, &bytes));
+	if (tag >= ARRAY_LENGTH(readers) || !readers[tag])
+		return NULL;
+
+	struct cursor fields = cursor_over(bytes, size, "a record");
+
+	return readers[tag](trace, &fields);
+}
+
+struct error *catalog_read_chunk(struct trace *trace, const struct chunk *chunk)
+{
+	struct sections sections;
+	const struct section *records = &sections.by_tag[SECTION_RECORDS];
+
+	TRY(trace_read_chunk(trace, chunk, &sections));
+	TRY(spend(trace, records->size));
+
+	uint8_t *bytes = trace_own(trace, xmalloc(records->size));
+	struct cursor in = cursor_over(bytes, records->size, "its records");
+
+	TRY(section_unpack(records, trace->storage->decompressor, bytes));
+	while (cursor_left(&in))
+		TRY(read_record(trace, &in));
+	return NULL;
+}

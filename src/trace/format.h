@@ -1,0 +1,82 @@
+// The numbers of the file format, which docs/format.md describes. None may ever change its meaning.
+#pragma once
+
+#include <stdint.h>
+
+#define FORMAT_MAGIC "\x89WEFT\r\n\x1a"
+#define CHUNK_MARKER "\xf7wc\xc1"
+
+enum {
+	FORMAT_MAJOR = 1,
+	FORMAT_MINOR = 0,
+	FORMAT_MAGIC_SIZE = 8,
+	PREAMBLE_SIZE = 16,
+	CHUNK_MARKER_SIZE = 4,
+	CHUNK_HEADER_SIZE = 96,
+};
+
+enum chunk_kind {
+	CHUNK_CATALOG = 1,
+	CHUNK_CALLS = 2,
+	CHUNK_INDEX = 3,
+	CHUNK_END = 4,
+};
+
+enum section_tag {
+	SECTION_RECORDS = 1,
+	SECTION_HEADERS = 2,
+	SECTION_STACK = 3,
+	SECTION_OPS = 4,
+	SECTION_DELTAS = 5,
+	SECTION_LONG_DELTAS = 6,
+	SECTION_EXTRAS = 7,
+	SECTION_TAGS,
+};
+
+enum section_codec {
+	CODEC_NONE = 0,
+	CODEC_ZSTD = 1,
+};
+
+enum record_tag {
+	RECORD_HEADER = 1,
+	RECORD_MODULE = 2,
+	RECORD_FUNCTION = 3,
+	RECORD_THREAD = 4,
+	RECORD_OMISSION = 5,
+	RECORD_LOCATION = 6,
+	RECORD_THREAD_NAME = 7,
+	RECORD_REMARK = 8,
+	RECORD_GAP = 9,
+	RECORD_PROCESS = 10,
+};
+
+// Ops below these are an `enum exit_how`. Each of these has operands in the extras column.
+enum rare_op {
+	OP_FAR_ENTER = 6,
+	OP_RESUME = 7,
+	OP_STALL = 8,
+	OP_PAUSE = 9,
+	// From here to the first function: bytes that belong to the event before.
+	OP_FIRST_ATTACHMENT = 10,
+};
+
+enum {
+	PAYLOAD_SIZE_MAX = 1 << 28,
+	SECTION_SIZE_MAX = 1 << 28,
+	CHUNK_OPS_MAX = 1 << 20,
+	CALL_DEPTH_MAX = 1 << 24,
+	CATALOG_ENTRIES_MAX = 1 << 24, // of modules, of functions and of threads
+	STRING_SIZE_MAX = 1 << 20,
+	// A catalog costs its records' bytes and this much for each record or placeholder...
+	CATALOG_ENTRY_COST = 128,
+	// ...and may cost this much, and so much more for each byte of the file.
+	CATALOG_FREE_COST = 1 << 23,
+	CATALOG_COST_PER_BYTE = 256,
+};
+
+#define TIME_NS_MAX (UINT64_C(1) << 62)
+#define POSITION_MAX (UINT64_C(1) << 62)
+
+// Columns go between memory and the file as they are.
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-endian");

@@ -1,0 +1,36 @@
+#include "trace/catalog.h"
+#include "trace/event.h"
+
+const char *exit_how_name(enum exit_how how)
+{
+	static const char *const names[] = {
+		[EXIT_RETURN] = "return",   [EXIT_TAIL] = "tail",
+		[EXIT_UNWOUND] = "unwound", [EXIT_SWITCHED] = "switched",
+		[EXIT_UNTIMED] = "untimed", [EXIT_UNFINISHED] = "unfinished",
+	};
+
+	return names[how];
+}
+
+const char *process_what_name(enum process_what what)
+{
+	static const char *const names[] = {
+		[PROCESS_FORK] = "fork",
+		[PROCESS_EXEC] = "exec",
+		[PROCESS_SIGNAL] = "signal",
+		[PROCESS_EXIT] = "exit",
+	};
+
+	return names[what];
+}
+
+const char *tracing_name(enum tracing tracing)
+{
+	static const char *const names[] = {
+		[TRACING_FULL] = "full",
+		[TRACING_ENTRY_ONLY] = "entry-only",
+		[TRACING_SKIPPED] = "skipped",
+	};
+
+	return names[tracing];
+}

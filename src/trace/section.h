@@ -1,0 +1,31 @@
+// A chunk's payload is a run of tagged sections, each compressed by itself.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <zstd.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "trace/format.h"
+
+struct section {
+	const uint8_t *stored;
+	size_t stored_size;
+	size_t size; // unpacked; 0 for a section that is absent
+	uint8_t codec;
+};
+
+struct sections {
+	struct section by_tag[SECTION_TAGS];
+};
+
+// Appends a section unless it is empty. Without a `compressor` it is stored plain.
+void section_put(struct buffer *payload, ZSTD_CCtx *compressor, enum section_tag tag,
+		 const void *bytes, size_t size);
+
+// Skips unknown tags. The sections point into `payload`.
+struct error *sections_parse(const uint8_t *payload, size_t size, struct sections *sections);
+
+// `bytes` has room for `section->size`.
+struct error *section_unpack(const struct section *section, ZSTD_DCtx *decompressor, void *bytes);

@@ -1,0 +1,52 @@
+// The file behind an open trace: where its chunks are, and what is known of their health.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "base/vector.h"
+#include "trace/chunk.h"
+#include "trace/reader.h"
+#include "trace/section.h"
+
+struct chunk {
+	struct chunk_header header;
+	uint64_t offset;
+	bool bad;
+};
+
+// One thread's share of the calls chunks and of the notes, both in time order.
+struct thread_parts {
+	struct chunk *chunks;
+	const struct event *notes;
+	size_t chunk_count, note_count;
+};
+
+struct trace_storage {
+	int fd;
+	VECTOR(struct chunk) chunks; // all in file order while opening, then the calls by thread
+	struct thread_parts *threads;
+	VECTOR(void *) owned; // what the catalog and the events point into
+	uint64_t catalog_allowance;
+	uint64_t stream_memory; // that the streams hold now
+	ZSTD_DCtx *decompressor;
+	struct buffer scratch;
+};
+
+// Takes over `flaw`, and makes it the trace's `damage` if it is the first.
+void trace_note_damage(struct trace *trace, struct error *flaw);
+void trace_note_chunk_damage(struct trace *trace, const struct chunk *chunk, struct error *flaw);
+
+// Returns `memory`, which is now freed with the trace.
+void *trace_own(struct trace *trace, void *memory);
+
+struct error *trace_read_at(const struct trace *trace, uint64_t offset, void *bytes, size_t size);
+
+// Checks the payload's checksum. The sections last until the next chunk is read.
+struct error *trace_read_chunk(struct trace *trace, const struct chunk *chunk,
+			       struct sections *sections);
+
+// `cursor_uleb` for a number that has a limit.
+struct error *cursor_uleb_at_most(struct cursor *in, uint64_t most, uint64_t *value);

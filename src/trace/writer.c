@@ -1,0 +1,234 @@
+#include "trace/writer.h"
+
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/memory.h"
+#include "trace/writer_state.h"
+
+enum {
+	CATALOG_CHUNK_SIZE = 256 * 1024
+};
+
+void trace_writer_flush_catalog(struct trace_writer *writer)
+{
+	struct chunk_output *output = &writer->output;
+	struct buffer *records = &writer->records;
+	size_t cost = records->size + (size_t)writer->pending_records * CATALOG_ENTRY_COST;
+
+	if (writer->pending_records == 0)
+		return;
+	chunk_output_begin(output);
+	chunk_output_section(output, SECTION_RECORDS, records->bytes, records->size);
+	// A reader would take a catalog that shrinks this well for a decompression bomb.
+	if (cost > output->chunk.size * CATALOG_COST_PER_BYTE) {
+		chunk_output_begin(output);
+		section_put(&output->chunk, NULL, SECTION_RECORDS, records->bytes, records->size);
+	}
+	chunk_output_end(output, (struct chunk_header){ .kind = CHUNK_CATALOG,
+							.count = writer->pending_records,
+							.position = writer->written_records });
+	writer->written_records += writer->pending_records;
+	writer->pending_records = 0;
+	records->size = 0;
+}
+
+static void put_number(struct trace_writer *writer, uint64_t number)
+{
+	buffer_put_uleb(&writer->fields, number);
+}
+
+static void put_signed(struct trace_writer *writer, int32_t number)
+{
+	buffer_put_sleb(&writer->fields, number);
+}
+
+static void put_text(struct trace_writer *writer, const char *text)
+{
+	size_t length = text ? strlen(text) : 0;
+	size_t kept = length < STRING_SIZE_MAX ? length : STRING_SIZE_MAX;
+	char ending[48] = "";
+
+	if (kept < length)
+		snprintf(ending, sizeof(ending), "[%zu more bytes]", length - kept);
+	if (kept)
+		buffer_put(&writer->fields, text, kept);
+	buffer_put_string(&writer->fields, ending);
+}
+
+static void end_record(struct trace_writer *writer, enum record_tag tag)
+{
+	buffer_put_uleb(&writer->records, tag);
+	buffer_put_uleb(&writer->records, writer->fields.size);
+	buffer_put(&writer->records, writer->fields.bytes, writer->fields.size);
+	writer->fields.size = 0;
+	writer->pending_records++;
+	if (writer->records.size >= CATALOG_CHUNK_SIZE)
+		trace_writer_flush_catalog(writer);
+}
+
+// Entries carry their number, so that a lost chunk does not renumber the later ones.
+static uint32_t put_new_number(struct trace_writer *writer, uint32_t *count, const char *what)
+{
+	if (*count == CATALOG_ENTRIES_MAX)
+		chunk_output_fail(&writer->output,
+				  error_new("a trace holds at most %u %s", *count, what));
+	put_number(writer, *count);
+	return (*count)++;
+}
+
+struct trace_writer *trace_writer_create(int fd, const struct trace_header *header)
+{
+	struct trace_writer *writer = NEW(struct trace_writer);
+
+	TAILQ_INIT(&writer->streams);
+	put_number(writer, header->start_monotonic_ns);
+	put_number(writer, header->start_realtime_ns);
+	chunk_output_init(&writer->output, fd,
+			  (uint32_t)checksum(writer->fields.bytes, writer->fields.size));
+	put_text(writer, header->command);
+	put_text(writer, header->host);
+	put_text(writer, header->kernel);
+	put_text(writer, header->weft_version);
+	put_text(writer, header->clock);
+	put_text(writer, header->sources);
+	end_record(writer, RECORD_HEADER);
+	trace_writer_flush_catalog(writer);
+	return writer;
+}
+
+void trace_writer_destroy(struct trace_writer *writer)
+{
+	chunk_output_deinit(&writer->output);
+	buffer_deinit(&writer->fields);
+	buffer_deinit(&writer->records);
+	free(writer);
+}
+
+uint32_t trace_writer_add_module(struct trace_writer *writer, const struct trace_module *module)
+{
+	uint32_t number = put_new_number(writer, &writer->modules, "modules");
+
+	put_text(writer, module->name);
+	put_text(writer, module->path);
+	put_text(writer, module->build_id);
+	put_number(writer, module->functions[TRACING_FULL]);
+	put_number(writer, module->functions[TRACING_ENTRY_ONLY]);
+	put_number(writer, module->functions[TRACING_SKIPPED]);
+	end_record(writer, RECORD_MODULE);
+	return number;
+}
+
+uint32_t trace_writer_add_function(struct trace_writer *writer,
+				   const struct trace_function *function)
+{
+	uint32_t number = put_new_number(writer, &writer->functions, "functions");
+
+	put_text(writer, function->name);
+	put_text(writer, function->symbol);
+	put_number(writer, function->module);
+	put_number(writer, function->address);
+	put_text(writer, function->file);
+	put_number(writer, function->line);
+	end_record(writer, RECORD_FUNCTION);
+	return number;
+}
+
+uint32_t trace_writer_add_thread(struct trace_writer *writer, const struct trace_thread *thread)
+{
+	uint32_t number = put_new_number(writer, &writer->threads, "threads");
+
+	put_signed(writer, thread->pid);
+	put_signed(writer, thread->tid);
+	put_text(writer, thread->name);
+	end_record(writer, RECORD_THREAD);
+	return number;
+}
+
+void trace_writer_add_omission(struct trace_writer *writer, const struct trace_omission *omission)
+{
+	put_text(writer, omission->name);
+	put_number(writer, omission->module);
+	put_number(writer, omission->tracing);
+	put_text(writer, omission->reason);
+	end_record(writer, RECORD_OMISSION);
+}
+
+void trace_writer_locate_function(struct trace_writer *writer, uint32_t function, const char *file,
+				  uint32_t line)
+{
+	put_number(writer, function);
+	put_text(writer, file);
+	put_number(writer, line);
+	end_record(writer, RECORD_LOCATION);
+}
+
+void trace_writer_rename_thread(struct trace_writer *writer, uint32_t thread, const char *name)
+{
+	put_number(writer, thread);
+	put_text(writer, name);
+	end_record(writer, RECORD_THREAD_NAME);
+}
+
+void trace_writer_add_remark(struct trace_writer *writer, const char *text)
+{
+	put_text(writer, text);
+	end_record(writer, RECORD_REMARK);
+}
+
+void trace_writer_add_gap(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,
+			  const struct gap *gap)
+{
+	put_number(writer, thread);
+	put_number(writer, time_ns);
+	put_number(writer, gap->lost);
+	put_text(writer, gap->reason);
+	end_record(writer, RECORD_GAP);
+}
+
+void trace_writer_add_process(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,
+			      const struct process_change *change)
+{
+	put_number(writer, thread);
+	put_number(writer, time_ns);
+	put_number(writer, change->what);
+	put_signed(writer, change->parent_pid);
+	put_text(writer, change->path);
+	put_signed(writer, change->status);
+	put_signed(writer, change->signal);
+	end_record(writer, RECORD_PROCESS);
+}
+
+void trace_writer_flush(struct trace_writer *writer)
+{
+	trace_writer_flush_catalog(writer);
+	for (struct pending_stream *stream = TAILQ_FIRST(&writer->streams); stream;
+	     stream = TAILQ_NEXT(stream, link))
+		stream->flush(stream);
+}
+
+bool trace_writer_failed(const struct trace_writer *writer)
+{
+	return writer->output.failure != NULL;
+}
+
+uint64_t trace_writer_size(const struct trace_writer *writer)
+{
+	return writer->output.size;
+}
+
+struct error *trace_writer_finish(struct trace_writer *writer, uint64_t end_ns)
+{
+	trace_writer_flush(writer);
+	chunk_output_finish(&writer->output, end_ns);
+
+	const struct error *failure = writer->output.failure;
+
+	if (!failure)
+		return NULL;
+
+	struct error *copy = error_new("%s", failure->message);
+
+	copy->errnum = failure->errnum;
+	return error_remedy(copy, "what was written until then can still be read");
+}

@@ -1,0 +1,29 @@
+// What the writer shares with its encoders.
+#pragma once
+
+#include <stdint.h>
+#include <sys/queue.h>
+
+#include "base/buffer.h"
+#include "trace/chunk_output.h"
+#include "trace/writer.h"
+
+// Something that holds events back until it has a chunk's worth.
+struct pending_stream {
+	void (*flush)(struct pending_stream *stream);
+	TAILQ_ENTRY(pending_stream) link;
+};
+
+struct trace_writer {
+	struct chunk_output output;
+	struct buffer fields;  // of the record being put together
+	struct buffer records; // not written yet
+	uint32_t pending_records;
+	uint64_t written_records;
+	uint32_t modules, functions, threads;
+	TAILQ_HEAD(, pending_stream) streams;
+	size_t column_capacity; // in events, of all encoders together
+};
+
+// Comes before every chunk that may refer to the catalog.
+void trace_writer_flush_catalog(struct trace_writer *writer);

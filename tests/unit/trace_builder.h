@@ -1,0 +1,72 @@
+// Builds traces for tests from a script, and prints events in nearly the same language.
+//
+// A script is words with spaces between them. Each thread has its own clock, which starts at 0.
+//
+//   @100  +5            set or advance the clock
+//   main(  puts@libc(   enter a function; the module is "app" unless named
+//   work~40(            resume a call that has run for 40 ns
+//   )  )tail  )unwound  exit, with `how` by name
+//   stall:30            wait for weft, which advances the clock
+//   gap:7  gap:?        lose so many events, or an unknown number
+//   fork:PARENT  exec:PATH  signal:N  exit:STATUS  killed:SIGNAL
+//   thread:TID  thread:PID/TID   go on in that thread; the first is 100/100 unless one is named
+//   |                   flush, which ends every thread's chunk
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/vector.h"
+#include "trace/call_encoder.h"
+#include "trace/reader.h"
+#include "trace/stream.h"
+#include "trace/writer.h"
+
+// One thread's encoder and the stack that it looks at.
+struct built_thread {
+	struct call_encoder *encoder;
+	VECTOR(struct open_call) stack;
+	uint32_t number;
+	int32_t tid;
+	uint64_t time_ns;
+};
+
+struct trace_builder {
+	int fd;
+	struct trace_writer *writer; // for whatever a script cannot say
+	struct built_thread *thread; // the current one
+	VECTOR(struct built_thread *) threads;
+	VECTOR(char *) modules, functions;
+};
+
+// `trace_builder_init` writes to a file in memory; the other takes over `fd`.
+void trace_builder_init(struct trace_builder *builder);
+void trace_builder_init_on(struct trace_builder *builder, int fd);
+void trace_builder_deinit(struct trace_builder *builder);
+
+void trace_builder_run(struct trace_builder *builder, const char *script);
+
+// The words of a script, for names that it cannot spell and for traces too long for one.
+// `trace_builder_function` takes NAME or NAME@MODULE, and counts on having added every function.
+uint32_t trace_builder_function(struct trace_builder *builder, const char *name);
+struct built_thread *trace_builder_switch(struct trace_builder *builder, int32_t pid, int32_t tid);
+void built_thread_enter(struct built_thread *thread, uint32_t function);
+void built_thread_resume(struct built_thread *thread, uint32_t function, uint64_t earlier_ns);
+void built_thread_exit(struct built_thread *thread, enum exit_how how);
+void built_thread_stall(struct built_thread *thread, uint64_t duration_ns);
+
+// Each of these three ends the trace at the latest clock. The caller frees what they return.
+struct error *trace_builder_finish(struct trace_builder *builder);
+struct trace *trace_builder_open(struct trace_builder *builder);
+struct buffer trace_builder_bytes(struct trace_builder *builder);
+
+struct trace *trace_from_script(const char *script);
+struct error *trace_from_bytes(const void *bytes, size_t size, struct trace **trace);
+
+// All threads, merged by time.
+struct event_stream *all_threads_stream(struct trace *trace, struct time_window window);
+
+// Reads and destroys `stream`. The result has "@TIME" and "thread:TID" where these change, "~" on
+// resumed calls, and each exit's duration: "@0 main( @5 work~40( @9 )=4 )unfinished=9".
+char *describe_stream(const struct trace *trace, struct event_stream *stream);
