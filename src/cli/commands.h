@@ -10,6 +10,7 @@
 	/* Reading */ \
 	\
 	/* Converting */ \
+	COMMAND(export) \
 	\
 	/* Preparing */ \
 	\

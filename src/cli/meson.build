@@ -12,6 +12,7 @@ sources += files(
 # The commands.
 sources += files(
   'commands.c',
+  'export.c',
   'help.c',
   'replay_tree.c',
 )

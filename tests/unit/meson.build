@@ -17,6 +17,8 @@ unit_tests = [
   # analysis
 
   # export
+  'call_tree',
+  'protobuf',
 
   # cli
 ]

@@ -1,0 +1,202 @@
+weft-export(1)
+
+# NAME
+
+weft-export - convert a trace for Perfetto, pprof, flame graphs or scripts
+
+# SYNOPSIS
+
+*weft export* *--format* _FORMAT_ [*-o* _FILE_] [_options_] [_TRACE_]
+
+# DESCRIPTION
+
+Writes _TRACE_, or _trace.weft_, in another tool's format.
+
+[[ *Format*
+:[ *Holds*
+:[ *Opens in*
+|  *jsonl*
+:  every event
+:  jq, DuckDB, any script
+|  *perfetto*
+:  a timeline
+:  Perfetto
+|  *chrome*
+:  a timeline
+:  speedscope, Perfetto
+|  *folded*
+:  time by stack
+:  flamegraph.pl, speedscope
+|  *pprof*
+:  calls and time by stack
+:  pprof, speedscope
+
+The output streams, so memory does not grow with the trace's length. The first
+three formats are many times larger than the trace, and their viewers load them
+whole. Export part of a long trace with *--from*, *--to*, *-F*, *-D* or *-t*.
+
+# OPTIONS
+
+*--format* _FORMAT_
+	Required. See *FORMATS*.
+
+*-o*, *--output* _FILE_
+	Write to _FILE_, not to standard output. It has mode 0600, and replaces an
+	existing file only once it is complete. weft refuses to write over the trace
+	that it reads, or to write *perfetto* or *pprof* to a terminal.
+
+*-i*, *--input* _FILE_
+	The trace, if it is not given as _TRACE_.
+
+*--from* _TIME_, *--to* _TIME_
+	Only this window, as in *1.5s* or *20ms* from the trace's start. A call that
+	began earlier is _resumed_ at the window's start, and one that ends later is
+	_unfinished_ at its end.
+
+*--tid* _TID_[,_TID_]
+	Only these threads. Repeatable.
+
+*-F*, *--function* _GLOB_[@_MODULE_]
+	Only these functions and all beneath them. Repeatable.
+
+*-N*, *--exclude* _GLOB_[@_MODULE_]
+	Not these functions, nor anything beneath them. Repeatable.
+
+*-D*, *--depth* _LEVELS_
+	Only this many levels of calls.
+
+*-t*, *--least-duration* _TIME_
+	Only calls that last at least this long.
+
+*--wall-clock*
+	Count times from the Unix epoch, not from the trace's start.
+
+*-h*, *--help*
+	Show the usage of this command.
+
+# FORMATS
+
+## jsonl
+
+One JSON object a line, in time order across all threads.
+
+```
+weft export --format jsonl | jq 'select(.how == "unwound") | .name'
+```
+
+Each has *type*, *time_ns*, *pid* and *tid*, and the fields of its type. What is
+unknown is *null*.
+
+*enter*
+	*name* and *module*. *resumed* is present, and true, where the entry is no new
+	call: a coroutine's frame came back, or the call began before the window.
+
+*exit*
+	*name*, *module*, *how* and *duration_ns*, the time since the matching entry
+	less any stalls. On each thread, exits match entries like brackets. *how* is
+	one of:
+
+	- *return*
+	- *tail*: the function ended by jumping to another
+	- *unwound*: an exception or *longjmp*(3) left it
+	- *switched*: the thread moved to another stack, and may resume the call
+	- *untimed*: only the function's entry is traced, so *duration_ns* is null
+	- *unfinished*: the thread, the trace or the window ended first
+
+*stall*
+	The thread waited for weft, from *time_ns* for *duration_ns*.
+
+*gap*
+	*lost* events are missing here, for a *reason*.
+
+*process*
+	*what* is *fork* (an event of the child, with *parent_pid*), *exec* (with
+	*path*), *signal* (with *signal*) or *exit* (with *status* and *signal*, of
+	which one is null).
+
+## perfetto
+
+Perfetto's TrackEvent protobuf, at about 15 bytes an event. Open the file at
+https://ui.perfetto.dev, or query it with Perfetto's trace processor.
+
+```
+weft export --format perfetto -o trace.pftrace
+```
+
+Each thread is a track and each call a slice, with its module as the category,
+and its file and line where they are known. A slice has the argument *resumed* or
+*how* as in *jsonl*, unless it is an ordinary call and return. A call of no
+length, such as each call of an entry-only function, is an instant.
+
+A stall is a slice named *[stall]* inside the call that it delayed, which is
+therefore drawn longer than *weft report* counts it. *[gap]*, *[fork]*, *[exec]*,
+*[signal]* and *[exit]* are instants, with the fields of *jsonl* as arguments.
+
+The file relates its times to both CLOCK_MONOTONIC and CLOCK_REALTIME. Perfetto
+shows the first, or with *--wall-clock* the second.
+
+## chrome
+
+The same timeline as Trace Event JSON, which more tools read, at about six times
+the size.
+
+```
+weft export --format chrome -o trace.json && npx speedscope trace.json
+```
+
+Times are microseconds with three exact decimals. With *--wall-clock* they are too
+long for a double, so most viewers round them to a quarter of a microsecond.
+
+## folded
+
+A line for each stack: its functions from the outermost, joined by *;*, then a
+space and its self time in nanoseconds. Stacks with no self time are left out. A
+*;* in a name becomes *:*. See *STACKS*.
+
+```
+weft export --format folded | flamegraph.pl --countname ns > flame.svg
+```
+
+## pprof
+
+A gzip-compressed profile.proto with two sample types: *calls*, and *time*, the
+self time in nanoseconds, which is the default. Functions have their symbol, file
+and line, and mappings their build id, so pprof needs no binary. The comments give
+the traced command, and say what the profile lacks. See *STACKS*.
+
+```
+weft export --format pprof -o profile.pb.gz
+go tool pprof -top -sample_index=calls profile.pb.gz
+```
+
+# STACKS
+
+*folded* and *pprof* sum all chosen threads. A function's calls and self time are
+those of *weft report* with the same options: a resumed entry is no new call, a
+stall is nobody's time, and an entry-only function has calls but no time.
+
+The time of callees that *-N*, *-D* or *-t* hides goes to a frame named
+*[filtered]*, so their caller keeps both its total and its self time.
+
+A stack keeps its first 1000 callers and its innermost function. One frame named
+*[elided]* stands for any between them, and weft says on standard error how many
+calls that affected.
+
+After 500,000 distinct stacks, weft writes the sums so far and starts again, to
+bound its memory. A stack may therefore come more than once. Readers of both
+formats add such stacks up.
+
+# NAMES
+
+In JSON, control characters are escaped and each byte of invalid UTF-8 becomes
+U+FFFD. In the other formats both become backslash escapes, such as *\\n* and
+*\\xff*.
+
+# EXIT STATUS
+
+0 on success, 1 if the trace cannot be read or the output cannot be written, and 2
+for bad usage. A damaged trace is exported as far as it is sound, with a warning.
+
+# SEE ALSO
+
+*weft*(1), *weft-report*(1), *weft-replay*(1)

@@ -1,0 +1,94 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/private_file.h"
+#include "cli/commands.h"
+#include "cli/reading.h"
+#include "export/export.h"
+
+struct export_settings {
+	const char *format_name;
+	const char *output;
+};
+
+static const struct option_spec specs[] = {
+	{ 0, "format", "FORMAT", "one of the formats above", option_text,
+	  offsetof(struct export_settings, format_name) },
+	{ 'o', "output", "FILE", "write to this file, not to standard output", option_text,
+	  offsetof(struct export_settings, output) },
+};
+
+static bool names_the_trace(const char *path, const struct trace *trace)
+{
+	struct stat input;
+	struct stat output;
+
+	return stat(trace->path, &input) == 0 &&
+	       (path ? stat(path, &output) : fstat(STDOUT_FILENO, &output)) == 0 &&
+	       input.st_dev == output.st_dev && input.st_ino == output.st_ino;
+}
+
+static struct error *export_to(const struct export_format *format, const struct reading *reading,
+			       int fd, const char *destination)
+{
+	if (format->binary && isatty(fd))
+		return error_remedy(error_new("%s is a binary format, and %s is a terminal",
+					      format->name, destination),
+				    "name a file with -o");
+	return export_trace(format, reading->trace, &reading->selection, fd, destination);
+}
+
+// A NULL `path` stands for standard output.
+static struct error *write_export(const struct export_format *format, const struct reading *reading,
+				  const char *path)
+{
+	const char *destination = path ? path : "standard output";
+
+	if (names_the_trace(path, reading->trace))
+		return error_remedy(error_new("%s is the trace being read", destination),
+				    "name another file with -o");
+	if (!path)
+		return export_to(format, reading, STDOUT_FILENO, destination);
+
+	CLEANUP(private_file_deinit) struct private_file file = { .fd = -1 };
+
+	TRY(private_file_init(&file, path));
+	TRY(export_to(format, reading, file.fd, destination));
+	return private_file_publish(&file, false);
+}
+
+static int run_export(struct invocation *call)
+{
+	struct export_settings settings = { 0 };
+	const struct export_format *format;
+	CLEANUP(reading_deinit) struct reading reading;
+
+	reading_init(&reading);
+	const struct option_group groups[] = { OPTION_GROUP("Options", specs, &settings),
+					       reading_options(&reading) };
+
+	if (!command_parse(call, groups, ARRAY_LENGTH(groups)))
+		return call->status;
+
+	struct error *error = export_format_find(settings.format_name, &format);
+
+	if (error)
+		return command_misuse(call, error);
+	if (!reading_open(&reading, call))
+		return call->status;
+	return reading_finish(&reading, call, write_export(format, &reading, settings.output));
+}
+
+const struct command export_command = {
+	.name = "export",
+	.summary = "convert a trace for Perfetto, pprof, flame graphs or scripts",
+	.usage = "--format FORMAT [options] [TRACE]",
+	.description = "Writes a trace in another tool's format:\n"
+		       "  jsonl     one JSON object for each event, in time order, for scripts\n"
+		       "  perfetto  a timeline for ui.perfetto.dev\n"
+		       "  chrome    a timeline as Trace Event JSON, for speedscope and others\n"
+		       "  folded    self time for each stack, for flame graphs\n"
+		       "  pprof     calls and self time for each stack, for 'go tool pprof'",
+	.most_operands = 1,
+	.run = run_export,
+};

@@ -1,0 +1,25 @@
+// Writes the chosen part of a trace in another tool's format.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "analysis/selection.h"
+#include "base/error.h"
+#include "trace/reader.h"
+
+struct export_job;
+
+struct export_format {
+	const char *name;
+	bool binary;
+	bool gzip;
+	void (*write)(struct export_job *job);
+};
+
+// The error for an unknown name lists the known ones. So does the error for NULL.
+struct error *export_format_find(const char *name, const struct export_format **format);
+
+// `fd` stays the caller's, and `destination` names it in errors.
+struct error *export_trace(const struct export_format *format, struct trace *trace,
+			   const struct selection *selection, int fd, const char *destination);

@@ -1,0 +1,19 @@
+libraries += dependency('zlib')
+
+sources += files(
+  'call_tree.c',
+  'chrome.c',
+  'details.c',
+  'export.c',
+  'folded.c',
+  'job.c',
+  'json.c',
+  'jsonl.c',
+  'labels.c',
+  'perfetto.c',
+  'pprof.c',
+  'protobuf.c',
+  'sink.c',
+  'stacks.c',
+  'timeline.c',
+)

@@ -1,0 +1,251 @@
+// pprof's profile.proto.
+//
+// The entries of repeated fields may be mixed in any order, so samples stream out first, and each
+// string is written just before the message that refers to it. A function has one location, with
+// the same id.
+#include "base/cleanup.h"
+#include "base/memory.h"
+#include "base/units.h"
+#include "export/job.h"
+#include "export/protobuf.h"
+#include "export/stacks.h"
+
+enum {
+	PROFILE_SAMPLE_TYPE = 1,
+	PROFILE_SAMPLE = 2,
+	PROFILE_MAPPING = 3,
+	PROFILE_LOCATION = 4,
+	PROFILE_FUNCTION = 5,
+	PROFILE_STRING = 6,
+	PROFILE_TIME_NANOS = 9,
+	PROFILE_DURATION_NANOS = 10,
+	PROFILE_COMMENT = 13,
+	PROFILE_DEFAULT_SAMPLE_TYPE = 14,
+};
+
+enum {
+	VALUE_TYPE_NAME = 1,
+	VALUE_TYPE_UNIT = 2,
+};
+
+enum {
+	SAMPLE_LOCATIONS = 1,
+	SAMPLE_VALUES = 2,
+};
+
+enum {
+	MAPPING_ID = 1,
+	MAPPING_MEMORY_LIMIT = 3,
+	MAPPING_FILE = 5,
+	MAPPING_BUILD_ID = 6,
+	MAPPING_HAS_FUNCTIONS = 7,
+	MAPPING_HAS_FILES = 8,
+	MAPPING_HAS_LINES = 9,
+};
+
+enum {
+	LOCATION_ID = 1,
+	LOCATION_MAPPING = 2,
+	LOCATION_ADDRESS = 3,
+	LOCATION_LINE = 4,
+};
+
+enum {
+	LINE_FUNCTION = 1,
+	LINE_NUMBER = 2,
+};
+
+enum {
+	FUNCTION_ID = 1,
+	FUNCTION_NAME = 2,
+	FUNCTION_SYSTEM_NAME = 3,
+	FUNCTION_FILE = 4,
+	FUNCTION_START_LINE = 5,
+};
+
+struct pprof {
+	struct export_job *job;
+	struct buffer *out;
+	uint64_t strings;
+	bool *used; // for each frame
+};
+
+// Returns the string's index. NULL is the empty string, which comes first.
+static uint64_t put_string(struct pprof *pprof, const char *text)
+{
+	if (!text)
+		return 0;
+	protobuf_put_text(pprof->out, PROFILE_STRING, text);
+	return pprof->strings++;
+}
+
+// Returns the index of its name.
+static uint64_t put_sample_type(struct pprof *pprof, const char *name, const char *unit)
+{
+	uint64_t name_index = put_string(pprof, name);
+	uint64_t unit_index = put_string(pprof, unit);
+	size_t type = protobuf_begin(pprof->out, PROFILE_SAMPLE_TYPE);
+
+	protobuf_put_number(pprof->out, VALUE_TYPE_NAME, name_index);
+	protobuf_put_number(pprof->out, VALUE_TYPE_UNIT, unit_index);
+	protobuf_end(pprof->out, type);
+	return name_index;
+}
+
+static void put_sample(void *context, const struct stack_sums *stack)
+{
+	struct pprof *pprof = context;
+	struct buffer *out = pprof->out;
+	size_t sample = protobuf_begin(out, PROFILE_SAMPLE);
+	size_t locations = protobuf_begin(out, SAMPLE_LOCATIONS);
+
+	for (size_t i = 0; i < stack->depth; i++) {
+		pprof->used[stack->functions[i]] = true;
+		buffer_put_uleb(out, (uint64_t)stack->functions[i] + 1);
+	}
+	protobuf_end(out, locations);
+
+	size_t values = protobuf_begin(out, SAMPLE_VALUES);
+	buffer_put_uleb(out, stack->calls);
+	buffer_put_uleb(out, stack->self_ns);
+	protobuf_end(out, values);
+	protobuf_end(out, sample);
+}
+
+static void put_function(struct pprof *pprof, uint64_t id, const struct trace_function *function)
+{
+	struct buffer *out = pprof->out;
+	uint64_t name = put_string(pprof, function->name);
+	uint64_t symbol = function->symbol ? put_string(pprof, function->symbol) : name;
+	uint64_t file = put_string(pprof, function->file);
+	size_t message = protobuf_begin(out, PROFILE_FUNCTION);
+
+	protobuf_put_number(out, FUNCTION_ID, id);
+	protobuf_put_number(out, FUNCTION_NAME, name);
+	protobuf_put_number(out, FUNCTION_SYSTEM_NAME, symbol);
+	protobuf_put_number(out, FUNCTION_FILE, file);
+	protobuf_put_number(out, FUNCTION_START_LINE, function->line);
+	protobuf_end(out, message);
+}
+
+static void put_location(struct buffer *out, uint64_t id, const struct trace_function *function)
+{
+	size_t location = protobuf_begin(out, PROFILE_LOCATION);
+
+	protobuf_put_number(out, LOCATION_ID, id);
+	if (function->module != NO_MODULE)
+		protobuf_put_number(out, LOCATION_MAPPING, (uint64_t)function->module + 1);
+	protobuf_put_number(out, LOCATION_ADDRESS, function->address);
+
+	size_t line = protobuf_begin(out, LOCATION_LINE);
+	protobuf_put_number(out, LINE_FUNCTION, id);
+	protobuf_put_number(out, LINE_NUMBER, function->line);
+	protobuf_end(out, line);
+	protobuf_end(out, location);
+}
+
+static void put_used_functions(struct pprof *pprof)
+{
+	const struct trace *trace = pprof->job->trace;
+
+	for (size_t i = 0; i < stacks_frame_count(trace); i++) {
+		if (!pprof->used[i])
+			continue;
+		put_function(pprof, i + 1, stacks_frame(trace, i));
+		put_location(pprof->out, i + 1, stacks_frame(trace, i));
+		sink_end_record(&pprof->job->sink);
+	}
+}
+
+// Addresses are the file's own, so each mapping starts at 0. It claims to be symbolized whole, or
+// pprof would look for the file and name the addresses anew.
+static void put_mapping(struct pprof *pprof, uint64_t id, const struct trace_module *module,
+			uint64_t limit)
+{
+	struct buffer *out = pprof->out;
+	uint64_t file = put_string(pprof, module->path ? module->path : module->name);
+	uint64_t build_id = put_string(pprof, module->build_id);
+	size_t mapping = protobuf_begin(out, PROFILE_MAPPING);
+
+	protobuf_put_number(out, MAPPING_ID, id);
+	protobuf_put_number(out, MAPPING_MEMORY_LIMIT, limit);
+	protobuf_put_number(out, MAPPING_FILE, file);
+	protobuf_put_number(out, MAPPING_BUILD_ID, build_id);
+	protobuf_put_number(out, MAPPING_HAS_FUNCTIONS, true);
+	protobuf_put_number(out, MAPPING_HAS_FILES, true);
+	protobuf_put_number(out, MAPPING_HAS_LINES, true);
+	protobuf_end(out, mapping);
+}
+
+static void put_mappings(struct pprof *pprof)
+{
+	const struct trace *trace = pprof->job->trace;
+	AUTO_FREE uint64_t *limits = xcalloc(trace->modules.count, sizeof(uint64_t));
+
+	VECTOR_FOR_EACH(function, &trace->functions) {
+		if (function->address >= limits[function->module])
+			limits[function->module] = function->address + 1;
+	}
+	for (size_t i = 0; i < trace->modules.count; i++) {
+		put_mapping(pprof, i + 1, &trace->modules.items[i], limits[i]);
+		sink_end_record(&pprof->job->sink);
+	}
+}
+
+static void put_period(struct pprof *pprof)
+{
+	const struct trace *trace = pprof->job->trace;
+	struct time_window window = pprof->job->selection.window;
+	uint64_t end_ns = window.to_ns < trace->duration_ns ? window.to_ns : trace->duration_ns;
+
+	protobuf_put_number(pprof->out, PROFILE_TIME_NANOS,
+			    trace->header.start_realtime_ns + window.from_ns);
+	if (end_ns > window.from_ns)
+		protobuf_put_number(pprof->out, PROFILE_DURATION_NANOS, end_ns - window.from_ns);
+}
+
+static void put_comment(struct pprof *pprof, const char *text)
+{
+	if (text)
+		protobuf_put_number(pprof->out, PROFILE_COMMENT, put_string(pprof, text));
+}
+
+// A profile travels without its trace, so it says itself what it lacks.
+static void put_flaws(struct pprof *pprof)
+{
+	const struct trace *trace = pprof->job->trace;
+
+	if (trace->damage) {
+		AUTO_FREE char *text = xasprintf("the trace is incomplete: %s", trace->damage);
+
+		put_comment(pprof, text);
+	}
+	if (trace->totals.gaps) {
+		AUTO_FREE char *text = xasprintf("gaps in the trace: %s; events lost: %s%s",
+						 format_count(trace->totals.gaps).text,
+						 trace->totals.unmeasured_gaps ? "at least " : "",
+						 format_count(trace->totals.lost).text);
+
+		put_comment(pprof, text);
+	}
+}
+
+void export_pprof(struct export_job *job)
+{
+	AUTO_FREE bool *used = xcalloc(stacks_frame_count(job->trace), sizeof(bool));
+	struct pprof pprof = { .job = job, .out = &job->sink.pending, .used = used };
+
+	put_string(&pprof, "");
+	put_sample_type(&pprof, "calls", "count");
+	protobuf_put_number(pprof.out, PROFILE_DEFAULT_SAMPLE_TYPE,
+			    put_sample_type(&pprof, "time", "nanoseconds"));
+
+	AUTO_FREE char *depth_remark = stacks_visit(job, put_sample, &pprof);
+
+	put_used_functions(&pprof);
+	put_mappings(&pprof);
+	put_period(&pprof);
+	put_comment(&pprof, job->trace->header.command);
+	put_comment(&pprof, depth_remark);
+	put_flaws(&pprof);
+}
