@@ -30,8 +30,8 @@ __attribute__((returns_nonnull)) void *vector_grow(void *items, size_t *capacity
 #define VECTOR_LAST(vector) (&(vector)->items[(vector)->count - 1])
 
 #define VECTOR_FOR_EACH(item, vector)                                                              \
-	for (__auto_type item = (vector)->items; item && item < (vector)->items + (vector)->count; \
-	     item++)
+	for (__auto_type(item) = (vector)->items;                                                  \
+	     (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 #define VECTOR_SORT(vector, compare)                                                               \
 	((vector)->count                                                                           \

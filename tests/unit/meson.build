@@ -6,6 +6,13 @@ endif
 # NAME stands for NAME_test.c. They are grouped by layer.
 unit_tests = [
   # base
+  'containers',
+  'cursor',
+  'error',
+  'pattern',
+  'private_file',
+  'text',
+  'units',
 
   # trace
   'trace_stream',
@@ -21,6 +28,7 @@ unit_tests = [
   'protobuf',
 
   # cli
+  'options',
 ]
 
 # Code that several tests share.
