@@ -1,0 +1,41 @@
+"""What a suite is given."""
+import functools
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.measure import BenchError
+from bench.tracers import FlightRecorder, Tracer, Uftrace, Weft
+
+
+@dataclass
+class Context:
+    weft: Weft
+    rows: int
+    rounds: int
+    scratch: Path
+
+    def folder(self, tracer: Tracer, copy: int = 0) -> Path:
+        return self.scratch / f"{tracer.name}-{copy}"
+
+    def works(self, peer: Tracer) -> bool:
+        try:
+            peer.record(1, [self.folder(peer)])
+            peer.checked_calls(1, self.folder(peer))
+        except (BenchError, OSError) as problem:
+            print(f"{peer.name} is left out: {problem}", file=sys.stderr)
+            return False
+        finally:
+            shutil.rmtree(self.folder(peer), ignore_errors=True)
+        return True
+
+    @functools.cached_property
+    def uftrace(self) -> Uftrace:
+        return Uftrace()
+
+    @functools.cached_property
+    def tracers(self) -> list[Tracer]:
+        """Some targets are shares of uftrace's figures, so only XRay may be left out."""
+        xray = FlightRecorder()
+        return [self.weft, self.uftrace, *([xray] if self.works(xray) else [])]

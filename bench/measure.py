@@ -1,0 +1,74 @@
+"""Runs commands and keeps the best of interleaved rounds, since noise only ever adds time."""
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+Command = Sequence[str | Path]
+
+
+class BenchError(Exception):
+    """A measurement cannot be trusted."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    wall_ns: int  # the whole command
+    program_ns: int  # by the workload's own stopwatch, or 0 for other commands
+
+    def __sub__(self, other: "Timing") -> "Timing":
+        return Timing(self.wall_ns - other.wall_ns, self.program_ns - other.program_ns)
+
+
+def output_of(command: Command) -> str:
+    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if result.returncode:
+        words = " ".join(map(str, command))
+        raise BenchError(f"{words} exited with {result.returncode}: {result.stderr.strip()}")
+    return result.stdout
+
+
+def timed(command: Command) -> Timing:
+    start = time.monotonic_ns()
+    output = output_of(command)
+    wall_ns = time.monotonic_ns() - start
+    stopwatch = re.search(r"^result \S+ elapsed_ns (\d+)$", output, re.M)
+    return Timing(wall_ns, int(stopwatch[1]) if stopwatch else 0)
+
+
+def timed_together(commands: Sequence[Command]) -> Timing:
+    """Run the commands at once, and return the slowest one's times."""
+    with ThreadPoolExecutor(len(commands)) as pool:
+        timings = list(pool.map(timed, commands))
+    return Timing(max(t.wall_ns for t in timings), max(t.program_ns for t in timings))
+
+
+def peak_memory_mb(command: Command, scratch: Path) -> float:
+    """GNU time measures it: a child of Python would start with Python's own peak."""
+    log = scratch / "peak"
+    output_of(["time", "--format=%M", f"--output={log}", *command])
+    return int(log.read_text()) * 1024 / 1e6
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def best_of(rounds: int, label: str,
+            contenders: Mapping[str, Callable[[], Timing]]) -> dict[str, Timing]:
+    """Run each contender once a round, so that a slow spell hits them all."""
+    timings: dict[str, list[Timing]] = {name: [] for name in contenders}
+    for number in range(1, rounds + 1):
+        if sys.stderr.isatty():
+            print(f"{label}: round {number} of {rounds}\033[K", end="\r", file=sys.stderr)
+        for name, contender in contenders.items():
+            timings[name].append(contender())
+    if sys.stderr.isatty():
+        print("\033[K", end="", file=sys.stderr)
+    return {name: Timing(min(t.wall_ns for t in runs), min(t.program_ns for t in runs))
+            for name, runs in timings.items()}

@@ -1,0 +1,14 @@
+"""A suite is a function from a Context to rows, and its docstring is their title."""
+from collections.abc import Callable
+
+from bench.context import Context
+from bench.suites import overhead, report, size, startup
+from bench.table import Row
+
+SUITES: dict[str, Callable[[Context], list[Row]]] = {
+    "overhead": overhead.with_cores_to_spare,
+    "busy": overhead.with_every_core_busy,
+    "size": size.measure,
+    "report": report.measure,
+    "startup": startup.measure,
+}

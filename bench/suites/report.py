@@ -1,0 +1,40 @@
+"""The speed and memory of `report`. A call is two events."""
+import shutil
+from functools import partial
+
+from bench.context import Context
+from bench.measure import best_of, peak_memory_mb, timed
+from bench.table import Row, divided
+from bench.tracers import Uftrace, Weft
+
+
+def measure(context: Context) -> list[Row]:
+    """Report"""
+    recordings: dict[str, tuple[Weft | Uftrace, int]] = {
+        "weft": (context.weft, context.rows),
+        "uftrace": (context.uftrace, context.rows),
+        "large": (context.weft, 10 * context.rows),
+    }
+    events, commands = {}, {}
+    for name, (tracer, rows) in recordings.items():
+        folder = context.scratch / name
+        tracer.record(rows, [folder])
+        events[name] = 2 * tracer.checked_calls(rows, folder)
+        commands[name] = tracer.report_command(folder)
+
+    best = best_of(context.rounds, "report",
+                   {name: partial(timed, command) for name, command in commands.items()})
+    speed = {name: events[name] / best[name].wall_ns * 1e3 for name in commands}
+    memory = {name: peak_memory_mb(command, context.scratch) for name, command in commands.items()}
+    for name in recordings:
+        shutil.rmtree(context.scratch / name)
+
+    relative = divided(speed, speed["uftrace"])
+    larger = f"at {events['large'] / events['weft']:.1f} times the size"
+    return [
+        Row("million events a second", speed),
+        Row("x uftrace's speed", relative, (">=", 15)),
+        Row("peak memory, MB", memory, ("<=", 128)),
+        Row(f"{larger}, x uftrace's speed above", {"weft": relative["large"]}, (">=", 15)),
+        Row(f"{larger}, peak memory, MB", {"weft": memory["large"]}, ("<=", 128)),
+    ]
