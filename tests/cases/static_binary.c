@@ -1,0 +1,33 @@
+// A statically linked program: there is no dynamic loader to preload anything,
+// and the C library is part of the executable.
+// Right answer: it runs unchanged and its calls are recorded in both threads.
+// flags: -static
+// calls: square 200
+#include <pthread.h>
+
+#include "case.h"
+
+static volatile long calls, total;
+
+TRACED long square(long x)
+{
+	calls++;
+	return x * x;
+}
+
+static void *work(void *arg)
+{
+	for (long x = 1; x <= 100; x++)
+		total += square(x);
+	return arg;
+}
+
+int main(void)
+{
+	pthread_t t;
+
+	work(NULL);
+	pthread_create(&t, NULL, work, NULL);
+	pthread_join(t, NULL);
+	return verdict(calls == 200 && total == 2 * 338350);
+}
