@@ -1,7 +1,59 @@
-all: build/build.ninja
-	ninja -C build
+# Shortcuts over Meson. Each target first installs the packages that it lacks.
+
+PREFIX ?= /usr/local
+# The distribution's Python is the one that sees the distribution's packages.
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+MESON_OPTIONS ?=
+BENCH_OPTIONS ?=
+FUZZ_SECONDS ?= 600
+
+VERSION := $(shell sed -n "s/^  version: '\(.*\)',$$/\1/p" meson.build)
+SLEDS := -fxray-instrument -fxray-instruction-threshold=1
+
+.PHONY: all demo test bench lint format fuzz dist install clean
+.NOTPARALLEL:
+
+all: packages-build build/build.ninja
+	@ninja -C build
+
+demo: packages-demo all
+	clang -O2 -g -fno-inline $(SLEDS) examples/words.c -o build/words
+	build/weft record -- build/words
+	build/weft report
+
+# Meson looks again for cmocka, which may have come since `make`.
+test: packages-test all build-sanitize/build.ninja
+	@meson configure build -Dtests=enabled
+	@$(PYTHON) scripts/run_tests.py build build-sanitize
+
+bench: packages-bench all
+	@$(PYTHON) -m bench $(BENCH_OPTIONS)
+
+lint: packages-lint packages-build build/build.ninja
+	@meson configure build -Dtests=enabled
+	@ninja -C build
+	@scripts/lint
+
+format: packages-lint
+	@scripts/lint --format
+
+dist:
+	@mkdir -p build
+	git archive --prefix=weft-$(VERSION)/ -o build/weft-$(VERSION).tar.gz HEAD
+
+install: all
+	@meson configure build --prefix="$(abspath $(PREFIX:~/%=$(HOME)/%))"
+	DESTDIR="$(abspath $(DESTDIR))" meson install -C build
+
+clean:
+	rm -rf build build-sanitize build-fuzz
+
+packages-%:
+	@scripts/install-packages $*
 
 build/build.ninja:
-	meson setup build
+	meson setup build $(MESON_OPTIONS)
 
-.PHONY: all
+build-sanitize/build.ninja:
+	meson setup build-sanitize -Db_sanitize=address,undefined -Doptimization=1 \
+		-Dtests=enabled -Dman=disabled
