@@ -125,4 +125,5 @@ void distribution_deinit(struct distribution *distribution)
 	free(distribution->buckets);
 	free(distribution->carries);
 	free(distribution->values);
+	*distribution = (struct distribution){ 0 };
 }

@@ -30,6 +30,17 @@ void selection_deinit(struct selection *selection)
 	VECTOR_DEINIT(&selection->excluded);
 }
 
+static bool prunes_subtrees(const struct selection *selection)
+{
+	return selection->included.count || selection->excluded.count || selection->max_depth;
+}
+
+bool selection_narrows(const struct selection *selection)
+{
+	return selection->window.from_ns || selection->window.to_ns != UINT64_MAX ||
+	       selection->tids.count || selection->least_ns || prunes_subtrees(selection);
+}
+
 bool selection_has_thread(const struct selection *selection, const struct trace_thread *thread)
 {
 	VECTOR_FOR_EACH(tid, &selection->tids)
@@ -144,7 +155,7 @@ static void add_thread(struct selection_stream *chosen, struct trace *trace,
 		thread_stream_create(trace, thread, selection->window,
 				     chosen->shows_progress ? &chosen->progress : NULL);
 
-	if (selection->included.count || selection->excluded.count || selection->max_depth)
+	if (prunes_subtrees(selection))
 		part = subtree_filter_create(part, &chosen->rules);
 	if (selection->least_ns)
 		part = duration_filter_create(part, selection->least_ns, selection->mark_hidden);

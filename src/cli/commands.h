@@ -8,6 +8,9 @@
 	/* Recording */ \
 	\
 	/* Reading */ \
+	COMMAND(report) \
+	COMMAND(replay) \
+	COMMAND(info) \
 	\
 	/* Converting */ \
 	COMMAND(export) \

@@ -6,7 +6,7 @@ sources += files(
   'screen.c',
   'suggest.c',
   'table.c',
-  'time_text.c',
+  'wording.c',
 )
 
 # The commands.
@@ -14,7 +14,13 @@ sources += files(
   'commands.c',
   'export.c',
   'help.c',
+  'info.c',
+  'info_tables.c',
+  'info_text.c',
+  'replay.c',
   'replay_tree.c',
+  'report.c',
+  'report_table.c',
 )
 
 main_source = files('main.c')

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "cli/wording.h"
 
 #define DEFAULT_TRACE "trace.weft"
 #define CHOSEN(field) offsetof(struct reading, selection.field)
@@ -120,22 +121,6 @@ bool reading_open(struct reading *reading, struct invocation *call)
 	return true;
 }
 
-static void warn_of_gaps(const struct trace *trace)
-{
-	const struct trace_totals *totals = &trace->totals;
-
-	if (!totals->gaps)
-		return;
-
-	AUTO_FREE char *lost =
-		totals->lost ? xasprintf("%s%s", totals->unmeasured_gaps ? "at least " : "",
-					 format_count(totals->lost).text)
-			     : xstrdup(totals->unmeasured_gaps ? "unknown" : "0");
-
-	notice("warning: %s has %s gap%s (events lost: %s); 'weft info' says why", trace->path,
-	       format_count(totals->gaps).text, totals->gaps == 1 ? "" : "s", lost);
-}
-
 int reading_finish(const struct reading *reading, const struct invocation *call,
 		   struct error *error)
 {
@@ -144,6 +129,10 @@ int reading_finish(const struct reading *reading, const struct invocation *call,
 	if (trace->damage)
 		notice("warning: %s is incomplete, and was read as far as it is sound: %s",
 		       trace->path, trace->damage);
-	warn_of_gaps(trace);
+	if (trace->totals.gaps) {
+		AUTO_FREE char *loss = describe_loss(&trace->totals);
+
+		notice("warning: %s lost %s; 'weft info' lists the reasons", trace->path, loss);
+	}
 	return command_finish(call, error);
 }

@@ -3,13 +3,12 @@
 #include "cli/replay_tree.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <string.h>
 
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "cli/time_text.h"
+#include "cli/wording.h"
 
 enum {
 	INDENT_WIDTH = 2,
@@ -18,14 +17,13 @@ enum {
 	DURATION_WIDTH = 12,
 	CACHED_DURATIONS = 1 << 14,
 	DECIMALS = 9,
-	FLUSH_BYTES = 1 << 16,
 };
 
 struct replay_tree {
 	const struct screen *screen;
 	const struct trace *trace;
 	const struct selection *selection;
-	struct buffer text;
+	struct buffer line;
 	char **names;         // by function, made at first use
 	char **thread_labels; // padded and coloured
 	int time_width, thread_width;
@@ -37,8 +35,10 @@ struct replay_tree {
 
 static void put_bytes(struct replay_tree *tree, const char *bytes, size_t size)
 {
-	memcpy(buffer_reserve(&tree->text, size), bytes, size);
-	tree->text.size += size;
+	if (tree->line.capacity - tree->line.size < size)
+		buffer_reserve(&tree->line, size);
+	memcpy(tree->line.bytes + tree->line.size, bytes, size);
+	tree->line.size += size;
 }
 
 static void put(struct replay_tree *tree, const char *text)
@@ -48,33 +48,22 @@ static void put(struct replay_tree *tree, const char *text)
 
 static void put_spaces(struct replay_tree *tree, size_t count)
 {
-	memset(buffer_reserve(&tree->text, count), ' ', count);
-	tree->text.size += count;
+	memset(buffer_reserve(&tree->line, count), ' ', count);
+	tree->line.size += count;
+}
+
+// Hands over what has been put, so that the screen's own functions can go on from there.
+static const struct screen *flush(struct replay_tree *tree)
+{
+	fwrite(tree->line.bytes, 1, tree->line.size, tree->screen->file);
+	tree->line.size = 0;
+	return tree->screen;
 }
 
 static void put_style(struct replay_tree *tree, enum style style)
 {
 	if (tree->screen->has_colour)
 		put(tree, screen_style(tree->screen, style));
-}
-
-// For what is rare. The result is escaped, as arguments may come from the trace.
-PRINTF_LIKE(3, 4)
-static void put_remark(struct replay_tree *tree, enum style style, const char *format, ...)
-{
-	AUTO_FREE char *raw = NULL;
-	va_list arguments;
-
-	va_start(arguments, format);
-	if (vasprintf(&raw, format, arguments) < 0)
-		abort();
-	va_end(arguments);
-
-	AUTO_FREE char *printable = text_printable(raw);
-
-	put_style(tree, style);
-	put(tree, printable);
-	put_style(tree, STYLE_PLAIN);
 }
 
 static void put_time(struct replay_tree *tree, uint64_t time_ns)
@@ -134,7 +123,7 @@ static void put_margin(struct replay_tree *tree, const struct event *event)
 		put_spaces(tree, DURATION_WIDTH);
 	put(tree, tree->thread_labels[event->thread]);
 	if (event->depth > levels)
-		put_remark(tree, STYLE_DIM, "[+%" PRIu32 "] ", event->depth - levels);
+		screen_printf(flush(tree), STYLE_DIM, "[+%" PRIu32 "] ", event->depth - levels);
 	put_spaces(tree, (size_t)levels * INDENT_WIDTH);
 }
 
@@ -150,8 +139,8 @@ static void put_beginning(struct replay_tree *tree, const struct event *event)
 	uint64_t from_ns = tree->selection->window.from_ns;
 
 	if (event->resumed)
-		put_remark(tree, STYLE_CYAN, "  [%s]",
-			   from_ns && event->time_ns == from_ns ? "already running" : "resumed");
+		screen_printf(flush(tree), STYLE_CYAN, "  [%s]",
+			      from_ns && event->time_ns == from_ns ? "already running" : "resumed");
 }
 
 static void put_ending(struct replay_tree *tree, const struct event *event)
@@ -168,8 +157,8 @@ static void put_ending(struct replay_tree *tree, const struct event *event)
 		put_style(tree, STYLE_PLAIN);
 	}
 	if (event->earlier_ns && event->how != EXIT_SWITCHED)
-		put_remark(tree, STYLE_CYAN, "  [%s in all]",
-			   format_duration(event->earlier_ns + event->duration_ns).text);
+		screen_printf(flush(tree), STYLE_CYAN, "  [%s in all]",
+			      format_duration(event->earlier_ns + event->duration_ns).text);
 }
 
 static void put_gap(struct replay_tree *tree, const struct gap *gap)
@@ -177,10 +166,10 @@ static void put_gap(struct replay_tree *tree, const struct gap *gap)
 	const char *reason = gap->reason ? gap->reason : "no reason was recorded";
 
 	if (gap->lost == LOST_UNKNOWN)
-		put_remark(tree, STYLE_RED, "--- gap of unknown size: %s ---", reason);
+		screen_printf(flush(tree), STYLE_RED, "--- gap of unknown size: %s ---", reason);
 	else
-		put_remark(tree, STYLE_RED, "--- gap, %s event%s lost: %s ---",
-			   format_count(gap->lost).text, gap->lost == 1 ? "" : "s", reason);
+		screen_printf(flush(tree), STYLE_RED, "--- gap, %s lost: %s ---",
+			      count_of(gap->lost, "event", "events").text, reason);
 }
 
 static struct short_text signal_text(int32_t number)
@@ -200,18 +189,23 @@ static void put_process_change(struct replay_tree *tree, const struct process_ch
 	const enum style style = STYLE_MAGENTA;
 
 	if (change->what == PROCESS_FORK)
-		put_remark(tree, style, "--- forked from %" PRId32 " ---", change->parent_pid);
+		screen_printf(flush(tree), style, "--- forked from %" PRId32 " ---",
+			      change->parent_pid);
 	else if (change->what == PROCESS_EXEC)
-		put_remark(tree, style, "--- exec %s ---", change->path ? change->path : "?");
+		screen_printf(flush(tree), style, "--- exec %s ---",
+			      change->path ? change->path : "?");
 	else if (change->what == PROCESS_SIGNAL)
-		put_remark(tree, style, "--- received %s ---", signal_text(change->signal).text);
+		screen_printf(flush(tree), style, "--- received %s ---",
+			      signal_text(change->signal).text);
 	else if (change->signal)
-		put_remark(tree, style, "--- killed by %s ---", signal_text(change->signal).text);
+		screen_printf(flush(tree), style, "--- killed by %s ---",
+			      signal_text(change->signal).text);
 	else
-		put_remark(tree, style, "--- exited with %" PRId32 " ---", change->status);
+		screen_printf(flush(tree), style, "--- exited with %" PRId32 " ---",
+			      change->status);
 }
 
-static void put_line(struct replay_tree *tree, const struct event *event)
+static void print_line(struct replay_tree *tree, const struct event *event)
 {
 	put_margin(tree, event);
 	switch (event->type) {
@@ -233,7 +227,7 @@ static void put_line(struct replay_tree *tree, const struct event *event)
 		put_ending(tree, event);
 		break;
 	case EVENT_STALL:
-		put_remark(tree, STYLE_YELLOW, "--- stall: waited for weft ---");
+		screen_printf(flush(tree), STYLE_YELLOW, "--- stall: waited for weft ---");
 		break;
 	case EVENT_GAP:
 		put_gap(tree, event->gap);
@@ -245,6 +239,7 @@ static void put_line(struct replay_tree *tree, const struct event *event)
 		break;
 	}
 	put(tree, "\n");
+	flush(tree);
 }
 
 static char *thread_label(const struct trace_thread *thread)
@@ -308,13 +303,7 @@ static void replay_tree_deinit(struct replay_tree *tree)
 	free((void *)tree->thread_labels);
 	free(tree->second_text);
 	free(tree->durations);
-	buffer_deinit(&tree->text);
-}
-
-static void flush(struct replay_tree *tree)
-{
-	fwrite(tree->text.bytes, 1, tree->text.size, tree->screen->file);
-	tree->text.size = 0;
+	buffer_deinit(&tree->line);
 }
 
 void replay_tree_print(const struct screen *screen, const struct trace *trace,
@@ -324,15 +313,9 @@ void replay_tree_print(const struct screen *screen, const struct trace *trace,
 	const struct event *events;
 
 	replay_tree_init(&tree, screen, trace, selection);
-	put_remark(&tree, STYLE_BOLD, "%*s%*s  %-*s  FUNCTION", tree.time_width, "TIME",
-		   DURATION_WIDTH, "DURATION", tree.thread_width, "THREAD");
-	put(&tree, "\n");
-	for (size_t count; !screen->errnum && (count = stream->next(stream, &events));) {
-		for (size_t i = 0; i < count; i++) {
-			put_line(&tree, &events[i]);
-			if (tree.text.size >= FLUSH_BYTES)
-				flush(&tree);
-		}
-	}
-	flush(&tree);
+	screen_line(screen, STYLE_BOLD, "%*s%*s  %-*s  FUNCTION", tree.time_width, "TIME",
+		    DURATION_WIDTH, "DURATION", tree.thread_width, "THREAD");
+	for (size_t count; !screen->errnum && (count = stream->next(stream, &events));)
+		for (size_t i = 0; i < count; i++)
+			print_line(&tree, &events[i]);
 }

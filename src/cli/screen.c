@@ -4,12 +4,15 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdarg.h>
 #include <stdio_ext.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 
 // For the signal handler.
 static const struct screen *paged_screen;
@@ -110,8 +113,8 @@ static ssize_t write_all(void *cookie, const char *bytes, size_t size)
 
 void screen_open(struct screen *screen, bool may_page)
 {
-	*screen = (struct screen){ .fd = STDOUT_FILENO, .is_terminal = isatty(STDOUT_FILENO) };
-	if (screen->is_terminal && !terminal_is_dumb()) {
+	*screen = (struct screen){ .fd = STDOUT_FILENO };
+	if (isatty(STDOUT_FILENO) && !terminal_is_dumb()) {
 		screen->has_colour = !is_set("NO_COLOR");
 		if (may_page)
 			start_pager(screen);
@@ -120,6 +123,7 @@ void screen_open(struct screen *screen, bool may_page)
 	screen->file = fopencookie(screen, "w", (cookie_io_functions_t){ .write = write_all });
 	if (!screen->file)
 		abort();
+	setvbuf(screen->file, screen->buffer, _IOFBF, sizeof(screen->buffer));
 	__fsetlocking(screen->file, FSETLOCKING_BYCALLER);
 }
 
@@ -137,6 +141,13 @@ struct error *screen_close(struct screen *screen)
 		return NULL;
 	errno = screen->errnum;
 	return error_errno("cannot write to standard output");
+}
+
+bool screen_is_file(const struct screen *screen)
+{
+	struct stat status;
+
+	return fstat(screen->fd, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 const char *screen_style(const struct screen *screen, enum style style)
@@ -157,6 +168,39 @@ void screen_styled(const struct screen *screen, enum style style, const char *te
 	else
 		fprintf(screen->file, "%s%s%s", screen_style(screen, style), text,
 			screen_style(screen, STYLE_PLAIN));
+}
+
+PRINTF_LIKE(3, 0)
+static void print_escaped(const struct screen *screen, enum style style, const char *format,
+			  va_list arguments)
+{
+	AUTO_FREE char *raw = NULL;
+
+	if (vasprintf(&raw, format, arguments) < 0)
+		abort();
+
+	AUTO_FREE char *printable = text_printable(raw);
+
+	screen_styled(screen, style, printable);
+}
+
+void screen_printf(const struct screen *screen, enum style style, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print_escaped(screen, style, format, arguments);
+	va_end(arguments);
+}
+
+void screen_line(const struct screen *screen, enum style style, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print_escaped(screen, style, format, arguments);
+	va_end(arguments);
+	fputc('\n', screen->file);
 }
 
 int text_width(const char *text)

@@ -111,6 +111,20 @@ size_t table_limit(struct table *table, size_t rows)
 	return dropped;
 }
 
+static struct short_text plain_number(uint64_t number, enum cell_kind kind)
+{
+	struct short_text result;
+
+	if (kind == CELL_FLAG)
+		snprintf(result.text, sizeof(result.text), "%s", number ? "true" : "false");
+	else if (kind == CELL_HUNDREDTHS)
+		snprintf(result.text, sizeof(result.text), "%" PRIu64 ".%02" PRIu64, number / 100,
+			 number % 100);
+	else
+		snprintf(result.text, sizeof(result.text), "%" PRIu64, number);
+	return result;
+}
+
 static char *cell_for_people(const struct cell *cell, enum cell_kind kind)
 {
 	if (!cell->known)
@@ -123,7 +137,7 @@ static char *cell_for_people(const struct cell *cell, enum cell_kind kind)
 	case CELL_DURATION:
 		return xstrdup(format_duration(cell->number).text);
 	default:
-		return xasprintf("%" PRIu64, cell->number);
+		return xstrdup(plain_number(cell->number, kind).text);
 	}
 }
 
@@ -202,7 +216,7 @@ static void print_csv_line(const struct table *table, FILE *out, const struct ce
 		else if (cells[i].known && column->kind == CELL_TEXT)
 			text_write_csv(out, cells[i].text);
 		else if (cells[i].known)
-			fprintf(out, "%" PRIu64, cells[i].number);
+			fputs(plain_number(cells[i].number, column->kind).text, out);
 	}
 	fputc('\n', out);
 }
@@ -214,34 +228,40 @@ void table_print_csv(const struct table *table, FILE *out)
 		print_csv_line(table, out, &table->cells.items[*row]);
 }
 
-static void print_json_object(const struct table *table, FILE *out, const struct cell *cells)
+static void print_json_cells(const struct table *table, FILE *out, const struct cell *cells,
+			     const char *between)
 {
 	const char *separator = "";
 
-	fputc('{', out);
 	for (size_t i = 0; i < table->columns.count; i++) {
 		const struct column *column = &table->columns.items[i];
 
 		if (!column->key)
 			continue;
 		fprintf(out, "%s\"%s\": ", separator, column->key);
-		separator = ", ";
+		separator = between;
 		if (!cells[i].known)
 			fputs("null", out);
 		else if (column->kind == CELL_TEXT)
 			text_write_json(out, cells[i].text);
 		else
-			fprintf(out, "%" PRIu64, cells[i].number);
+			fputs(plain_number(cells[i].number, column->kind).text, out);
 	}
-	fputc('}', out);
 }
 
 void table_print_json(const struct table *table, FILE *out, const char *key)
 {
 	fprintf(out, "  \"%s\": [", key);
 	VECTOR_FOR_EACH(row, &table->order) {
-		fputs(row == table->order.items ? "\n    " : ",\n    ", out);
-		print_json_object(table, out, &table->cells.items[*row]);
+		fputs(row == table->order.items ? "\n    {" : ",\n    {", out);
+		print_json_cells(table, out, &table->cells.items[*row], ", ");
+		fputc('}', out);
 	}
 	fputs(table->order.count ? "\n  ]" : "]", out);
+}
+
+void table_print_json_members(const struct table *table, FILE *out)
+{
+	fputs("  ", out);
+	print_json_cells(table, out, table->cells.items, ",\n  ");
 }

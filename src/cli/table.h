@@ -18,6 +18,8 @@ enum cell_kind {
 	CELL_COUNT,
 	CELL_ID, // a number that takes no separators
 	CELL_DURATION,
+	CELL_HUNDREDTHS,
+	CELL_FLAG,
 };
 
 struct column {
@@ -46,7 +48,8 @@ struct error *option_table_format(void *field, const char *text); // enum table_
 void table_init(struct table *table, const struct column *columns, size_t count);
 void table_deinit(struct table *table);
 
-// Each fills the next cell, row by row. Text is copied, and NULL is unknown.
+// Each fills the next cell, row by row. Text is copied, and NULL is unknown. While the first row is
+// being filled, a column may be pushed just before its cell.
 void table_add_text(struct table *table, const char *text);
 void table_add_number(struct table *table, uint64_t number);
 void table_add_number_if(struct table *table, bool known, uint64_t number);
@@ -62,3 +65,6 @@ void table_print_csv(const struct table *table, FILE *out);
 
 // Prints `"key": [...]`, an object for each row, as a member of a top-level object.
 void table_print_json(const struct table *table, FILE *out, const char *key);
+
+// Prints the cells of the only row as members of a top-level object.
+void table_print_json_members(const struct table *table, FILE *out);

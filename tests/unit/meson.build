@@ -22,6 +22,9 @@ unit_tests = [
   # probe, process, sources and record
 
   # analysis
+  'distribution',
+  'filter',
+  'profile',
 
   # export
   'call_tree',
@@ -32,7 +35,7 @@ unit_tests = [
 ]
 
 # Code that several tests share.
-unit_support = files('trace_builder.c')
+unit_support = files('call_model.c', 'trace_builder.c')
 
 foreach name : unit_tests
   program = executable(

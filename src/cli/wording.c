@@ -1,9 +1,11 @@
-#include "cli/time_text.h"
+#include "cli/wording.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
+
+#include "base/memory.h"
 
 struct short_text format_second(uint64_t second, bool wall_clock)
 {
@@ -24,4 +26,23 @@ struct short_text format_moment(uint64_t ns, bool wall_clock)
 
 	snprintf(result.text + length, sizeof(result.text) - length, ".%09" PRIu64, ns % NS_PER_S);
 	return result;
+}
+
+struct counted count_of(uint64_t count, const char *one, const char *many)
+{
+	struct counted result;
+
+	snprintf(result.text, sizeof(result.text), "%s %s", format_count(count).text,
+		 count == 1 ? one : many);
+	return result;
+}
+
+char *describe_loss(const struct trace_totals *totals)
+{
+	struct counted gaps = count_of(totals->gaps, "gap", "gaps");
+
+	if (totals->unmeasured_gaps && !totals->lost)
+		return xasprintf("an unknown number of events, in %s", gaps.text);
+	return xasprintf("%s%s, in %s", totals->unmeasured_gaps ? "at least " : "",
+			 count_of(totals->lost, "event", "events").text, gaps.text);
 }

@@ -1,0 +1,90 @@
+weft-info(1)
+
+# NAME
+
+weft-info - show what a trace holds, and what it lacks
+
+# SYNOPSIS
+
+*weft info* [_options_] [_TRACE_]
+
+# DESCRIPTION
+
+Checks all of _TRACE_ (default: _trace.weft_), and shows what was recorded, where
+and when; whether the file is complete; its gaps and stalls; its modules and
+threads; and the functions that were not fully traced, grouped by reason.
+
+A gap is a stretch of one thread's events that was lost. A stall is time for
+which a thread waited for weft, so that nothing would be lost.
+
+# OPTIONS
+
+*-a*, *--all*
+	List every module, thread and gap, and not just the first 12; and each
+	function that is entry-only or skipped.
+
+*--format* *table*|*json*|*csv*
+	JSON always holds everything. CSV is one row, without the lists.
+
+*--no-pager*
+	Write straight to the terminal.
+
+*-i*, *--from*, *--to*, *--tid*, *-F*, *-N*, *-D*, *-t*, *--wall-clock*
+	As in *weft-replay*(1). Those that choose events add a count of what they
+	choose. All else still describes the whole trace.
+
+# JSON
+
+Times are nanoseconds, and what is unknown is null.
+
+*complete*, *damage*
+	Whether the file is whole and sound, and if not, the first flaw met. A
+	complete file may still have gaps.
+
+*events*, *calls*, *functions_called*, *threads*, *processes*, *duration_ns*
+	What the trace holds.
+
+*lost*, *unmeasured_gaps*
+	Events lost in gaps of known size, and the number of other gaps.
+
+*stalls*, *stalled_ns*
+	Their number, and their sum over threads.
+
+*command*, *host*, *kernel*, *sources*, *clock*, *weft_version*
+	How it was recorded.
+
+*start_realtime_ns*, *start_monotonic_ns*
+	Its start, on *CLOCK_REALTIME* and *CLOCK_MONOTONIC*.
+
+*path*, *format_version*, *file_size*, *bytes_per_call*
+	The file.
+
+*selected_events*, *selected_calls*
+	What the options choose, or null if none is given.
+
+*remarks*
+	The recorder's remarks, as strings.
+
+*modules*
+	Each has *name*, *path*, *build_id*, and counts of functions: *full*,
+	*entry_only*, *skipped* and *called*.
+
+*thread_list*
+	Each has *pid*, *tid* and *name*.
+
+*gaps*
+	The gaps that the recorder noted. Each has *time_ns*, *pid*, *tid*, *lost*
+	and *reason*.
+
+*omissions*
+	The chosen functions that were not fully traced. Each has *name*, *module*,
+	*tracing* (*entry-only* or *skipped*) and *reason*.
+
+# EXIT STATUS
+
+0 on success, also for an incomplete trace; 1 on bad input or a failed write; 2
+on bad usage.
+
+# SEE ALSO
+
+*weft*(1), *weft-report*(1), *weft-replay*(1)

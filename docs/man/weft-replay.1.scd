@@ -1,0 +1,126 @@
+weft-replay(1)
+
+# NAME
+
+weft-replay - show the calls as a tree, in time order
+
+# SYNOPSIS
+
+*weft replay* [_options_] [_TRACE_]
+
+# DESCRIPTION
+
+Prints the calls in _TRACE_ (default: _trace.weft_) as an indented tree.
+
+```
+       TIME    DURATION  THREAD    FUNCTION
+0.000412000              app/4021  main {
+0.000412150      310 ns  app/4021    parse
+0.000412500              app/4021    run {
+0.000412540    2.050 us  app/4021      step
+0.000414700    2.200 us  app/4021    } run
+0.000414900    2.900 us  app/4021  } main
+```
+
+*TIME* is seconds since the trace began. A call with callees takes two lines, and
+its duration is on the second. A call with none left to show takes one line, at
+the time it began. Threads are interleaved, each with its own indentation and,
+on a terminal, its own colour. Indentation starts over every 40 levels, after a
+mark such as *[+80]* for the levels left out.
+
+A mark follows a call that did not begin or end in the plain way:
+
+*[tail call]*
+	It ended by jumping to another function.
+
+*[unwound]*
+	An exception or *longjmp*(3) left it.
+
+*[switched out]*, *[resumed]*
+	The thread moved to another stack, or came back. Each part has its own
+	duration, and the last also shows their sum, as in *[2.500 ms in all]*.
+
+*[already running]*
+	It began before *--from*.
+
+*[unfinished]*
+	The thread, the trace or the window ended first.
+
+*[entry only]*
+	Its exit could not be traced, so its callees appear beside it.
+
+Lines between *---* are forks, execs, signals and exits; gaps, where events were
+lost; and stalls, where the program waited for weft. Stalls are left out of
+every call's duration.
+
+# OPTIONS
+
+*--by-thread*
+	Show one thread after another.
+
+*--no-pager*
+	Write straight to the terminal.
+
+# CHOOSING WHAT TO READ
+
+Every command that reads a trace takes these options. Gaps, stalls and process
+events of the chosen threads and window are never filtered out. A pattern or
+thread id that matches nothing gets a notice.
+
+*-i*, *--input* _FILE_
+	The trace, in place of the last argument.
+
+*--from* _TIME_, *--to* _TIME_
+	Only from the first time up to the second, both counted from the start of
+	the trace. Calls that cross an edge are clipped to it. Only that part of
+	the file is read.
+
+*--tid* _TID_[*,*_TID_]
+	Only these threads. Repeatable.
+
+*-F*, *--function* _GLOB_[*@*_MODULE_]
+	Only calls of these functions, and all beneath them. Repeatable.
+
+*-N*, *--exclude* _GLOB_[*@*_MODULE_]
+	No calls of these functions, nor anything beneath them, even if *-F* names
+	it. Repeatable.
+
+*-D*, *--depth* _LEVELS_
+	Only this many levels, counted from the outermost calls that *-F* leaves.
+
+*-t*, *--least-duration* _TIME_
+	Only calls that have run this long by their exit, stalls aside, and their
+	callers. This leaves out entry-only functions.
+
+*--wall-clock*
+	Show times by the calendar: local time in text, and nanoseconds since 1970
+	in JSON.
+
+# ENVIRONMENT
+
+These matter only when the output is a terminal.
+
+*PAGER*
+	Shows the text of *replay*, *report* and *info*. The default is *less*. If it
+	is empty or not installed, there is no pager. *LESS* defaults to *FRX*.
+
+*NO_COLOR*
+	Turns colour off, unless empty. *TERM=dumb* turns off the pager too.
+
+# EXIT STATUS
+
+0 on success, also after a warning that the trace is incomplete or has gaps, and
+when the other end of a pipe stops reading; 1 on bad input or a failed write; 2
+on bad usage.
+
+# EXAMPLES
+
+```
+weft replay -t 1ms
+weft replay -F sqlite3_prepare_v2 -D 3
+weft replay --tid 4021 --from 20ms --to 21ms
+```
+
+# SEE ALSO
+
+*weft*(1), *weft-report*(1), *weft-info*(1)

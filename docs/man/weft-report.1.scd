@@ -1,0 +1,132 @@
+weft-report(1)
+
+# NAME
+
+weft-report - show where the time went, by function
+
+# SYNOPSIS
+
+*weft report* [_options_] [_TRACE_]
+
+# DESCRIPTION
+
+Prints a row for each function that was called in _TRACE_ (default:
+_trace.weft_), heaviest first. Memory depends on the number of functions and the
+depth of the stack, and not on the length of the trace.
+
+*CALLS*
+	How often the function was entered. A coroutine's frame that comes back is
+	no new call.
+
+*TOTAL*
+	Time from entry to exit, callees included, summed over threads. Recursion
+	counts once. A tail call ends its caller.
+
+*SELF*, *SELF%*
+	The same without traced callees, and its share of all rows' self time.
+	Time in functions that were not traced belongs to their caller.
+
+*MIN*, *P50*, *P99*, *MAX*
+	The durations of single calls, nested ones too. Percentiles are by nearest
+	rank. They are exact up to 256 calls of a function, and within 1% beyond.
+	*MIN* and *MAX* are always exact.
+
+Times are elapsed time, so they include sleeping and blocking. They leave out
+the time for which a coroutine was switched out, and stalls, in which the
+program waited for weft.
+
+A mark may follow the name:
+
+*[unfinished]*, *[*_N_ *unfinished]*
+	The thread, the trace or the chosen window ended first, or a coroutine was
+	never resumed. The times are those seen, so they are lower bounds. A
+	coroutine's call that was left switched out has no part in *MIN* to *MAX*.
+
+*[entry only]*
+	Only entries could be traced, so there is a count and no times. The time
+	is in the caller's self time.
+
+*[began earlier]*
+	The function was on the stack, but none of its calls began in what was read.
+
+Functions that share a name have a row each, marked with module and source line.
+
+# OPTIONS
+
+*-s*, *--sort* _COLUMN_
+	*total* (the default), *self*, *calls*, *min*, *p50*, *p99*, *max*,
+	*unfinished* or *line*, largest first; or *name*, *module* or *file*, in
+	order of bytes. Ties are in order of name.
+
+*-n*, *--limit* _ROWS_
+	Show only the first rows.
+
+*--callers* _FUNCTION_
+	Split the calls of _FUNCTION_, a _GLOB_[*@*_MODULE_], by their caller.
+
+*--callees* _FUNCTION_
+	Show the calls that _FUNCTION_ makes. With either option a row is an edge
+	from caller to callee, and its figures are those of the callee when called
+	from there. Recursion counts once for each edge, so the totals of a
+	recursive function's edges may add up to more than its own.
+
+*--by* *function*
+	What a row stands for.
+
+*--source*
+	Also show module, file and line in the table.
+
+*--format* *table*|*json*|*csv*
+	See *FORMATS*.
+
+*--no-pager*
+	Write straight to the terminal.
+
+*-i*, *--from*, *--to*, *--tid*, *-F*, *-N*, *-D*, *-t*, *--wall-clock*
+	Choose what to read, as in *weft-replay*(1).
+
+# FILTERS
+
+*-F*, *-N*, *-D* and *-t* choose which calls are counted. They never change the
+times of a call: a callee that is filtered out stays in its caller's total, and
+stays out of its caller's self time.
+
+With *--from* and *--to*, *TOTAL* and *SELF* hold only time inside the window, and
+*CALLS* only calls that begin in it. *MIN* to *MAX* measure each call from its
+real beginning.
+
+# FORMATS
+
+JSON is an object with *complete* (false for a cut or damaged file), *lost*
+(events in gaps of known size), and a list: *functions*, *callers* or *callees*.
+CSV is that list, under a line of keys. Each row has:
+
+*name*, *module*, *file*, *line*
+	The function. For *--callers* it is the caller, null at the top of a stack.
+
+*calls*, *unfinished*, *entry_only*
+	Counts of calls.
+
+*total_ns*, *self_ns*, *min_ns*, *p50_ns*, *p99_ns*, *max_ns*
+	Nanoseconds. What is unknown is null in JSON, and empty in CSV.
+
+*callee* or *caller*
+	For an edge, the name at its other end.
+
+# EXIT STATUS
+
+0 on success, also after a warning that the trace is incomplete or has gaps; 1
+on bad input, a _FUNCTION_ that matches nothing, or a failed write; 2 on bad
+usage.
+
+# EXAMPLES
+
+```
+weft report --sort self -n 20
+weft report --callers sqlite3Malloc
+weft report -F 'handle_*' --from 1.5s --to 2s --format csv
+```
+
+# SEE ALSO
+
+*weft*(1), *weft-replay*(1), *weft-info*(1)

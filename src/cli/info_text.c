@@ -1,0 +1,135 @@
+#include "cli/info_text.h"
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "cli/wording.h"
+
+enum {
+	LABEL_WIDTH = 10,
+	SHORT_LIST_ROWS = 12,
+};
+
+static const char *or_unknown(const char *text)
+{
+	return text && *text ? text : "unknown";
+}
+
+static void print_label(const struct screen *screen, const char *label)
+{
+	screen_printf(screen, STYLE_BOLD, "%-*s ", LABEL_WIDTH, label);
+}
+
+#define PRINT_FACT(screen, label, style, ...)                                                      \
+	(print_label(screen, label), screen_line(screen, style, __VA_ARGS__))
+
+static void print_origin(const struct screen *screen, const struct trace *trace)
+{
+	const struct trace_header *header = &trace->header;
+
+	PRINT_FACT(screen, "Command", STYLE_PLAIN, "%s", or_unknown(header->command));
+	PRINT_FACT(screen, "Started", STYLE_PLAIN, "%s (CLOCK_MONOTONIC %s)",
+		   format_moment(header->start_realtime_ns, true).text,
+		   format_moment(header->start_monotonic_ns, false).text);
+	PRINT_FACT(screen, "Duration", STYLE_PLAIN, "%s", format_duration(trace->duration_ns).text);
+	PRINT_FACT(screen, "Host", STYLE_PLAIN, "%s, kernel %s", or_unknown(header->host),
+		   or_unknown(header->kernel));
+	PRINT_FACT(screen, "Recorder", STYLE_PLAIN, "weft %s; sources: %s; clock: %s",
+		   or_unknown(header->weft_version), or_unknown(header->sources),
+		   or_unknown(header->clock));
+}
+
+static void print_file(const struct screen *screen, const struct trace *trace)
+{
+	print_label(screen, "File");
+	screen_printf(screen, STYLE_PLAIN, "%s, format %u.%u, %s", trace->path,
+		      trace->major_version, trace->minor_version,
+		      format_size(trace->file_size).text);
+	if (trace->totals.calls)
+		screen_printf(screen, STYLE_PLAIN, ", %.2f bytes a call",
+			      (double)trace->file_size / (double)trace->totals.calls);
+	fputc('\n', screen->file);
+}
+
+static void print_contents(const struct screen *screen, const struct trace *trace,
+			   const struct selected_totals *selected)
+{
+	PRINT_FACT(screen, "Events", STYLE_PLAIN, "%s", format_count(trace->totals.events).text);
+	PRINT_FACT(screen, "Calls", STYLE_PLAIN, "%s, of %s",
+		   format_count(trace->totals.calls).text,
+		   count_of(trace->functions.count, "function", "functions").text);
+	PRINT_FACT(screen, "Threads", STYLE_PLAIN, "%s, in %s",
+		   format_count(trace->threads.count).text,
+		   count_of(info_process_count(trace), "process", "processes").text);
+	if (selected->known)
+		PRINT_FACT(screen, "Selected", STYLE_PLAIN, "%s, %s",
+			   count_of(selected->events, "event", "events").text,
+			   count_of(selected->calls, "call", "calls").text);
+}
+
+static void print_flaws(const struct screen *screen, const struct trace *trace)
+{
+	const struct trace_totals *totals = &trace->totals;
+
+	if (trace->damage)
+		PRINT_FACT(screen, "Complete", STYLE_RED, "no: %s", trace->damage);
+	else
+		PRINT_FACT(screen, "Complete", STYLE_GREEN, "yes");
+	if (totals->gaps) {
+		AUTO_FREE char *loss = describe_loss(totals);
+
+		PRINT_FACT(screen, "Lost", STYLE_RED, "%s", loss);
+	} else {
+		PRINT_FACT(screen, "Lost", STYLE_PLAIN, trace->damage ? "unknown" : "nothing");
+	}
+	if (totals->stalls)
+		PRINT_FACT(screen, "Stalls", STYLE_YELLOW,
+			   "%s, %s in all, not charged to the program",
+			   format_count(totals->stalls).text,
+			   format_duration(totals->stalled_ns).text);
+	else
+		PRINT_FACT(screen, "Stalls", STYLE_PLAIN, "none");
+	VECTOR_FOR_EACH(remark, &trace->remarks)
+		PRINT_FACT(screen, "Remark", STYLE_YELLOW, "%s", *remark);
+}
+
+// Takes over `table`.
+static void print_list(const struct screen *screen, const char *title, struct table *table,
+		       bool lists_all)
+{
+	size_t dropped = lists_all ? 0 : table_limit(table, SHORT_LIST_ROWS);
+
+	if (table->order.count) {
+		fputc('\n', screen->file);
+		screen_line(screen, STYLE_BOLD, "%s", title);
+		table_print(table, screen, "  ");
+	}
+	if (dropped)
+		screen_line(screen, STYLE_DIM, "  (and %s more; --all lists them)",
+			    format_count(dropped).text);
+	table_deinit(table);
+}
+
+void info_print_text(const struct screen *screen, const struct trace *trace,
+		     const struct selected_totals *selected, uint64_t origin_ns, bool lists_all)
+{
+	struct table table;
+
+	print_origin(screen, trace);
+	print_file(screen, trace);
+	print_contents(screen, trace, selected);
+	print_flaws(screen, trace);
+
+	info_modules(&table, trace);
+	print_list(screen, "Functions by module", &table, lists_all);
+	info_threads(&table, trace);
+	print_list(screen, "Threads", &table, lists_all);
+	info_gaps(&table, trace, origin_ns);
+	print_list(screen, "Gaps", &table, lists_all);
+	if (lists_all) {
+		info_omissions(&table, trace);
+		print_list(screen, "Not fully traced", &table, true);
+	} else {
+		info_omission_reasons(&table, trace);
+		print_list(screen, "Not fully traced (--all lists each function)", &table, true);
+	}
+}

@@ -1,0 +1,263 @@
+#include "cli/report_table.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "cli/options.h"
+
+#define NO_CALLER_NAME "(no traced caller)"
+
+enum {
+	// Those that --sort takes.
+	COLUMN_NAME,
+	COLUMN_MODULE,
+	COLUMN_CALLS,
+	COLUMN_TOTAL,
+	COLUMN_SELF,
+	COLUMN_MIN,
+	COLUMN_P50,
+	COLUMN_P99,
+	COLUMN_MAX,
+	COLUMN_UNFINISHED,
+	COLUMN_FILE,
+	COLUMN_LINE,
+
+	COLUMN_ENTRY_ONLY,
+	COLUMN_OF,
+	COLUMN_SELF_SHARE,
+	COLUMN_SHOWN_MODULE,
+	COLUMN_SHOWN_SOURCE,
+	COLUMN_SHOWN_CALLER,
+	COLUMN_SHOWN_FUNCTION,
+	COLUMN_MARKS,
+	COLUMNS,
+};
+
+// Programs get the name first. People get it last, as it may be long.
+static const struct column columns[COLUMNS] = {
+	[COLUMN_NAME] = { "name", NULL, CELL_TEXT },
+	[COLUMN_MODULE] = { "module", NULL, CELL_TEXT },
+	[COLUMN_CALLS] = { "calls", "CALLS", CELL_COUNT },
+	[COLUMN_TOTAL] = { "total_ns", "TOTAL", CELL_DURATION },
+	[COLUMN_SELF] = { "self_ns", "SELF", CELL_DURATION },
+	[COLUMN_MIN] = { "min_ns", "MIN", CELL_DURATION },
+	[COLUMN_P50] = { "p50_ns", "P50", CELL_DURATION },
+	[COLUMN_P99] = { "p99_ns", "P99", CELL_DURATION },
+	[COLUMN_MAX] = { "max_ns", "MAX", CELL_DURATION },
+	[COLUMN_UNFINISHED] = { "unfinished", NULL, CELL_COUNT },
+	[COLUMN_FILE] = { "file", NULL, CELL_TEXT },
+	[COLUMN_LINE] = { "line", NULL, CELL_ID },
+	[COLUMN_ENTRY_ONLY] = { "entry_only", NULL, CELL_COUNT },
+	[COLUMN_OF] = { NULL, NULL, CELL_TEXT },
+	[COLUMN_SELF_SHARE] = { NULL, "SELF%", CELL_HUNDREDTHS },
+	[COLUMN_SHOWN_MODULE] = { NULL, NULL, CELL_TEXT, STYLE_DIM },
+	[COLUMN_SHOWN_SOURCE] = { NULL, NULL, CELL_TEXT, STYLE_DIM },
+	[COLUMN_SHOWN_CALLER] = { NULL, NULL, CELL_TEXT },
+	[COLUMN_SHOWN_FUNCTION] = { NULL, "FUNCTION", CELL_TEXT },
+	[COLUMN_MARKS] = { NULL, "", CELL_TEXT, STYLE_CYAN },
+};
+
+struct row {
+	struct tally *tally;
+	// What the row is named for: the caller among callers, else the callee. May be NULL.
+	const struct trace_function *subject;
+	bool has_namesake;
+};
+
+void report_layout_init(struct report_layout *layout)
+{
+	*layout = (struct report_layout){ .sort_column = COLUMN_TOTAL };
+}
+
+struct error *option_report_sort(void *field, const char *text)
+{
+	static const char *const names[] = {
+		"name", "module", "calls", "total",      "self", "min",
+		"p50",  "p99",    "max",   "unfinished", "file", "line"
+	};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
+		if (strcmp(text, columns[i].key) == 0)
+			text = names[i];
+	return option_choose(strcmp(text, "function") ? text : "name", names, ARRAY_LENGTH(names),
+			     field);
+}
+
+static const struct trace_function *function_at(const struct trace *trace, uint32_t function)
+{
+	return function == NO_FUNCTION ? NULL : &trace->functions.items[function];
+}
+
+static const char *name_of(const struct trace_function *function)
+{
+	return function ? function->name : NULL;
+}
+
+static const char *module_of(const struct trace *trace, const struct trace_function *function)
+{
+	return function ? trace->modules.items[function->module].name : NULL;
+}
+
+// "file.c:12", or NULL.
+static char *source_of(const struct trace_function *function)
+{
+	if (!function || !function->file)
+		return NULL;
+
+	const char *slash = strrchr(function->file, '/');
+	const char *file = slash ? slash + 1 : function->file;
+
+	return function->line ? xasprintf("%s:%" PRIu32, file, function->line) : xstrdup(file);
+}
+
+static void append(char **text, const char *mark)
+{
+	AUTO_FREE char *before = *text;
+
+	*text = before ? xasprintf("%s [%s]", before, mark) : xasprintf("[%s]", mark);
+}
+
+static void append_count(char **text, uint64_t count, uint64_t calls, const char *what)
+{
+	if (!count)
+		return;
+
+	AUTO_FREE char *mark =
+		count == calls ? xstrdup(what) : xasprintf("%s %s", format_count(count).text, what);
+
+	append(text, mark);
+}
+
+static char *marks_of(const struct trace *trace, const struct row *row)
+{
+	const struct tally *tally = row->tally;
+	char *marks = NULL;
+
+	if (row->has_namesake) {
+		AUTO_FREE char *source = source_of(row->subject);
+
+		append(&marks, module_of(trace, row->subject));
+		if (source)
+			append(&marks, source);
+	}
+	append_count(&marks, tally->untimed, tally->calls, "entry only");
+	append_count(&marks, tally_unfinished(tally), tally->calls, "unfinished");
+	if (!tally->calls)
+		append(&marks, "began earlier");
+	return marks;
+}
+
+static void add_times(struct table *table, struct tally *tally)
+{
+	struct distribution *durations = &tally->durations;
+	bool any = durations->count;
+
+	table_add_number_if(table, tally_is_timed(tally), tally->total_ns);
+	table_add_number_if(table, tally_is_timed(tally), tally->self_ns);
+	table_add_number_if(table, any, durations->min);
+	table_add_number_if(table, any, any ? distribution_percentile(durations, 50) : 0);
+	table_add_number_if(table, any, any ? distribution_percentile(durations, 99) : 0);
+	table_add_number_if(table, any, durations->max);
+}
+
+static void add_row(struct table *table, const struct trace *trace, const struct row *row,
+		    enum report_view view, double all_self_ns)
+{
+	const struct trace_function *subject = row->subject;
+	struct tally *tally = row->tally;
+	const char *caller = name_of(function_at(trace, tally->caller));
+	const char *callee = name_of(function_at(trace, tally->function));
+	double share = all_self_ns > 0 ? (double)tally->self_ns / all_self_ns : 0;
+	AUTO_FREE char *source = source_of(subject);
+	AUTO_FREE char *marks = marks_of(trace, row);
+
+	table_add_text(table, name_of(subject));
+	table_add_text(table, module_of(trace, subject));
+	table_add_number(table, tally->calls);
+	add_times(table, tally);
+	table_add_number(table, tally_unfinished(tally));
+	table_add_text(table, subject ? subject->file : NULL);
+	table_add_number_if(table, subject && subject->line, subject ? subject->line : 0);
+	table_add_number(table, tally->untimed);
+	table_add_text(table, view == VIEW_CALLERS ? callee : caller);
+	table_add_number_if(table, tally_is_timed(tally), (uint64_t)lround(share * 100 * 100));
+	table_add_text(table, module_of(trace, subject));
+	table_add_text(table, source);
+	table_add_text(table, caller ? caller : NO_CALLER_NAME);
+	table_add_text(table, callee);
+	table_add_text(table, marks);
+}
+
+static void choose_columns(struct table *table, const struct report_layout *layout)
+{
+	struct column *chosen = table->columns.items;
+
+	if (layout->shows_source) {
+		chosen[COLUMN_SHOWN_MODULE].heading = "MODULE";
+		chosen[COLUMN_SHOWN_SOURCE].heading = "SOURCE";
+	}
+	if (layout->view != VIEW_FUNCTIONS) {
+		chosen[COLUMN_OF].key = layout->view == VIEW_CALLERS ? "callee" : "caller";
+		chosen[COLUMN_SELF_SHARE].heading = NULL;
+		chosen[COLUMN_SHOWN_CALLER].heading = "CALLER";
+		chosen[COLUMN_SHOWN_FUNCTION].heading = "CALLEE";
+	}
+}
+
+static int compare_names(const struct row *a, const struct row *b)
+{
+	if (!a->subject || !b->subject)
+		return !a->subject - !b->subject;
+	return strcmp(a->subject->name, b->subject->name);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+	int order = compare_names(a, b);
+
+	return order ? order : (a->tally > b->tally) - (a->tally < b->tally);
+}
+
+// Returns the rows in order of name, which settles ties in every other column.
+static struct row *make_rows(const struct trace *trace, struct profile *profile,
+			     enum report_view view)
+{
+	size_t count = profile->tallies.count;
+	struct row *rows = xcalloc(count + 1, sizeof(*rows));
+
+	for (size_t i = 0; i < count; i++) {
+		struct tally *tally = &profile->tallies.items[i];
+
+		rows[i].tally = tally;
+		rows[i].subject =
+			function_at(trace, view == VIEW_CALLERS ? tally->caller : tally->function);
+	}
+	qsort(rows, count, sizeof(*rows), compare_rows);
+	for (size_t i = 1; i < count; i++)
+		if (rows[i - 1].subject != rows[i].subject &&
+		    !compare_names(&rows[i - 1], &rows[i]))
+			rows[i - 1].has_namesake = rows[i].has_namesake = true;
+	return rows;
+}
+
+void report_table_init(struct table *table, const struct report_layout *layout,
+		       const struct trace *trace, struct profile *profile)
+{
+	AUTO_FREE struct row *rows = make_rows(trace, profile, layout->view);
+	double all_self_ns = 0;
+
+	VECTOR_FOR_EACH(tally, &profile->tallies)
+		all_self_ns += (double)tally->self_ns;
+	table_init(table, columns, COLUMNS);
+	choose_columns(table, layout);
+	for (size_t i = 0; i < profile->tallies.count; i++) {
+		add_row(table, trace, &rows[i], layout->view, all_self_ns);
+		// The table grows into the memory that this frees.
+		distribution_deinit(&rows[i].tally->durations);
+	}
+	table_sort(table, layout->sort_column);
+}

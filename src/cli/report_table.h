@@ -1,0 +1,25 @@
+// Lays out a profile as the table that `weft report` prints.
+#pragma once
+
+#include "analysis/profile.h"
+#include "cli/table.h"
+
+enum report_view {
+	VIEW_FUNCTIONS,
+	VIEW_CALLERS,
+	VIEW_CALLEES,
+};
+
+struct report_layout {
+	enum report_view view;
+	size_t sort_column;
+	bool shows_source;
+};
+
+void report_layout_init(struct report_layout *layout);
+
+struct error *option_report_sort(void *field, const char *text); // size_t, a column
+
+// Adds a row for each tally, using up its durations, and sorts the rows.
+void report_table_init(struct table *table, const struct report_layout *layout,
+		       const struct trace *trace, struct profile *profile);
