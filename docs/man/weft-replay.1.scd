@@ -41,7 +41,7 @@ A mark follows a call that did not begin or end in the plain way:
 	duration, and the last also shows their sum, as in *[2.500 ms in all]*.
 
 *[already running]*
-	It began before *--from*.
+	It began before *--from*. Its exit also shows how long it has run in all.
 
 *[unfinished]*
 	The thread, the trace or the window ended first.

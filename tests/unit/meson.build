@@ -47,3 +47,6 @@ foreach name : unit_tests
   )
   test(name, program, protocol: 'tap', env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}, timeout: 120)
 endforeach
+
+# For the end-to-end tests.
+executable('script_trace', 'script_trace.c', 'trace_builder.c', dependencies: core_dep)
