@@ -14,7 +14,7 @@ SLEDS := -fxray-instrument -fxray-instruction-threshold=1
 .NOTPARALLEL:
 
 all: packages-build build/build.ninja
-	@ninja -C build
+	@ninja -C build products
 
 demo: packages-demo all
 	clang -O2 -g -fno-inline $(SLEDS) examples/words.c -o build/words
@@ -31,7 +31,7 @@ bench: packages-bench all
 
 lint: packages-lint packages-build build/build.ninja
 	@meson configure build -Dtests=enabled
-	@ninja -C build
+	@ninja -C build products
 	@scripts/lint
 
 format: packages-lint
@@ -41,9 +41,10 @@ dist:
 	@mkdir -p build
 	git archive --prefix=weft-$(VERSION)/ -o build/weft-$(VERSION).tar.gz HEAD
 
-install: all
+install: packages-build build/build.ninja
 	@meson configure build --prefix="$(abspath $(PREFIX:~/%=$(HOME)/%))"
-	DESTDIR="$(abspath $(DESTDIR))" meson install -C build
+	@ninja -C build products
+	DESTDIR="$(abspath $(DESTDIR))" meson install -C build --no-rebuild
 
 clean:
 	rm -rf build build-sanitize build-fuzz

@@ -59,5 +59,9 @@ core_dep = declare_dependency(link_with: core, include_directories: includes, de
 
 weft = executable('weft', main_source, dependencies: core_dep, install: true)
 
+# What `make` builds. Meson's own default takes in the unit tests as well.
+products = [weft]
 subdir('docs/man')
+alias_target('products', products)
+
 subdir('tests/unit')

@@ -17,7 +17,7 @@ foreach page : [
   if not fs.exists(page + '.1.scd')
     continue
   endif
-  custom_target(
+  products += custom_target(
     input: page + '.1.scd',
     output: page + '.1',
     command: scdoc,

@@ -8,7 +8,7 @@ from harness import ROOT, Weft, need, need_tool, ordinary_user, public_folder, r
 
 # The outer make's variables and job slots must not reach the inner one.
 MAKE = {"env": {"MAKEFLAGS": "", "WEFT_NO_INSTALL": "1"}, "timeout": 600}
-QUICK_BUILD = "MESON_OPTIONS=-Doptimization=0 -Ddebug=false -Dtests=disabled"
+QUICK_BUILD = "MESON_OPTIONS=-Doptimization=0 -Ddebug=false"
 
 
 def clone(folder):

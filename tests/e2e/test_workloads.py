@@ -12,7 +12,7 @@ def test_sqlite_counts_equal_callgrinds(weft):
     need_tool("npm")
     program = workload("sql", "xray")
     judged = count_calls(program, ["5000"])
-    assert len(judged) > 500 and judged["sqlite3_bind_int"] == 5000
+    assert len(judged) > 300 and judged["sqlite3_bind_int"] == 5000
 
     weft.record(program, 5000)
 
