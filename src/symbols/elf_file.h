@@ -1,4 +1,6 @@
 // An executable or shared library, checked once so that the rest of weft can trust its layout.
+// Its bytes are copied as they are needed and never mapped, so a file that shrinks or is
+// rewritten while open can neither fault the reader nor change what was already checked.
 #pragma once
 
 #include <stdbool.h>
@@ -22,6 +24,10 @@ struct elf_segment {
 	bool executable, writable;
 };
 
+struct address_range {
+	uint64_t start, end;
+};
+
 struct elf_file {
 	char *path;
 	const char *name;        // the last part of `path`
@@ -29,8 +35,10 @@ struct elf_file {
 	const char *interpreter; // or NULL
 	uint64_t entry;
 	bool position_independent;
-	bool for_glibc;                      // by its interpreter or its ABI note
+	bool for_glibc; // by its interpreter or its ABI note
+	bool has_go_code;
 	VECTOR(struct elf_segment) segments; // the loaded ones, in address order
+	VECTOR(struct address_range) code;   // executable sections or segments, without the PLT
 	struct elf_contents *contents;
 };
 
@@ -40,3 +48,22 @@ struct error *elf_file_open(int fd, const char *path, const struct file_opener *
 			    struct elf_file **file);
 void elf_file_destroy(struct elf_file *file);
 DEFINE_AUTO_DESTROY(elf_file)
+
+// The functions below take addresses as the file has them, before any load bias.
+
+// What the file loads at `address`, or NULL if it does not hold all of it. The bytes last as long
+// as the file.
+const uint8_t *elf_file_bytes(struct elf_file *file, uint64_t address, uint64_t size);
+
+// For a single pass over much of the file: it keeps nothing in memory.
+bool elf_file_copy(struct elf_file *file, uint64_t address, void *copy, size_t size);
+
+// These two return NULL if nothing in the file is loaded at `address`, or if it is not code.
+const struct elf_segment *elf_file_segment_at(const struct elf_file *file, uint64_t address);
+const struct address_range *elf_file_code_at(const struct elf_file *file, uint64_t address);
+
+bool elf_file_loaded_section(const struct elf_file *file, const char *name,
+			     struct address_range *range);
+
+// Fails if the file was written to or could not be read since it was opened.
+struct error *elf_file_check_unchanged(const struct elf_file *file);

@@ -1,0 +1,79 @@
+#include "patch/choice.h"
+
+#include "symbols/demangle.h"
+
+// Demangled only if a pattern fails on the symbol itself.
+struct lazy_name {
+	const char *symbol;
+	char *readable;
+	bool demangled;
+};
+
+static void lazy_name_deinit(struct lazy_name *name)
+{
+	free(name->readable);
+}
+
+static bool matches(const struct pattern *pattern, struct lazy_name *name)
+{
+	if (pattern_matches_function(pattern, name->symbol, NULL))
+		return true;
+	if (!name->demangled)
+		name->readable = demangle(name->symbol);
+	name->demangled = true;
+	return name->readable && pattern_matches_function(pattern, name->readable, NULL);
+}
+
+static bool is_for(const struct pattern *pattern, const struct elf_file *file, bool is_executable)
+{
+	return pattern->module ? pattern_matches_module(pattern, file->name) : is_executable;
+}
+
+void chooser_init(struct chooser *chooser, const struct function_choice *choice,
+		  const struct elf_file *file, bool is_executable, struct patch_plan *plan)
+{
+	*chooser = (struct chooser){
+		.choice = choice,
+		.takes_all = !choice->included.count && (is_executable || plan->has_sleds),
+	};
+	VECTOR_FOR_EACH(pattern, &choice->included) {
+		VECTOR_PUSH(&plan->pattern_matched, false);
+		if (is_for(pattern, file, is_executable))
+			VECTOR_PUSH(&chooser->included, pattern);
+	}
+	VECTOR_FOR_EACH(pattern, &choice->excluded)
+		if (is_for(pattern, file, is_executable))
+			VECTOR_PUSH(&chooser->excluded, pattern);
+	chooser->pattern_matched = plan->pattern_matched.items;
+}
+
+void chooser_deinit(struct chooser *chooser)
+{
+	VECTOR_DEINIT(&chooser->included);
+	VECTOR_DEINIT(&chooser->excluded);
+}
+
+bool chooser_may_take_any(const struct chooser *chooser)
+{
+	return chooser->takes_all || chooser->included.count;
+}
+
+bool chooser_takes(struct chooser *chooser, const struct symbol *names, size_t count)
+{
+	bool included = chooser->takes_all, excluded = false;
+
+	for (size_t i = 0; i < count; i++) {
+		CLEANUP(lazy_name_deinit) struct lazy_name name = { .symbol = names[i].name };
+
+		VECTOR_FOR_EACH(pattern, &chooser->included) {
+			bool *matched = &chooser->pattern_matched[*pattern -
+								  chooser->choice->included.items];
+
+			if (!(included && *matched) && matches(*pattern, &name))
+				included = *matched = true;
+		}
+		VECTOR_FOR_EACH(pattern, &chooser->excluded)
+			excluded = excluded || matches(*pattern, &name);
+	}
+	return included && !excluded;
+}

@@ -1,0 +1,22 @@
+// Applies -F and -N to the functions of one file.
+#pragma once
+
+#include "patch/plan.h"
+#include "symbols/symbol_table.h"
+
+struct chooser {
+	const struct function_choice *choice;
+	VECTOR(const struct pattern *) included, excluded; // those that are for this file
+	bool takes_all;
+	bool *pattern_matched;
+};
+
+// Needs the plan's `has_sleds`, and fills its `pattern_matched` as functions are offered.
+void chooser_init(struct chooser *chooser, const struct function_choice *choice,
+		  const struct elf_file *file, bool is_executable, struct patch_plan *plan);
+void chooser_deinit(struct chooser *chooser);
+
+bool chooser_may_take_any(const struct chooser *chooser);
+
+// A function is matched by any of its names.
+bool chooser_takes(struct chooser *chooser, const struct symbol *names, size_t count);

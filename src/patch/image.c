@@ -1,0 +1,51 @@
+// Turns a plan's sites into bytes for one placement.
+#include "patch/planner.h"
+#include "patch/x86_64/assembler.h"
+
+static void begin_edit(struct patch_image *image, const struct patch_plan *plan,
+		       const struct patch_placement *placement, uint64_t address, uint32_t size)
+{
+	VECTOR_PUSH(&image->edits,
+		    (struct code_edit){
+			    .address = placement->load_bias + address,
+			    .size = size,
+			    .offset = (uint32_t)image->edit_bytes.size,
+			    .original = elf_file_bytes(plan->details->file, address, size),
+		    });
+}
+
+static int compare_edits(const void *left, const void *right)
+{
+	const struct code_edit *a = left, *b = right;
+
+	return (a->address > b->address) - (a->address < b->address);
+}
+
+void patch_image_init(struct patch_image *image, const struct patch_plan *plan,
+		      const struct patch_placement *placement)
+{
+	const struct site_list *list = &plan->details->sites;
+
+	*image = (struct patch_image){ 0 };
+	VECTOR_RESERVE(&image->edits, list->sites.count + list->redirections.count);
+	VECTOR_FOR_EACH(site, &list->sites) {
+		begin_edit(image, plan, placement, site->address, site->size);
+		assemble_detour(&image->edit_bytes, placement->load_bias + site->address,
+				site->size, placement->stub_address + image->stubs.size);
+		assemble_stub(&image->stubs, placement, list, site);
+	}
+	VECTOR_FOR_EACH(redirection, &list->redirections) {
+		begin_edit(image, plan, placement, redirection->branch.address,
+			   redirection->branch.size);
+		assemble_redirection(&image->edit_bytes, redirection);
+	}
+	if (list->redirections.count)
+		VECTOR_SORT(&image->edits, compare_edits);
+}
+
+void patch_image_deinit(struct patch_image *image)
+{
+	buffer_deinit(&image->stubs);
+	buffer_deinit(&image->edit_bytes);
+	VECTOR_DEINIT(&image->edits);
+}

@@ -1,0 +1,16 @@
+sources += files(
+  'choice.c',
+  'image.c',
+  'plan.c',
+  'planner.c',
+  'sites.c',
+  'sled_map.c',
+  'x86_64/assembler.c',
+  'x86_64/code.c',
+  'x86_64/entry_hooks.c',
+  'x86_64/instruction.c',
+  'x86_64/sleds.c',
+  'x86_64/syscall_hooks.c',
+  'x86_64/syscall_number.c',
+  'x86_64/syscall_paths.c',
+)

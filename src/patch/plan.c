@@ -1,0 +1,162 @@
+#include "patch/plan.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "patch/choice.h"
+#include "patch/planner.h"
+#include "symbols/dynamic.h"
+
+static void planner_deinit(struct planner *planner)
+{
+	decoder_destroy(planner->decoder);
+	sled_map_deinit(&planner->sleds);
+	VECTOR_DEINIT(&planner->entry_hooks);
+}
+
+// The loader may write these bytes after they were patched or copied.
+static void claim_text_relocations(struct planner *planner)
+{
+	CLEANUP(relocations_deinit) struct relocations relocations = { 0 };
+	bool has_any = dynamic_has_text_relocations(planner->file);
+
+	VECTOR_FOR_EACH(segment, &planner->file->segments)
+		if (segment->executable && (has_any || segment->writable))
+			relocations_find(
+				&relocations, planner->file,
+				(struct address_range){ segment->address,
+							segment->address + segment->file_size });
+	VECTOR_FOR_EACH(relocation, &relocations.list)
+		site_list_claim(planner->sites, relocation->address, sizeof(uint64_t));
+}
+
+static void find_functions(struct planner *planner)
+{
+	VECTOR(uint64_t) entries = { 0 };
+
+	VECTOR_FOR_EACH(sled, &planner->sleds.list)
+		if (sled->kind == SLED_ENTRY)
+			VECTOR_PUSH(&entries, sled->function);
+	function_table_init(&planner->plan->details->functions, planner->symbols, planner->unwind,
+			    entries.items, entries.count);
+	VECTOR_DEINIT(&entries);
+}
+
+static void offer_function(struct planner *planner, struct chooser *chooser,
+			   const struct function *function)
+{
+	struct patch_plan *plan = planner->plan;
+	struct symbol made = { 0 };
+	const struct symbol *names = function->name_count ? function->names : &made;
+
+	if (!function->name_count)
+		made.name = *VECTOR_PUSH(
+			&plan->details->made_names,
+			xasprintf("%s+0x%" PRIx64, planner->file->name, function->address));
+	if (!chooser_takes(chooser, names, function->name_count ? function->name_count : 1))
+		return;
+	struct planned_function *planned = VECTOR_PUSH(
+		&plan->functions, (struct planned_function){ .symbol = names->name,
+							     .address = function->address,
+							     .size = function->size,
+							     .tracing = TRACING_SKIPPED });
+
+	if (planner->file->has_go_code && !function->unwind)
+		planned->reason = "Go code, whose stacks move";
+	else
+		plan_sleds(planner, function);
+}
+
+static struct error *plan_functions(struct planner *planner, struct chooser *chooser)
+{
+	find_functions(planner);
+	VECTOR_FOR_EACH(function, &planner->functions->list) {
+		if (planner->plan->functions.count == SITE_FUNCTION_LIMIT)
+			return error_remedy(error_new("%s has more than %d functions",
+						      planner->file->path, SITE_FUNCTION_LIMIT),
+					    "choose fewer with -F");
+		if (!function->is_part)
+			offer_function(planner, chooser, function);
+	}
+	return NULL;
+}
+
+static struct error *plan_file(struct planner *planner, bool is_executable,
+			       const struct function_choice *choice)
+{
+	struct patch_plan *plan = planner->plan;
+
+	TRY(unwind_table_init(&plan->details->unwind, planner->file));
+	TRY(sled_map_init(&planner->sleds, planner->file));
+	plan->has_sleds = planner->sleds.list.count > 0;
+	CLEANUP(chooser_deinit) struct chooser chooser;
+
+	chooser_init(&chooser, choice, planner->file, is_executable, plan);
+	// A static executable keeps the functions that need hooks among its other symbols.
+	symbol_table_init(&plan->details->symbols, planner->file,
+			  is_executable || chooser_may_take_any(&chooser) ? SYMBOLS_ALL
+									  : SYMBOLS_EXPORTED);
+	claim_text_relocations(planner);
+	find_entry_hooks(planner);
+	if (chooser_may_take_any(&chooser))
+		TRY(plan_functions(planner, &chooser));
+	plan_entry_hooks(planner);
+	plan_syscall_hooks(planner);
+	site_list_finish(planner->sites);
+	return NULL;
+}
+
+// A stub's size does not depend on where it lies.
+static uint64_t measure_stubs(const struct patch_plan *plan)
+{
+	CLEANUP(patch_image_deinit) struct patch_image image;
+
+	patch_image_init(&image, plan, &(struct patch_placement){ 0 });
+	return image.stubs.size;
+}
+
+struct error *patch_plan_create(struct elf_file *file, bool is_executable,
+				const struct function_choice *choice, struct patch_plan **plan)
+{
+	AUTO_DESTROY(patch_plan) struct patch_plan *made = NEW(struct patch_plan);
+	struct plan_details *details = made->details = NEW(struct plan_details);
+	CLEANUP(planner_deinit)
+	struct planner planner = {
+		.plan = made,
+		.file = file,
+		.unwind = &details->unwind,
+		.symbols = &details->symbols,
+		.functions = &details->functions,
+		.sites = &details->sites,
+		.decoder = decoder_create(),
+	};
+
+	details->file = file;
+	struct error *error = plan_file(&planner, is_executable, choice);
+	struct error *changed = elf_file_check_unchanged(file);
+
+	if (changed && error)
+		error_free(error);
+	TRY(changed ? changed : error);
+	made->stub_size = measure_stubs(made);
+	*plan = TAKE(made);
+	return NULL;
+}
+
+void patch_plan_destroy(struct patch_plan *plan)
+{
+	struct plan_details *details = plan->details;
+
+	VECTOR_FOR_EACH(name, &details->made_names)
+		free(*name);
+	VECTOR_DEINIT(&details->made_names);
+	site_list_deinit(&details->sites);
+	function_table_deinit(&details->functions);
+	symbol_table_deinit(&details->symbols);
+	unwind_table_deinit(&details->unwind);
+	free(details);
+	VECTOR_DEINIT(&plan->functions);
+	VECTOR_DEINIT(&plan->pattern_matched);
+	VECTOR_DEINIT(&plan->missed_hooks);
+	free(plan);
+}

@@ -1,0 +1,53 @@
+// What the stages of planning share. They run in the order in which they are declared here, and
+// each keeps off the bytes that an earlier one claimed.
+#pragma once
+
+#include "patch/plan.h"
+#include "patch/sites.h"
+#include "patch/sled_map.h"
+#include "symbols/functions.h"
+
+struct plan_details {
+	struct elf_file *file;
+	struct unwind_table unwind;
+	struct symbol_table symbols;
+	struct function_table functions; // empty if nothing in the file can be chosen
+	struct site_list sites;
+	VECTOR(char *) made_names;
+};
+
+struct entry_hook {
+	const struct symbol *symbol;
+	enum probe_hook hook;
+	bool planned;
+};
+
+struct planner {
+	struct patch_plan *plan;
+	struct elf_file *file;
+	const struct unwind_table *unwind;
+	const struct symbol_table *symbols;
+	const struct function_table *functions;
+	struct site_list *sites;
+	struct decoder *decoder;
+	struct sled_map sleds;
+	VECTOR(struct entry_hook) entry_hooks;
+};
+
+// The code around `address`, from one known start of a function to the next.
+struct address_range planner_code_around(const struct planner *planner, uint64_t address);
+
+void planner_miss_hook(struct planner *planner, const char *name);
+
+void find_entry_hooks(struct planner *planner);
+
+// Adds the function's hook, if it has one, to the site that was last begun at its entry.
+void add_entry_hook_step(struct planner *planner, uint64_t function);
+
+// Sets the `tracing` and `reason` of the plan's last function, which is `function`.
+void plan_sleds(struct planner *planner, const struct function *function);
+
+// For the hooks that no function's entry site took.
+void plan_entry_hooks(struct planner *planner);
+
+void plan_syscall_hooks(struct planner *planner);

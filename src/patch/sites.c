@@ -1,0 +1,91 @@
+#include "patch/sites.h"
+
+enum {
+	CLAIM_BITS = 64
+};
+
+void site_list_deinit(struct site_list *list)
+{
+	VECTOR_DEINIT(&list->sites);
+	VECTOR_DEINIT(&list->steps);
+	VECTOR_DEINIT(&list->moved);
+	VECTOR_DEINIT(&list->redirections);
+	map_deinit(&list->claimed);
+}
+
+// The bits of the `word`th run of bytes that lie between `start` and `end`.
+static uint64_t claim_mask(uint64_t word, uint64_t start, uint64_t end)
+{
+	uint64_t first = word * CLAIM_BITS, mask = UINT64_MAX;
+
+	if (start > first)
+		mask &= UINT64_MAX << (start - first);
+	if (end - first < CLAIM_BITS)
+		mask &= ~(UINT64_MAX << (end - first));
+	return mask;
+}
+
+bool site_list_is_free(const struct site_list *list, uint64_t address, uint64_t size)
+{
+	for (uint64_t word = address / CLAIM_BITS; word * CLAIM_BITS < address + size; word++) {
+		const uint64_t *bits = map_find(&list->claimed, word);
+
+		if (bits && (*bits & claim_mask(word, address, address + size)))
+			return false;
+	}
+	return true;
+}
+
+void site_list_claim(struct site_list *list, uint64_t address, uint64_t size)
+{
+	for (uint64_t word = address / CLAIM_BITS; word * CLAIM_BITS < address + size; word++)
+		*map_insert(&list->claimed, word) |= claim_mask(word, address, address + size);
+}
+
+void site_begin(struct site_list *list, uint64_t address, uint32_t size)
+{
+	site_list_claim(list, address, size);
+	VECTOR_PUSH(&list->sites, (struct site){ address, size, (uint32_t)list->steps.count, 0 });
+}
+
+static void add_step(struct site_list *list, struct step step)
+{
+	VECTOR_PUSH(&list->steps, step);
+	VECTOR_LAST(&list->sites)->step_count++;
+}
+
+void site_add_word(struct site_list *list, enum step_kind kind, uint32_t word)
+{
+	add_step(list, (struct step){ .kind = kind, .word = word });
+}
+
+void site_add_address(struct site_list *list, enum step_kind kind, uint64_t address)
+{
+	add_step(list, (struct step){ .kind = kind, .address = address });
+}
+
+void site_add_instruction(struct site_list *list, enum step_kind kind,
+			  const struct instruction *instruction)
+{
+	add_step(list, (struct step){ .kind = kind, .instruction = list->moved.count });
+	VECTOR_PUSH(&list->moved, *instruction);
+}
+
+void site_list_redirect(struct site_list *list, const struct instruction *branch, uint64_t target)
+{
+	site_list_claim(list, branch->address, branch->size);
+	VECTOR_PUSH(&list->redirections, (struct redirection){ *branch, target });
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+	const struct site *a = left, *b = right;
+
+	return (a->address > b->address) - (a->address < b->address);
+}
+
+void site_list_finish(struct site_list *list)
+{
+	VECTOR_SORT(&list->sites, compare_sites);
+	map_deinit(&list->claimed);
+}

@@ -1,0 +1,161 @@
+#include "patch/x86_64/code.h"
+
+// Larger runs are taken for data.
+#define CODE_SIZE_LIMIT (UINT64_C(16) << 20)
+
+enum {
+	INT3 = 0xcc
+};
+
+void code_init(struct code *code, struct elf_file *file, struct decoder *decoder)
+{
+	*code = (struct code){ .file = file, .decoder = decoder };
+}
+
+void code_deinit(struct code *code)
+{
+	VECTOR_DEINIT(&code->instructions);
+	VECTOR_DEINIT(&code->arrivals);
+}
+
+bool code_decode(struct code *code, struct address_range range)
+{
+	uint64_t size = range.end - range.start;
+	const uint8_t *bytes =
+		size <= CODE_SIZE_LIMIT ? elf_file_bytes(code->file, range.start, size) : NULL;
+
+	code->range = range;
+	code->instructions.count = code->arrivals.count = 0;
+	if (!bytes || !size)
+		return false;
+	for (uint64_t offset = 0; offset < size;) {
+		VECTOR_RESERVE(&code->instructions, code->instructions.count + 1);
+		struct instruction *next = &code->instructions.items[code->instructions.count];
+
+		if (!decode(code->decoder, bytes + offset, size - offset, range.start + offset,
+			    next))
+			return false;
+		code->instructions.count++;
+		offset += next->size;
+	}
+	return true;
+}
+
+uint32_t code_index_at(const struct code *code, uint64_t address)
+{
+	size_t low = 0, high = code->instructions.count;
+
+	if (address < code->range.start || address >= code->range.end)
+		return NO_INSTRUCTION;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const struct instruction *instruction = &code->instructions.items[middle];
+
+		if (address < instruction->address)
+			high = middle;
+		else if (address >= instruction_end(instruction))
+			low = middle + 1;
+		else
+			return (uint32_t)middle;
+	}
+	return NO_INSTRUCTION;
+}
+
+// `jump` is the index of a jump in this code, or NO_INSTRUCTION for any other way to `target`.
+static void add_arrival(struct code *code, uint64_t target, uint32_t jump)
+{
+	uint32_t index = code_index_at(code, target);
+
+	if (index == NO_INSTRUCTION)
+		return;
+	struct arrivals *arrivals = &code->arrivals.items[index];
+
+	if (code->instructions.items[index].address != target) {
+		// Code jumps over a lock prefix like this, and goes on with the next instruction.
+		arrivals->split = true;
+		if (index + 1 < code->arrivals.count)
+			arrivals[1].from_elsewhere = true;
+	} else if (jump == NO_INSTRUCTION) {
+		arrivals->from_elsewhere = true;
+	} else {
+		code->arrivals.items[jump].next_jump = arrivals->first_jump;
+		arrivals->first_jump = jump;
+	}
+}
+
+void code_find_arrivals(struct code *code)
+{
+	code->arrivals.count = 0;
+	code->has_computed_jumps = false;
+	for (size_t i = 0; i < code->instructions.count; i++)
+		VECTOR_PUSH(&code->arrivals,
+			    (struct arrivals){ NO_INSTRUCTION, NO_INSTRUCTION, i == 0, false });
+	for (uint32_t i = 0; i < code->instructions.count; i++) {
+		const struct instruction *instruction = &code->instructions.items[i];
+
+		code->has_computed_jumps |= instruction->operation == OPERATION_COMPUTED_JUMP;
+		if (instruction->relative_size)
+			add_arrival(code, instruction->target,
+				    instruction_is_direct_jump(instruction) ? i : NO_INSTRUCTION);
+	}
+}
+
+bool code_find_returning_jumps(struct code *code, const struct unwind_table *unwind)
+{
+	CLEANUP(code_deinit) struct code other;
+
+	code_init(&other, code->file, code->decoder);
+	VECTOR_FOR_EACH(jump, &code->instructions) {
+		if (!instruction_is_direct_jump(jump) ||
+		    code_index_at(code, jump->target) != NO_INSTRUCTION)
+			continue;
+		const struct unwind_entry *entry = unwind_table_find(unwind, jump->target);
+
+		if (!entry || entry->start == other.range.start)
+			continue;
+		if (!code_decode(&other, (struct address_range){ entry->start, entry->end }))
+			return false;
+		VECTOR_FOR_EACH(instruction, &other.instructions)
+			if (instruction->relative_size)
+				add_arrival(code, instruction->target, NO_INSTRUCTION);
+	}
+	return true;
+}
+
+bool code_is_target(const struct code *code, uint32_t index)
+{
+	const struct arrivals *arrivals = &code->arrivals.items[index];
+
+	return arrivals->from_elsewhere || arrivals->first_jump != NO_INSTRUCTION;
+}
+
+bool code_is_fallen_into(const struct code *code, uint32_t index)
+{
+	while (index--) {
+		const struct instruction *before = &code->instructions.items[index];
+
+		if (before->operation != OPERATION_NOP || code_is_target(code, index))
+			return instruction_falls_through(before);
+	}
+	return false;
+}
+
+uint64_t code_padding_at(struct code *code, uint64_t address, uint64_t limit, uint64_t wanted)
+{
+	uint64_t size = 0;
+
+	while (size < wanted && address + size < limit) {
+		uint64_t left = limit - address - size;
+		struct instruction filler;
+
+		if (left > INSTRUCTION_SIZE_LIMIT)
+			left = INSTRUCTION_SIZE_LIMIT;
+		const uint8_t *bytes = elf_file_bytes(code->file, address + size, left);
+
+		if (!bytes || !decode(code->decoder, bytes, left, address + size, &filler) ||
+		    (filler.operation != OPERATION_NOP && bytes[0] != INT3))
+			break;
+		size += filler.size;
+	}
+	return size;
+}

@@ -1,0 +1,255 @@
+// Zydis decodes each shape of instruction once. The prefixes, opcode, ModRM and SIB decide all
+// that is kept here except the target, and a program repeats a few thousand such heads over and
+// over, so they are remembered in a trie.
+#include "patch/x86_64/instruction.h"
+
+#include <Zydis/Zydis.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/vector.h"
+
+struct shape {
+	uint8_t operation, size, relative_offset, relative_size, condition;
+};
+
+// A link is 0 where nothing is known, a node's index, or a shape's index plus SHAPE_LINK.
+enum {
+	SHAPE_LINK = 0x8000,
+	NODE_LIMIT = 8192
+};
+
+struct trie_node {
+	uint16_t links[256];
+};
+
+struct decoder {
+	ZydisDecoder zydis;
+	struct trie_node *nodes; // the first is the root
+	size_t node_count;
+	VECTOR(struct shape) shapes;
+};
+
+struct decoder *decoder_create(void)
+{
+	struct decoder *decoder = NEW(struct decoder);
+
+	ZydisDecoderInit(&decoder->zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	ZydisDecoderEnableMode(&decoder->zydis, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+	decoder->nodes = xreallocarray(NULL, NODE_LIMIT, sizeof(struct trie_node));
+	decoder->nodes[decoder->node_count++] = (struct trie_node){ 0 };
+	return decoder;
+}
+
+void decoder_destroy(struct decoder *decoder)
+{
+	free(decoder->nodes);
+	VECTOR_DEINIT(&decoder->shapes);
+	free(decoder);
+}
+
+enum {
+	MODRM_REGISTER = 3,
+	RM_SIB = 4,
+	RM_RIP = 5,
+	SIB_NO_INDEX = 4
+};
+
+static bool is_rip_relative(const ZydisDecodedInstruction *decoded)
+{
+	return (decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM) && decoded->raw.modrm.mod == 0 &&
+	       decoded->raw.modrm.rm == RM_RIP && decoded->raw.disp.size;
+}
+
+static enum operation indirect_jump_operation(const ZydisDecodedInstruction *decoded)
+{
+	bool has_index = decoded->raw.modrm.rm == RM_SIB &&
+			 (decoded->raw.sib.index != SIB_NO_INDEX || decoded->raw.rex.X);
+
+	return decoded->raw.modrm.mod == MODRM_REGISTER || has_index ? OPERATION_COMPUTED_JUMP
+								     : OPERATION_POINTER_JUMP;
+}
+
+static enum operation direct_branch_operation(const ZydisDecodedInstruction *decoded)
+{
+	int row = decoded->opcode & 0xf0;
+
+	if (decoded->mnemonic == ZYDIS_MNEMONIC_JMP)
+		return OPERATION_JUMP;
+	if (decoded->mnemonic == ZYDIS_MNEMONIC_CALL)
+		return OPERATION_CALL;
+	return row == 0x70 || row == 0x80 ? OPERATION_CONDITIONAL_JUMP : OPERATION_ODD_BRANCH;
+}
+
+static enum operation operation_of(const ZydisDecodedInstruction *decoded)
+{
+	if (decoded->raw.imm[0].is_relative)
+		return direct_branch_operation(decoded);
+	switch (decoded->mnemonic) {
+	case ZYDIS_MNEMONIC_NOP:
+		return OPERATION_NOP;
+	case ZYDIS_MNEMONIC_ENDBR64:
+		return OPERATION_LANDING;
+	case ZYDIS_MNEMONIC_PUSH:
+		return OPERATION_PUSH;
+	case ZYDIS_MNEMONIC_JMP:
+		return indirect_jump_operation(decoded);
+	case ZYDIS_MNEMONIC_CALL:
+		return OPERATION_INDIRECT_CALL;
+	case ZYDIS_MNEMONIC_RET:
+		return OPERATION_RETURN;
+	case ZYDIS_MNEMONIC_SYSCALL:
+		return OPERATION_SYSCALL;
+	case ZYDIS_MNEMONIC_INT:
+	case ZYDIS_MNEMONIC_INT1:
+	case ZYDIS_MNEMONIC_INT3:
+	case ZYDIS_MNEMONIC_SYSENTER:
+		return OPERATION_PINNED;
+	case ZYDIS_MNEMONIC_HLT:
+	case ZYDIS_MNEMONIC_UD0:
+	case ZYDIS_MNEMONIC_UD1:
+	case ZYDIS_MNEMONIC_UD2:
+		return OPERATION_TRAP;
+	default:
+		return is_rip_relative(decoded) && decoded->address_width != 64 ? OPERATION_PINNED
+										: OPERATION_OTHER;
+	}
+}
+
+static struct shape shape_of(const ZydisDecodedInstruction *decoded)
+{
+	struct shape shape = { .operation = (uint8_t)operation_of(decoded),
+			       .size = decoded->length,
+			       .condition = decoded->opcode & 0x0f };
+
+	if (decoded->raw.imm[0].is_relative) {
+		shape.relative_offset = decoded->raw.imm[0].offset;
+		shape.relative_size = decoded->raw.imm[0].size / 8;
+	} else if (is_rip_relative(decoded)) {
+		shape.relative_offset = decoded->raw.disp.offset;
+		shape.relative_size = decoded->raw.disp.size / 8;
+	}
+	return shape;
+}
+
+static size_t head_size(const ZydisDecodedInstruction *decoded)
+{
+	// A 3DNow! opcode comes last.
+	if (decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW)
+		return decoded->length;
+	if (decoded->raw.disp.size)
+		return decoded->raw.disp.offset;
+	return decoded->raw.imm[0].size ? decoded->raw.imm[0].offset : decoded->length;
+}
+
+static void remember(struct decoder *decoder, const uint8_t *head, size_t size, struct shape shape)
+{
+	uint16_t *link = &decoder->nodes[0].links[head[0]];
+
+	if (decoder->node_count + size > NODE_LIMIT || decoder->shapes.count == SHAPE_LINK)
+		return;
+	for (size_t i = 1; i < size; i++) {
+		if (!*link) {
+			*link = (uint16_t)decoder->node_count++;
+			decoder->nodes[*link] = (struct trie_node){ 0 };
+		}
+		link = &decoder->nodes[*link].links[head[i]];
+	}
+	*link = (uint16_t)(SHAPE_LINK + decoder->shapes.count);
+	VECTOR_PUSH(&decoder->shapes, shape);
+}
+
+static __attribute__((noinline)) bool learn_shape(struct decoder *decoder, const uint8_t *bytes,
+						  size_t size, struct shape *shape)
+{
+	ZydisDecodedInstruction decoded;
+
+	if (ZYAN_FAILED(
+		    ZydisDecoderDecodeInstruction(&decoder->zydis, NULL, bytes, size, &decoded)))
+		return false;
+	*shape = shape_of(&decoded);
+	remember(decoder, bytes, head_size(&decoded), *shape);
+	return true;
+}
+
+static bool find_shape(struct decoder *decoder, const uint8_t *bytes, size_t size,
+		       struct shape *shape)
+{
+	unsigned link = 0;
+
+	for (size_t i = 0; i < size; i++) {
+		link = decoder->nodes[link].links[bytes[i]];
+		if (link >= SHAPE_LINK) {
+			*shape = decoder->shapes.items[link - SHAPE_LINK];
+			return shape->size <= size;
+		}
+		if (!link)
+			return learn_shape(decoder, bytes, size, shape);
+	}
+	return false;
+}
+
+static int64_t read_distance(const uint8_t *field, size_t size)
+{
+	int32_t distance;
+
+	if (size == 1)
+		return (int8_t)field[0];
+	if (size == 2)
+		return (int16_t)(field[0] | field[1] << 8);
+	memcpy(&distance, field, sizeof(distance));
+	return distance;
+}
+
+bool decode(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t address,
+	    struct instruction *instruction)
+{
+	struct shape shape;
+
+	if (!find_shape(decoder, bytes, size, &shape))
+		return false;
+	*instruction = (struct instruction){
+		.bytes = bytes,
+		.address = address,
+		.operation = shape.operation,
+		.size = shape.size,
+		.relative_offset = shape.relative_offset,
+		.relative_size = shape.relative_size,
+		.condition = shape.condition,
+	};
+	if (shape.relative_size)
+		instruction->target =
+			address + shape.size +
+			(uint64_t)read_distance(bytes + shape.relative_offset, shape.relative_size);
+	return true;
+}
+
+bool instruction_falls_through(const struct instruction *instruction)
+{
+	switch (instruction->operation) {
+	case OPERATION_JUMP:
+	case OPERATION_COMPUTED_JUMP:
+	case OPERATION_POINTER_JUMP:
+	case OPERATION_RETURN:
+	case OPERATION_TRAP:
+		return false;
+	default:
+		return true;
+	}
+}
+
+bool instruction_is_movable(const struct instruction *instruction)
+{
+	switch (instruction->operation) {
+	case OPERATION_LANDING:
+	case OPERATION_ODD_BRANCH:
+	case OPERATION_CALL:
+	case OPERATION_INDIRECT_CALL:
+	case OPERATION_SYSCALL:
+	case OPERATION_PINNED:
+	case OPERATION_TRAP:
+		return false;
+	default:
+		return true;
+	}
+}

@@ -1,0 +1,67 @@
+// What a patcher needs to know about one instruction.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/cleanup.h"
+
+enum {
+	JUMP_SIZE = 5,
+	SYSCALL_SIZE = 2,
+	INSTRUCTION_SIZE_LIMIT = 15,
+};
+
+enum operation {
+	OPERATION_OTHER, // goes on to the next instruction, and runs anywhere
+	OPERATION_NOP,
+	OPERATION_LANDING, // endbr64, which must stay where indirect branches arrive
+	OPERATION_PUSH,
+	OPERATION_JUMP,
+	OPERATION_CONDITIONAL_JUMP,
+	OPERATION_ODD_BRANCH,    // conditional, with no long form: jrcxz, loop, xbegin
+	OPERATION_COMPUTED_JUMP, // through a register or a table: maybe a switch
+	OPERATION_POINTER_JUMP,  // through a single pointer in memory
+	OPERATION_CALL,
+	OPERATION_INDIRECT_CALL,
+	OPERATION_RETURN,
+	OPERATION_SYSCALL,
+	OPERATION_PINNED, // goes on, but must run where it is
+	OPERATION_TRAP,   // never goes on
+};
+
+struct instruction {
+	const uint8_t *bytes;
+	uint64_t address;
+	uint64_t target;   // of a direct branch, or of a RIP-relative operand
+	uint8_t operation; // an enum operation
+	uint8_t size;
+	uint8_t relative_offset, relative_size; // of the field that gives `target`; 0 without one
+	uint8_t condition;                      // the low four bits of a conditional jump's opcode
+};
+
+struct decoder *decoder_create(void);
+void decoder_destroy(struct decoder *decoder);
+DEFINE_AUTO_DESTROY(decoder)
+
+// Fails unless the `size` bytes start with a whole, valid instruction.
+bool decode(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t address,
+	    struct instruction *instruction);
+
+static inline uint64_t instruction_end(const struct instruction *instruction)
+{
+	return instruction->address + instruction->size;
+}
+
+static inline bool instruction_is_direct_jump(const struct instruction *instruction)
+{
+	return instruction->operation == OPERATION_JUMP ||
+	       instruction->operation == OPERATION_CONDITIONAL_JUMP ||
+	       instruction->operation == OPERATION_ODD_BRANCH;
+}
+
+bool instruction_falls_through(const struct instruction *instruction);
+
+// Whether a stub can do the same. A call can be moved too, but at a price, and is not counted.
+bool instruction_is_movable(const struct instruction *instruction);

@@ -1,0 +1,25 @@
+// The runs of code that .eh_frame describes. Stripping a file leaves them.
+#pragma once
+
+#include "base/cursor.h"
+#include "symbols/elf_file.h"
+
+struct unwind_entry {
+	uint64_t start, end;
+	uint64_t lsda; // the table of its landing pads, or 0
+	bool signal_frame;
+	bool starts_in_frame; // so it is jumped to, like a .cold part, and never called
+};
+
+struct unwind_table {
+	VECTOR(struct unwind_entry) entries; // in address order, all within the file's code
+};
+
+struct error *unwind_table_init(struct unwind_table *table, struct elf_file *file);
+void unwind_table_deinit(struct unwind_table *table);
+
+// The number of entries that start at or before `address`.
+size_t unwind_table_rank(const struct unwind_table *table, uint64_t address);
+
+// The entry that covers `address`, or NULL.
+const struct unwind_entry *unwind_table_find(const struct unwind_table *table, uint64_t address);

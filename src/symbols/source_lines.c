@@ -1,0 +1,299 @@
+// Left to itself, libdw opens the files that DWARF refers to, with weft's own rights and root. So
+// this file follows references itself, and stays away from the calls that reach split units.
+#include "symbols/source_lines.h"
+
+#include <dwarf.h>
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "symbols/debug_file.h"
+#include "symbols/line_files.h"
+
+enum {
+	NESTING_LIMIT = 64,
+	REFERENCE_LIMIT = 8
+};
+
+enum search {
+	SEARCH_NOT_YET,
+	SEARCH_OUTSIDE_FUNCTIONS, // finds nearly all, and is much the quicker
+	SEARCH_EVERYWHERE,        // gcc puts lambdas and local classes inside their function
+};
+
+struct unit {
+	Dwarf_Die root;
+	enum search searched;
+};
+
+struct unit_range {
+	uint64_t start, end;
+	size_t unit;
+};
+
+struct unit_files {
+	struct line_files table;
+	char **paths; // made when first asked for
+};
+
+struct source_index {
+	Dwarf *dwarf, *shared_dwarf; // either may be NULL
+	struct debug_file shared;
+	VECTOR(struct unit) units;
+	VECTOR(struct unit_range) ranges; // in address order
+	struct map definitions;           // from an address to the offset of its DIE
+	VECTOR(struct unit_files) files;
+	struct map files_of_unit; // from a Dwarf_CU to its index in `files`
+};
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct unit_range *a = left, *b = right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+static int compare_with_range(const void *key, const void *item)
+{
+	const struct unit_range *range = item;
+	uint64_t address = *(const uint64_t *)key;
+
+	return (address >= range->end) - (address < range->start);
+}
+
+static void list_units(struct source_index *index, const struct elf_file *file)
+{
+	Dwarf_Off offset = 0, next;
+	size_t header_size;
+
+	for (; !dwarf_nextcu(index->dwarf, offset, &next, &header_size, NULL, NULL, NULL) &&
+	       next > offset;
+	     offset = next) {
+		struct unit_range range = { .unit = index->units.count };
+		struct unit unit = { 0 };
+		Dwarf_Addr base;
+
+		if (!dwarf_offdie(index->dwarf, offset + header_size, &unit.root))
+			break;
+		for (ptrdiff_t at = 0;
+		     (at = dwarf_ranges(&unit.root, at, &base, &range.start, &range.end)) > 0;)
+			if (range.start < range.end && elf_file_code_at(file, range.start))
+				VECTOR_PUSH(&index->ranges, range);
+		VECTOR_PUSH(&index->units, unit);
+	}
+	VECTOR_SORT(&index->ranges, compare_ranges);
+}
+
+static Dwarf *open_dwarf(Elf *elf)
+{
+	if (!elf ||
+	    (!elf_section_named(elf, ".debug_info") && !elf_section_named(elf, ".zdebug_info")))
+		return NULL;
+	return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+}
+
+static struct source_index *source_index_create(struct elf_file *file)
+{
+	struct source_index *index = NEW(struct source_index);
+	struct error *changed = elf_file_check_unchanged(file);
+
+	if (changed) {
+		error_free(changed);
+		return index;
+	}
+	index->dwarf = open_dwarf(file->contents->elf);
+	if (!index->dwarf)
+		index->dwarf = open_dwarf(debug_file_of(file));
+	if (!index->dwarf)
+		return index;
+	if (debug_file_open_shared(&index->shared, file, index->dwarf))
+		index->shared_dwarf = dwarf_begin_elf(index->shared.elf, DWARF_C_READ, NULL);
+	if (index->shared_dwarf)
+		dwarf_setalt(index->dwarf, index->shared_dwarf);
+	list_units(index, file);
+	return index;
+}
+
+void source_index_destroy(struct source_index *index)
+{
+	VECTOR_FOR_EACH(files, &index->files) {
+		for (size_t i = 0; i < files->table.files.count; i++)
+			free(files->paths[i]);
+		free(files->paths);
+		line_files_deinit(&files->table);
+	}
+	VECTOR_DEINIT(&index->files);
+	VECTOR_DEINIT(&index->units);
+	VECTOR_DEINIT(&index->ranges);
+	map_deinit(&index->definitions);
+	map_deinit(&index->files_of_unit);
+	dwarf_end(index->dwarf);
+	dwarf_end(index->shared_dwarf);
+	debug_file_deinit(&index->shared);
+	free(index);
+}
+
+static void add_definition(struct source_index *index, Dwarf_Die *function)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(function, at, &base, &start, &end)) > 0;)
+		if (!map_find(&index->definitions, start))
+			*map_insert(&index->definitions, start) = dwarf_dieoffset(function);
+}
+
+static bool may_hold_functions(int tag, enum search search)
+{
+	if (tag == DW_TAG_namespace || tag == DW_TAG_module)
+		return true;
+	return search == SEARCH_EVERYWHERE && tag != DW_TAG_inlined_subroutine;
+}
+
+static void search_unit(struct source_index *index, struct unit *unit)
+{
+	Dwarf_Die path[NESTING_LIMIT];
+	int depth = dwarf_child(&unit->root, &path[0]) == 0 ? 0 : -1;
+
+	unit->searched++;
+	while (depth >= 0) {
+		int tag = dwarf_tag(&path[depth]);
+
+		if (tag == DW_TAG_subprogram)
+			add_definition(index, &path[depth]);
+		if (depth + 1 < NESTING_LIMIT && may_hold_functions(tag, unit->searched) &&
+		    dwarf_child(&path[depth], &path[depth + 1]) == 0) {
+			depth++;
+			continue;
+		}
+		while (depth >= 0 && dwarf_siblingof(&path[depth], &path[depth]) != 0)
+			depth--;
+	}
+}
+
+static bool find_definition(struct source_index *index, uint64_t address, Dwarf_Die *function)
+{
+	if (!index->ranges.count)
+		return false;
+	const struct unit_range *range = bsearch(&address, index->ranges.items, index->ranges.count,
+						 sizeof(*range), compare_with_range);
+	const uint64_t *offset;
+
+	while (!(offset = map_find(&index->definitions, address))) {
+		if (!range || index->units.items[range->unit].searched == SEARCH_EVERYWHERE)
+			return false;
+		search_unit(index, &index->units.items[range->unit]);
+	}
+	return dwarf_offdie(index->dwarf, *offset, function) != NULL;
+}
+
+// False also if the value is in a shared file that was not found.
+static bool own_attribute(const struct source_index *index, Dwarf_Die *die, unsigned name,
+			  Dwarf_Attribute *attribute)
+{
+	if (!dwarf_attr(die, name, attribute))
+		return false;
+	unsigned form = dwarf_whatform(attribute);
+
+	if (form != DW_FORM_GNU_ref_alt && form != DW_FORM_GNU_strp_alt &&
+	    form != DW_FORM_ref_sup4 && form != DW_FORM_ref_sup8 && form != DW_FORM_strp_sup)
+		return true;
+	return index->shared_dwarf && dwarf_cu_getdwarf(die->cu) == index->dwarf;
+}
+
+// A definition leaves out what is the same in its declaration, or in the original of a clone.
+static bool inherited_attribute(const struct source_index *index, Dwarf_Die die, unsigned name,
+				Dwarf_Attribute *attribute)
+{
+	for (int i = 0; i < REFERENCE_LIMIT; i++) {
+		if (own_attribute(index, &die, name, attribute))
+			return true;
+		if ((!own_attribute(index, &die, DW_AT_abstract_origin, attribute) &&
+		     !own_attribute(index, &die, DW_AT_specification, attribute)) ||
+		    !dwarf_formref_die(attribute, &die))
+			break;
+	}
+	return false;
+}
+
+// libdw has by now decompressed the section in place.
+static struct cursor debug_section(Dwarf *dwarf, const char *name)
+{
+	AUTO_FREE char *old_compressed_name = xasprintf(".z%s", name + 1);
+	Elf_Scn *section = elf_section_named(dwarf_getelf(dwarf), name);
+
+	if (!section)
+		section = elf_section_named(dwarf_getelf(dwarf), old_compressed_name);
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+
+	return data && data->d_buf ? cursor_over(data->d_buf, data->d_size, name)
+				   : cursor_over("", 0, name);
+}
+
+static void read_unit_files(const struct source_index *index, Dwarf_CU *unit,
+			    struct line_files *table)
+{
+	Dwarf *dwarf = dwarf_cu_getdwarf(unit);
+	const char *folder = NULL;
+	Dwarf_Attribute attribute;
+	Dwarf_Word offset;
+	Dwarf_Die root;
+
+	if (!dwarf_cu_die(unit, &root, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    !own_attribute(index, &root, DW_AT_stmt_list, &attribute) ||
+	    dwarf_formudata(&attribute, &offset))
+		return;
+	if (own_attribute(index, &root, DW_AT_comp_dir, &attribute))
+		folder = dwarf_formstring(&attribute);
+	struct line_sections sections = { debug_section(dwarf, ".debug_line"),
+					  debug_section(dwarf, ".debug_line_str"),
+					  debug_section(dwarf, ".debug_str") };
+	struct error *error = line_files_init(table, &sections, offset, folder);
+
+	if (error) {
+		error_free(error);
+		line_files_deinit(table);
+	}
+}
+
+static const char *file_path(struct source_index *index, Dwarf_CU *unit, uint64_t number)
+{
+	uint64_t *known = map_insert(&index->files_of_unit, (uintptr_t)unit);
+
+	if (!*known) {
+		struct unit_files *added = VECTOR_PUSH(&index->files, (struct unit_files){ 0 });
+
+		read_unit_files(index, unit, &added->table);
+		added->paths = xcalloc(added->table.files.count + 1, sizeof(char *));
+		*known = index->files.count;
+	}
+	struct unit_files *files = &index->files.items[*known - 1];
+
+	if (number >= files->table.files.count)
+		return NULL;
+	if (!files->paths[number])
+		files->paths[number] = line_files_path(&files->table, number);
+	return files->paths[number];
+}
+
+bool source_line_find(struct elf_file *file, uint64_t address, struct source_line *found)
+{
+	if (!file->contents->sources)
+		file->contents->sources = source_index_create(file);
+	struct source_index *index = file->contents->sources;
+	Dwarf_Word file_number, line;
+	Dwarf_Attribute attribute;
+	Dwarf_Die function;
+
+	if (!find_definition(index, address, &function) ||
+	    !inherited_attribute(index, function, DW_AT_decl_file, &attribute) ||
+	    dwarf_formudata(&attribute, &file_number))
+		return false;
+	const char *path = file_path(index, attribute.cu, file_number);
+
+	if (!path)
+		return false;
+	if (!inherited_attribute(index, function, DW_AT_decl_line, &attribute) ||
+	    dwarf_formudata(&attribute, &line) || line > UINT32_MAX)
+		line = 0;
+	*found = (struct source_line){ path, (uint32_t)line };
+	return true;
+}
