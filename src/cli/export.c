@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -38,6 +39,42 @@ static struct error *export_to(const struct export_format *format, const struct 
 	return export_trace(format, reading->trace, &reading->selection, fd, destination);
 }
 
+// The hidden file that is being written, or NULL. It may be gigabytes, so Ctrl-C must not leave it.
+static const char *volatile unfinished_file;
+
+static void remove_unfinished_file(int number)
+{
+	if (unfinished_file)
+		unlink(unfinished_file);
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+static void catch_interruptions(void)
+{
+	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM };
+
+	for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++) {
+		if (signal(numbers[i], remove_unfinished_file) == SIG_IGN)
+			signal(numbers[i], SIG_IGN);
+	}
+}
+
+static struct error *export_to_file(const struct export_format *format,
+				    const struct reading *reading, const char *path)
+{
+	CLEANUP(private_file_deinit) struct private_file file = { .fd = -1 };
+
+	catch_interruptions();
+	TRY(private_file_init(&file, path));
+	unfinished_file = file.temporary;
+
+	struct error *error = export_to(format, reading, file.fd, path);
+
+	unfinished_file = NULL;
+	return error ? error : private_file_publish(&file, false);
+}
+
 // A NULL `path` stands for standard output.
 static struct error *write_export(const struct export_format *format, const struct reading *reading,
 				  const char *path)
@@ -47,14 +84,9 @@ static struct error *write_export(const struct export_format *format, const stru
 	if (names_the_trace(path, reading->trace))
 		return error_remedy(error_new("%s is the trace being read", destination),
 				    "name another file with -o");
-	if (!path)
-		return export_to(format, reading, STDOUT_FILENO, destination);
-
-	CLEANUP(private_file_deinit) struct private_file file = { .fd = -1 };
-
-	TRY(private_file_init(&file, path));
-	TRY(export_to(format, reading, file.fd, destination));
-	return private_file_publish(&file, false);
+	signal(SIGXFSZ, SIG_IGN); // makes a limit on file size a write error like any other
+	return path ? export_to_file(format, reading, path)
+		    : export_to(format, reading, STDOUT_FILENO, destination);
 }
 
 static int run_export(struct invocation *call)

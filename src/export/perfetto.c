@@ -177,8 +177,8 @@ static void put_name(struct perfetto *perfetto, const struct mark *mark)
 	struct buffer *out = perfetto->out;
 
 	if (mark->function == NOT_A_CALL) {
-		protobuf_put_text(out, TRACK_EVENT_CATEGORY, TIMELINE_OWN_CATEGORY);
-		protobuf_put_text(out, TRACK_EVENT_NAME, mark->title);
+		protobuf_put_word(out, TRACK_EVENT_CATEGORY, TIMELINE_OWN_CATEGORY);
+		protobuf_put_word(out, TRACK_EVENT_NAME, mark->title);
 		return;
 	}
 
@@ -198,11 +198,13 @@ static void put_annotation(struct buffer *out, const struct detail *detail)
 
 	size_t annotation = protobuf_begin(out, TRACK_EVENT_ANNOTATION);
 
-	protobuf_put_text(out, ANNOTATION_NAME, detail->key);
+	protobuf_put_word(out, ANNOTATION_NAME, detail->key);
 	if (detail->kind == DETAIL_TRUE)
 		protobuf_put_number(out, ANNOTATION_BOOL, true);
 	else if (detail->kind == DETAIL_NUMBER)
 		protobuf_put_number(out, ANNOTATION_UINT, detail->number);
+	else if (detail->kind == DETAIL_WORD)
+		protobuf_put_word(out, ANNOTATION_STRING, detail->text);
 	else
 		protobuf_put_text(out, ANNOTATION_STRING, detail->text);
 	protobuf_end(out, annotation);

@@ -39,10 +39,16 @@ void protobuf_put_text(struct buffer *out, uint32_t field, const char *text)
 		return;
 
 	AUTO_FREE char *printable = text_printable(text);
-	size_t size = strlen(printable);
+
+	protobuf_put_word(out, field, printable);
+}
+
+void protobuf_put_word(struct buffer *out, uint32_t field, const char *word)
+{
+	size_t size = strlen(word);
 
 	put_tagged(out, field, WIRE_SIZED, size);
-	buffer_put(out, printable, size);
+	buffer_put(out, word, size);
 }
 
 // Leaves one byte for the size, which is enough for nearly every message.

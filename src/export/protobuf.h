@@ -14,6 +14,9 @@ void protobuf_put_number(struct buffer *out, uint32_t field, uint64_t value);
 // NULL leaves the field out.
 void protobuf_put_text(struct buffer *out, uint32_t field, const char *text);
 
+// For text of weft's own, which is printable already.
+void protobuf_put_word(struct buffer *out, uint32_t field, const char *word);
+
 // What is appended between these two becomes one field: a message, or packed numbers written with
 // `buffer_put_uleb`. They nest.
 size_t protobuf_begin(struct buffer *out, uint32_t field);

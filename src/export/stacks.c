@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 
-#define STACKS_MAX_NODES 500000 // about 40 MB
+#define STACKS_MAX_NODES 500000 // about 60 MB
 
 static const struct trace_function placeholders[PLACEHOLDERS] = {
 	[PLACEHOLDER_ELIDED] = { .name = "[elided]", .module = NO_MODULE },
