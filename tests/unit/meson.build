@@ -50,3 +50,4 @@ endforeach
 
 # For the end-to-end tests.
 executable('script_trace', 'script_trace.c', 'trace_builder.c', dependencies: core_dep)
+executable('named_trace', 'named_trace.c', 'trace_builder.c', dependencies: core_dep)
