@@ -37,6 +37,9 @@ lint: packages-lint packages-build build/build.ninja
 format: packages-lint
 	@scripts/lint --format
 
+fuzz: packages-fuzz packages-build
+	@scripts/fuzz $(FUZZ_SECONDS)
+
 dist:
 	@mkdir -p build
 	git archive --prefix=weft-$(VERSION)/ -o build/weft-$(VERSION).tar.gz HEAD

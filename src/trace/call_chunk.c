@@ -10,7 +10,7 @@
 struct census {
 	uint64_t elapsed_ns, stalled_ns;
 	uint64_t functions; // the highest number, plus one
-	uint32_t resumes, stalls, non_events;
+	uint32_t resumes, stalls, non_events, deepest;
 };
 
 static struct error *read_operands(struct cursor *extras, uint16_t op, struct operands *operands)
@@ -56,7 +56,7 @@ static struct error *check_ops(const struct call_chunk *calls, struct census *ce
 {
 	const struct chunk_header *header = calls->header;
 	struct cursor extras = calls->extras;
-	int32_t depth = (int32_t)header->depth_before, signs = 0;
+	int32_t depth = (int32_t)header->depth_before, signs = 0, deepest = depth;
 	uint32_t highest = 0;
 
 	for (const uint16_t *next = calls->ops; next < calls->ops_end; next++) {
@@ -65,12 +65,14 @@ static struct error *check_ops(const struct call_chunk *calls, struct census *ce
 		if (__builtin_expect(op >= OP_FAR_ENTER && op < CALL_OP_FIRST_FUNCTION, 0)) {
 			TRY(count_rare_op(&extras, (uint16_t)op, census));
 			depth += op <= OP_RESUME;
-			continue;
+		} else {
+			depth += 2 * (op >= CALL_OP_FIRST_FUNCTION) - 1;
 		}
-		depth += 2 * (op >= CALL_OP_FIRST_FUNCTION) - 1;
 		signs |= depth;
+		deepest = depth > deepest ? depth : deepest;
 		highest = op > highest ? op : highest;
 	}
+	census->deepest = (uint32_t)deepest;
 	if (signs < 0 || depth != (int32_t)header->depth_after)
 		return error_new("its exits do not match its entries");
 	if (highest >= CALL_OP_FIRST_FUNCTION + header->functions ||
@@ -106,7 +108,23 @@ static uint64_t sum_deltas(const uint8_t *deltas, size_t count, size_t *escapes)
 	return sum;
 }
 
-static struct error *check_columns(const struct call_chunk *calls, size_t long_count)
+// Accounts for the columns, and for a stack that never shrinks.
+static struct error *charge(struct call_chunk *calls, size_t size, uint32_t depth)
+{
+	struct trace_storage *storage = calls->trace->storage;
+	uint32_t deepest = depth > calls->deepest ? depth : calls->deepest;
+	uint64_t others = storage->stream_memory - calls->charged;
+	uint64_t wanted = size + (uint64_t)deepest * sizeof(struct frame);
+
+	if (others + wanted > STREAM_MEMORY_MAX)
+		return error_new("reading it beside the other threads would take over 1 GiB");
+	storage->stream_memory = others + wanted;
+	calls->charged = wanted;
+	calls->deepest = deepest;
+	return NULL;
+}
+
+static struct error *check_columns(struct call_chunk *calls, size_t long_count)
 {
 	const struct chunk_header *header = calls->header;
 	size_t op_count = (size_t)(calls->ops_end - calls->ops), escapes = 0;
@@ -126,7 +144,7 @@ static struct error *check_columns(const struct call_chunk *calls, size_t long_c
 	    census.stalls != header->stalls || census.stalled_ns != header->stalled_ns ||
 	    census.elapsed_ns != header->last_ns - header->first_ns)
 		return error_new("its events do not match its header");
-	return NULL;
+	return charge(calls, calls->capacity, census.deepest);
 }
 
 // Appends the listed frames to `stack`, unless that is NULL.
@@ -171,15 +189,7 @@ void call_chunk_open_stack(const struct call_chunk *calls, struct call_stack *st
 
 static struct error *reserve(struct call_chunk *calls, size_t size)
 {
-	struct trace_storage *storage = calls->trace->storage;
-	uint64_t others = storage->stream_memory - calls->charged;
-	uint64_t depth = (uint64_t)calls->header->depth_before + calls->header->calls;
-	uint64_t charge = size + depth * sizeof(struct frame);
-
-	if (others + charge > STREAM_MEMORY_MAX)
-		return error_new("reading it beside the other threads would take over 1 GiB");
-	storage->stream_memory = others + charge;
-	calls->charged = charge;
+	TRY(charge(calls, size, 0));
 	if (size > calls->capacity || size < calls->capacity / 4) {
 		free(calls->memory);
 		calls->memory = xmalloc(size);
@@ -243,7 +253,6 @@ bool call_chunk_load(struct call_chunk *calls, struct chunk *chunk)
 	if (!flaw)
 		return true;
 	chunk_condemn(calls->trace, chunk, flaw);
-	calls->ops = calls->ops_end = NULL;
 	return false;
 }
 

@@ -30,6 +30,7 @@ struct call_chunk {
 	struct cursor extras, stack;
 	uint8_t *memory;
 	size_t capacity;
+	uint32_t deepest;
 	uint64_t charged; // to the storage's `stream_memory`
 };
 
@@ -39,7 +40,7 @@ struct operands {
 	uint64_t ns; // resume: how long it ran earlier; stall and pause: how long they last
 };
 
-// Returns false, with the chunk condemned, if it is bad.
+// Returns false, with the chunk condemned, if it is bad. The columns are then invalid.
 bool call_chunk_load(struct call_chunk *calls, struct chunk *chunk);
 void call_chunk_deinit(struct call_chunk *calls);
 

@@ -170,12 +170,13 @@ static size_t find_run(struct call_stream *calls)
 {
 	struct chunk *chunk = calls->chunks.next;
 
-	if (chunk == calls->chunks.end) {
+	// Chunks may be missing in the window even if the one after them lies beyond it.
+	if (chunk && chunk < chunks_end(calls->thread) && chunk != calls->missing_reported)
+		return report_missing(calls, chunk);
+	if (!chunk || chunk == calls->chunks.end) {
 		calls->phase = PHASE_DONE;
 		return 0;
 	}
-	if (chunk != calls->missing_reported)
-		return report_missing(calls, chunk);
 	pass_chunk(calls);
 	clear_stack(&calls->decoder.stack);
 	if (chunk == calls->first)
@@ -218,7 +219,7 @@ static void leave_chunk(struct call_stream *calls)
 	struct chunk *next = calls->chunks.next;
 	uint64_t end_ns = next[-1].header.last_ns;
 
-	if (next == calls->thread->chunks + calls->thread->chunk_count) {
+	if (next == chunks_end(calls->thread)) {
 		end_ns = thread_end(calls->thread);
 	} else if (chunk_continues(calls->trace, next) && !next->bad) {
 		if (next == calls->chunks.end) {

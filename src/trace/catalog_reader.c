@@ -295,8 +295,11 @@ static struct error *read_record(struct trace *trace, struct cursor *in)
 		return NULL;
 
 	struct cursor fields = cursor_over(bytes, size, "a record");
+	struct error *flaw = readers[tag](trace, &fields);
 
-	return readers[tag](trace, &fields);
+	if (flaw)
+		trace_note_damage(trace, error_context(flaw, "its catalog is damaged"));
+	return NULL;
 }
 
 struct error *catalog_read_chunk(struct trace *trace, const struct chunk *chunk)

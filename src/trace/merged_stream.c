@@ -101,6 +101,7 @@ static size_t next_merged(struct event_stream *stream, const struct event **even
 			return filled;
 		} else {
 			filled = copy_from_top(merged, filled);
+			// Stopping in step with the input lets its next batch go on whole.
 			if (top->count == 0 && filled >= BATCH_EVENTS / 4)
 				break;
 		}

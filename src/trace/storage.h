@@ -24,6 +24,11 @@ struct thread_parts {
 	size_t chunk_count, note_count;
 };
 
+static inline struct chunk *chunks_end(const struct thread_parts *thread)
+{
+	return thread->chunks + thread->chunk_count;
+}
+
 struct trace_storage {
 	int fd;
 	VECTOR(struct chunk) chunks; // all in file order while opening, then the calls by thread

@@ -58,7 +58,7 @@ static void tally_chunk(struct trace *trace, const struct chunk *chunk, uint64_t
 void chunk_condemn(struct trace *trace, struct chunk *chunk, struct error *flaw)
 {
 	const struct thread_parts *thread = &trace->storage->threads[chunk->header.thread];
-	size_t affected = chunk + 1 < thread->chunks + thread->chunk_count ? 2 : 1;
+	size_t affected = chunk + 1 < chunks_end(thread) ? 2 : 1;
 
 	trace_note_chunk_damage(trace, chunk, flaw);
 	for (size_t i = 0; i < affected; i++)

@@ -15,6 +15,10 @@ unit_tests = [
   'units',
 
   # trace
+  'trace_damage',
+  'trace_format',
+  'trace_fuzzer',
+  'trace_model',
   'trace_stream',
 
   # symbols and patch
@@ -35,13 +39,19 @@ unit_tests = [
 ]
 
 # Code that several tests share.
-unit_support = files('call_model.c', 'trace_builder.c')
+unit_support = static_library(
+  'unit_support',
+  files('../fuzz/trace_fuzzer.c', 'call_model.c', 'trace_builder.c', 'trace_checks.c'),
+  dependencies: [core_dep, cmocka],
+  build_by_default: false,
+)
 
 foreach name : unit_tests
   program = executable(
     name + '_test',
     name + '_test.c',
-    unit_support,
+    link_with: unit_support,
+    c_args: '-DTESTS_FOLDER="@0@"'.format(meson.project_source_root() / 'tests'),
     dependencies: [core_dep, cmocka],
     build_by_default: false,
   )

@@ -10,7 +10,7 @@ enum {
 	FIRST_TID = 100
 };
 
-static void require(struct error *error)
+void require_ok(struct error *error)
 {
 	if (!error)
 		return;
@@ -18,11 +18,11 @@ static void require(struct error *error)
 	abort();
 }
 
-static int memory_file(void)
+int memory_file(void)
 {
 	int fd = memfd_create("trace", MFD_CLOEXEC);
 
-	require(fd < 0 ? error_errno("memfd_create") : NULL);
+	require_ok(fd < 0 ? error_errno("memfd_create") : NULL);
 	return fd;
 }
 
@@ -149,7 +149,7 @@ void built_thread_resume(struct built_thread *thread, uint32_t function, uint64_
 
 void built_thread_exit(struct built_thread *thread, enum exit_how how)
 {
-	require(thread->stack.count ? NULL : error_new("an exit has no entry"));
+	require_ok(thread->stack.count ? NULL : error_new("an exit has no entry"));
 	call_encoder_exit(thread->encoder, thread->time_ns, how);
 	thread->stack.count--;
 }
@@ -190,7 +190,7 @@ static enum exit_how parse_how(const char *name)
 	for (enum exit_how how = EXIT_RETURN; how <= EXIT_UNFINISHED; how++)
 		if (strcmp(name, exit_how_name(how)) == 0)
 			return how;
-	require(*name ? error_new("no exit is called %s", name) : NULL);
+	require_ok(*name ? error_new("no exit is called %s", name) : NULL);
 	return EXIT_RETURN;
 }
 
@@ -209,7 +209,7 @@ static struct process_change parse_process(const char *word)
 	if ((value = after(word, "killed:")))
 		return (struct process_change){ PROCESS_EXIT, .status = -1,
 						.signal = number_in(value) };
-	require(error_new("a script has no word %s", word));
+	require_ok(error_new("a script has no word %s", word));
 	__builtin_unreachable();
 }
 
@@ -291,23 +291,35 @@ struct trace *trace_builder_open(struct trace_builder *builder)
 {
 	struct trace *trace;
 
-	require(trace_builder_finish(builder));
-	require(open_descriptor(builder->fd, &trace));
+	require_ok(trace_builder_finish(builder));
+	require_ok(open_descriptor(builder->fd, &trace));
 	return trace;
+}
+
+struct buffer file_bytes(int fd)
+{
+	struct buffer file = { 0 };
+	size_t size = (size_t)lseek(fd, 0, SEEK_END);
+
+	if (pread(fd, buffer_reserve(&file, size), size, 0) != (ssize_t)size)
+		require_ok(error_errno("pread"));
+	file.size = size;
+	return file;
 }
 
 struct buffer trace_builder_bytes(struct trace_builder *builder)
 {
-	struct buffer file = { 0 };
+	require_ok(trace_builder_finish(builder));
+	return file_bytes(builder->fd);
+}
 
-	require(trace_builder_finish(builder));
+struct buffer bytes_from_script(const char *script)
+{
+	CLEANUP(trace_builder_deinit) struct trace_builder builder;
 
-	size_t size = trace_writer_size(builder->writer);
-
-	if (pread(builder->fd, buffer_reserve(&file, size), size, 0) != (ssize_t)size)
-		require(error_errno("pread"));
-	file.size = size;
-	return file;
+	trace_builder_init(&builder);
+	trace_builder_run(&builder, script);
+	return trace_builder_bytes(&builder);
 }
 
 struct trace *trace_from_script(const char *script)
@@ -324,7 +336,7 @@ struct error *trace_from_bytes(const void *bytes, size_t size, struct trace **tr
 	AUTO_CLOSE int fd = memory_file();
 
 	if (size && write(fd, bytes, size) != (ssize_t)size)
-		require(error_errno("write"));
+		require_ok(error_errno("write"));
 	return open_descriptor(fd, trace);
 }
 

@@ -62,7 +62,14 @@ struct trace *trace_builder_open(struct trace_builder *builder);
 struct buffer trace_builder_bytes(struct trace_builder *builder);
 
 struct trace *trace_from_script(const char *script);
+struct buffer bytes_from_script(const char *script);
 struct error *trace_from_bytes(const void *bytes, size_t size, struct trace **trace);
+
+// Reports any error and aborts, for code that runs without cmocka.
+void require_ok(struct error *error);
+
+int memory_file(void);
+struct buffer file_bytes(int fd);
 
 // All threads, merged by time.
 struct event_stream *all_threads_stream(struct trace *trace, struct time_window window);

@@ -1,0 +1,162 @@
+#include "trace_checks.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "trace/chunk_output.h"
+#include "trace_builder.h"
+
+#define REQUIRE(condition) TRY((condition) ? NULL : error_new("not true: %s", #condition))
+
+struct open_calls {
+	struct event *items;
+	size_t count, capacity;
+};
+
+static struct error *check_exit(struct open_calls *open, const struct event *event)
+{
+	REQUIRE(open->count > 0);
+
+	const struct event *enter = &open->items[--open->count];
+
+	REQUIRE(event->function == enter->function && event->earlier_ns == enter->earlier_ns);
+	REQUIRE(event->duration_ns <= event->time_ns - enter->time_ns);
+	REQUIRE(event->how <= EXIT_UNFINISHED);
+	return NULL;
+}
+
+static struct error *check_event(const struct trace *trace, struct open_calls *open,
+				 const struct event *event)
+{
+	if (event->type == EVENT_EXIT)
+		TRY(check_exit(open, event));
+	REQUIRE(event->depth == open->count && event->type <= EVENT_PROCESS);
+	if (event->type == EVENT_ENTER) {
+		REQUIRE(event->function < trace->functions.count);
+		VECTOR_PUSH(open, *event);
+	}
+	REQUIRE(event->type != EVENT_GAP || event->gap->reason);
+	REQUIRE(event->type != EVENT_PROCESS || event->process->what <= PROCESS_EXIT);
+	return NULL;
+}
+
+static void count_event(struct trace_totals *seen, const struct event *event)
+{
+	seen->events++;
+	seen->calls += event->type == EVENT_ENTER && !event->resumed;
+	if (event->type == EVENT_STALL) {
+		seen->stalls++;
+		seen->stalled_ns += event->duration_ns;
+	} else if (event->type == EVENT_GAP) {
+		seen->gaps++;
+		seen->unmeasured_gaps += event->gap->lost == LOST_UNKNOWN;
+		seen->lost += event->gap->lost == LOST_UNKNOWN ? 0 : event->gap->lost;
+	}
+}
+
+static struct error *check_events(struct trace *trace, struct time_window window,
+				  struct open_calls *threads, struct trace_totals *seen)
+{
+	AUTO_DESTROY(event_stream) struct event_stream *stream = all_threads_stream(trace, window);
+	uint64_t time_ns = stream->first_ns;
+	const struct event *events;
+
+	for (size_t count; (count = stream->next(stream, &events));) {
+		for (const struct event *event = events; event < events + count; event++) {
+			REQUIRE(event->time_ns >= time_ns && event->time_ns >= window.from_ns);
+			REQUIRE(event->time_ns < window.to_ns + (event->type == EVENT_EXIT) ||
+				window.to_ns == UINT64_MAX);
+			REQUIRE(event->time_ns <= trace->duration_ns);
+			REQUIRE(event->thread < trace->threads.count);
+			TRY(check_event(trace, &threads[event->thread], event));
+			count_event(seen, event);
+			time_ns = event->time_ns;
+		}
+	}
+	for (size_t thread = 0; thread < trace->threads.count; thread++)
+		REQUIRE(threads[thread].count == 0);
+	return NULL;
+}
+
+struct error *check_window(struct trace *trace, struct time_window window,
+			   struct trace_totals *seen)
+{
+	AUTO_FREE struct open_calls *threads = xcalloc(trace->threads.count, sizeof(*threads));
+
+	*seen = (struct trace_totals){ 0 };
+
+	struct error *error = check_events(trace, window, threads, seen);
+
+	for (size_t thread = 0; thread < trace->threads.count; thread++)
+		VECTOR_DEINIT(&threads[thread]);
+	return error;
+}
+
+static struct error *check_catalog(const struct trace *trace)
+{
+	const struct trace_header *header = &trace->header;
+
+	REQUIRE(header->command && header->host && header->kernel && header->weft_version &&
+		header->clock && header->sources);
+	VECTOR_FOR_EACH(module, &trace->modules)
+		REQUIRE(module->name && module->path);
+	VECTOR_FOR_EACH(function, &trace->functions)
+		REQUIRE(function->name && function->module < trace->modules.count);
+	VECTOR_FOR_EACH(omission, &trace->omissions)
+		REQUIRE(omission->module < trace->modules.count &&
+			omission->tracing < TRACING_KINDS);
+	VECTOR_FOR_EACH(thread, &trace->threads)
+		REQUIRE(thread->name);
+	return NULL;
+}
+
+struct error *check_trace(struct trace *trace)
+{
+	struct trace_totals seen;
+
+	TRY(check_catalog(trace));
+	TRY(check_window(trace, WHOLE_TRACE, &seen));
+	// After damage, the exits of calls that only a lost chunk listed are not delivered.
+	if (trace->damage && seen.events < trace->totals.events && seen.gaps > 0)
+		seen.events = trace->totals.events;
+	REQUIRE(memcmp(&seen, &trace->totals, sizeof(seen)) == 0);
+	trace_verify(trace);
+	REQUIRE(memcmp(&seen, &trace->totals, sizeof(seen)) == 0);
+	return NULL;
+}
+
+struct loose_chunks split_chunks(const struct buffer *file)
+{
+	struct loose_chunks chunks = { 0 };
+
+	for (size_t offset = PREAMBLE_SIZE; offset + CHUNK_HEADER_SIZE <= file->size;) {
+		struct loose_chunk chunk = { .offset = offset };
+
+		memcpy(&chunk.header, file->bytes + offset, CHUNK_HEADER_SIZE);
+		chunk.payload = file->bytes + offset + CHUNK_HEADER_SIZE;
+		offset += chunk_size(&chunk.header);
+		if (offset <= file->size)
+			VECTOR_PUSH(&chunks, chunk);
+	}
+	return chunks;
+}
+
+struct buffer join_chunks(const struct loose_chunks *chunks)
+{
+	AUTO_CLOSE int fd = memory_file();
+	CLEANUP(chunk_output_deinit) struct chunk_output output;
+	uint64_t end_ns = 0;
+
+	chunk_output_init(&output, fd, 1);
+	VECTOR_FOR_EACH(chunk, chunks) {
+		if (chunk->header.kind == CHUNK_END) {
+			end_ns = chunk->header.last_ns;
+		} else if (chunk->header.kind != CHUNK_INDEX && chunk->header.kind != 0) {
+			chunk_output_begin(&output);
+			buffer_put(&output.chunk, chunk->payload, chunk->header.payload_size);
+			chunk_output_end(&output, chunk->header);
+		}
+	}
+	chunk_output_finish(&output, end_ns);
+	return file_bytes(fd);
+}
