@@ -78,6 +78,17 @@ static int compare_values(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
+// Costs little from the second percentile on.
+static void sort_values(uint64_t *values, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		if (values[i - 1] > values[i]) {
+			qsort(values, count, sizeof(*values), compare_values);
+			return;
+		}
+	}
+}
+
 static uint64_t bucket_middle(uint32_t bucket)
 {
 	if (bucket < 2 * OCTAVE_BUCKETS)
@@ -109,7 +120,7 @@ uint64_t distribution_percentile(struct distribution *distribution, unsigned per
 	if (rank <= 1)
 		return distribution->min;
 	if (distribution->values) {
-		qsort(distribution->values, distribution->count, sizeof(uint64_t), compare_values);
+		sort_values(distribution->values, distribution->count);
 		return distribution->values[rank - 1];
 	}
 

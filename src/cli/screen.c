@@ -68,7 +68,7 @@ static bool pager_exists(const char *command)
 static void die_after_pager(int signal_number)
 {
 	close(paged_screen->fd);
-	wait_for(paged_screen->pager);
+	waitpid(paged_screen->pager, NULL, 0);
 	signal(signal_number, SIG_DFL);
 	raise(signal_number);
 }

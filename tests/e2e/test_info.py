@@ -24,7 +24,8 @@ def test_json(flawed):
         "remarks": ["the clock is slow"], "selected_calls": None}
     assert {key: info[key] for key in wanted} == wanted
     assert info["bytes_per_call"] == pytest.approx(info["file_size"] / 8, abs=0.01)
-    assert [(row["name"], row["called"]) for row in info["modules"]] == [("app", 5), ("libc.so.6", 1)]
+    assert [(row["name"], row["called"]) for row in info["modules"]] == [
+        ("app", 5), ("libc.so.6", 1)]
     assert info["thread_list"][1] == {"pid": 100, "tid": 101, "name": "thread-101"}
     assert [(gap["time_ns"], gap["tid"], gap["lost"], gap["reason"]) for gap in info["gaps"]] == [
         (700, 200, 7, "scripted"), (701, 200, None, "scripted")]

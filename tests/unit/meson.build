@@ -46,6 +46,12 @@ unit_support = static_library(
   build_by_default: false,
 )
 
+# For the end-to-end tests, which run after `meson test` has built them.
+trace_makers = [
+  executable('named_trace', 'named_trace.c', 'trace_builder.c', dependencies: core_dep),
+  executable('script_trace', 'script_trace.c', 'trace_builder.c', dependencies: core_dep),
+]
+
 foreach name : unit_tests
   program = executable(
     name + '_test',
@@ -55,9 +61,12 @@ foreach name : unit_tests
     dependencies: [core_dep, cmocka],
     build_by_default: false,
   )
-  test(name, program, protocol: 'tap', env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}, timeout: 120)
+  test(
+    name,
+    program,
+    depends: trace_makers,
+    protocol: 'tap',
+    env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
+    timeout: 120,
+  )
 endforeach
-
-# For the end-to-end tests.
-executable('script_trace', 'script_trace.c', 'trace_builder.c', dependencies: core_dep)
-executable('named_trace', 'named_trace.c', 'trace_builder.c', dependencies: core_dep)
