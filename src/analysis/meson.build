@@ -1,4 +1,5 @@
 sources += files(
+  'batch_filter.c',
   'distribution.c',
   'duration_filter.c',
   'function_set.c',

@@ -1,23 +1,18 @@
+#include "analysis/batch_filter.h"
 #include "analysis/filter.h"
 #include "analysis/selection.h"
 #include "base/memory.h"
-#include "base/vector.h"
 
 struct subtree_filter {
-	struct event_stream stream;
-	struct event_stream *source;
+	struct batch_filter batches;
 	const struct subtree_rules *rules;
 	uint32_t kept_depth;   // open calls that were kept
 	uint32_t hidden_depth; // open calls from the outermost hidden one inwards
-	VECTOR(struct event) out;
 };
 
 static void keep(struct subtree_filter *filter, const struct event *event)
 {
-	struct event *copy = &filter->out.items[filter->out.count++];
-
-	*copy = *event;
-	copy->depth = filter->kept_depth;
+	VECTOR_PUSH(&filter->batches.out, *event)->depth = filter->kept_depth;
 }
 
 static void filter_enter(struct subtree_filter *filter, const struct event *event)
@@ -39,7 +34,7 @@ static void filter_exit(struct subtree_filter *filter, const struct event *event
 		if (--filter->hidden_depth == 0 && filter->kept_depth &&
 		    filter->rules->mark_hidden) {
 			keep(filter, event);
-			VECTOR_LAST(&filter->out)->type = EVENT_HIDDEN;
+			VECTOR_LAST(&filter->batches.out)->type = EVENT_HIDDEN;
 		}
 	} else if (filter->kept_depth) {
 		filter->kept_depth--;
@@ -47,40 +42,18 @@ static void filter_exit(struct subtree_filter *filter, const struct event *event
 	}
 }
 
-static size_t subtree_filter_next(struct event_stream *stream, const struct event **events)
+static void take_batch(struct batch_filter *batches, const struct event *events, size_t count)
 {
-	struct subtree_filter *filter = (struct subtree_filter *)stream;
+	struct subtree_filter *filter = (struct subtree_filter *)batches;
 
-	filter->out.count = 0;
-	while (!filter->out.count) {
-		const struct event *in;
-		size_t count = filter->source->next(filter->source, &in);
-
-		if (!count) {
-			VECTOR_DEINIT(&filter->out);
-			break;
-		}
-		VECTOR_RESERVE(&filter->out, count);
-		for (const struct event *event = in; event < in + count; event++) {
-			if (event->type == EVENT_ENTER)
-				filter_enter(filter, event);
-			else if (event->type == EVENT_EXIT)
-				filter_exit(filter, event);
-			else
-				keep(filter, event);
-		}
+	for (const struct event *event = events; event < events + count; event++) {
+		if (event->type == EVENT_ENTER)
+			filter_enter(filter, event);
+		else if (event->type == EVENT_EXIT)
+			filter_exit(filter, event);
+		else
+			keep(filter, event);
 	}
-	*events = filter->out.items;
-	return filter->out.count;
-}
-
-static void subtree_filter_destroy(struct event_stream *stream)
-{
-	struct subtree_filter *filter = (struct subtree_filter *)stream;
-
-	event_stream_destroy(filter->source);
-	VECTOR_DEINIT(&filter->out);
-	free(filter);
 }
 
 struct event_stream *subtree_filter_create(struct event_stream *source,
@@ -88,10 +61,6 @@ struct event_stream *subtree_filter_create(struct event_stream *source,
 {
 	struct subtree_filter *filter = NEW(struct subtree_filter);
 
-	filter->stream = (struct event_stream){ .next = subtree_filter_next,
-						.destroy = subtree_filter_destroy,
-						.first_ns = source->first_ns };
-	filter->source = source;
 	filter->rules = rules;
-	return &filter->stream;
+	return batch_filter_start(&filter->batches, source, take_batch);
 }

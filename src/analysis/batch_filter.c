@@ -1,0 +1,40 @@
+#include "analysis/batch_filter.h"
+
+static size_t batch_filter_next(struct event_stream *stream, const struct event **events)
+{
+	struct batch_filter *filter = (struct batch_filter *)stream;
+
+	filter->out.count = 0;
+	while (!filter->out.count) {
+		const struct event *in;
+		size_t count = filter->source->next(filter->source, &in);
+
+		if (!count) {
+			VECTOR_DEINIT(&filter->out);
+			break;
+		}
+		filter->take(filter, in, count);
+	}
+	*events = filter->out.items;
+	return filter->out.count;
+}
+
+static void batch_filter_destroy(struct event_stream *stream)
+{
+	struct batch_filter *filter = (struct batch_filter *)stream;
+
+	event_stream_destroy(filter->source);
+	VECTOR_DEINIT(&filter->out);
+	free(filter);
+}
+
+struct event_stream *batch_filter_start(struct batch_filter *filter, struct event_stream *source,
+					batch_taker *take)
+{
+	filter->stream = (struct event_stream){ .next = batch_filter_next,
+						.destroy = batch_filter_destroy,
+						.first_ns = source->first_ns };
+	filter->source = source;
+	filter->take = take;
+	return &filter->stream;
+}
