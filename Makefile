@@ -8,6 +8,7 @@ BENCH_OPTIONS ?=
 FUZZ_SECONDS ?= 600
 
 VERSION := $(shell sed -n "s/^  version: '\(.*\)',$$/\1/p" meson.build)
+FULL_PREFIX := $(abspath $(PREFIX:~/%=$(HOME)/%))
 SLEDS := -fxray-instrument -fxray-instruction-threshold=1
 
 .PHONY: all demo test bench lint format fuzz dist install clean
@@ -24,6 +25,7 @@ demo: packages-demo all
 # Meson looks again for cmocka, which may have come since `make`.
 test: packages-test all build-sanitize/build.ninja
 	@meson configure build -Dtests=enabled
+	@ninja -C build
 	@$(PYTHON) scripts/run_tests.py build build-sanitize
 
 bench: packages-bench all
@@ -44,8 +46,10 @@ dist:
 	@mkdir -p build
 	git archive --prefix=weft-$(VERSION)/ -o build/weft-$(VERSION).tar.gz HEAD
 
+# Reconfiguring only for a new prefix keeps `sudo make install` from rewriting the build as root.
 install: packages-build build/build.ninja
-	@meson configure build --prefix="$(abspath $(PREFIX:~/%=$(HOME)/%))"
+	@meson introspect build --buildoptions | grep -qF '"prefix", "value": "$(FULL_PREFIX)"' || \
+		meson configure build --prefix="$(FULL_PREFIX)"
 	@ninja -C build products
 	DESTDIR="$(abspath $(DESTDIR))" meson install -C build --no-rebuild
 
