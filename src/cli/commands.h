@@ -6,6 +6,7 @@
 // clang-format off
 #define FOR_EACH_COMMAND(COMMAND) \
 	/* Recording */ \
+	COMMAND(record) \
 	\
 	/* Reading */ \
 	COMMAND(report) \

@@ -32,7 +32,9 @@ enum probe_hook {
 	HOOK_LOADER,      // _dl_debug_state
 	HOOK_LONGJMP,     // longjmp, _longjmp, siglongjmp, __longjmp_chk
 	HOOK_MAKECONTEXT, // makecontext
-	HOOK_STACK_MARK,  // functions that throw, catch or switch stacks: only time and %rsp count
+	HOOK_SETCONTEXT,  // setcontext
+	HOOK_SWAPCONTEXT, // swapcontext
+	HOOK_STACK_MARK,  // functions that throw or catch: only time and %rsp count
 	// Just before a `syscall`, with its registers loaded. It leaves an `enum syscall_sequel` in
 	// %rcx, which the instruction destroys anyway.
 	HOOK_SYSCALL,

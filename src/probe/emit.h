@@ -1,0 +1,14 @@
+// What the calling thread does with an event when the gate cannot simply store it.
+#pragma once
+
+#include "probe/ring.h"
+
+#pragma GCC visibility push(hidden)
+
+// Makes room as the recording's policy says, or counts the entry as lost.
+void emit(struct entry entry);
+
+// Waits for the answer whatever the policy. False if there will be none.
+bool emit_request(struct entry request);
+
+#pragma GCC visibility pop

@@ -1,0 +1,38 @@
+# The probe runs inside other programs, so it is built apart from the project's flags: with no
+# libc, sanitizer, stack protector or vector register.
+probe_flags = [
+  '-std=gnu11', '-O2', '-D_GNU_SOURCE', '-Wall', '-Wextra', '-Werror',
+  '-Wno-missing-field-initializers', '-U_FORTIFY_SOURCE',
+  '-ffreestanding', '-fPIE', '-fno-stack-protector', '-fno-jump-tables', '-fcf-protection=none',
+  '-fno-asynchronous-unwind-tables', '-fno-strict-aliasing', '-mgeneral-regs-only',
+  '-nostdlib', '-static', '-no-pie', '-Wl,--build-id=none,-e,0',
+]
+
+probe_elf = custom_target(
+  'probe.elf',
+  input: files('gate.S', 'emit.c', 'hooks.c', 'identity.c', 'kernel.c', 'ring.c', 'syscall_hooks.c'),
+  output: 'probe.elf',
+  depend_files: files(
+    'emit.h', 'home.h', 'identity.h', 'inside.h', 'kernel.h', 'offsets.h', 'pool.h', 'probe.ld',
+    'records.h', 'ring.h', 'stub_abi.h', 'syscall_hooks.h',
+  ),
+  command: [
+    cc.cmd_array(), probe_flags, '-I' + meson.project_source_root() / 'src',
+    '-T', files('probe.ld'), '@INPUT@', '-o', '@OUTPUT@',
+  ],
+)
+
+probe_bin = custom_target(
+  'probe.bin',
+  input: probe_elf,
+  output: 'probe.bin',
+  command: [find_program('objcopy'), '-O', 'binary', '-j', '.probe', '@INPUT@', '@OUTPUT@'],
+)
+
+sources += custom_target(
+  'probe_image.o',
+  input: 'image.S',
+  output: 'probe_image.o',
+  depends: probe_bin,
+  command: [cc.cmd_array(), '-DPROBE_FILE="@0@"'.format(probe_bin.full_path()), '-c', '@INPUT@', '-o', '@OUTPUT@'],
+)

@@ -1,0 +1,52 @@
+// What /proc says about a task. Ids are those of the recorder's pid namespace.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/vector.h"
+
+enum {
+	TASK_NAME_SIZE = 16
+};
+
+typedef VECTOR(pid_t) pid_list;
+
+struct task_status {
+	pid_t pid, parent_pid, tracer_pid;
+	pid_t inner_tid; // as the task itself sees it
+	bool in_child_namespace;
+	uid_t uid; // these three decide which files it may open
+	gid_t gid;
+	VECTOR(gid_t) groups;
+	uint64_t capabilities;
+	bool no_new_privileges;
+	uint64_t seccomp_filters; // at least 1 in any seccomp mode
+};
+
+// Opens /proc/TID/NAME, or returns -1 and sets errno.
+int proc_open(pid_t tid, const char *name, int flags);
+
+// Reads the whole file, and puts a NUL after it.
+bool proc_read(pid_t tid, const char *name, struct buffer *text);
+
+// The caller frees the link's target. NULL on failure.
+char *proc_link(pid_t tid, const char *name);
+
+bool task_status_init(struct task_status *status, pid_t tid);
+void task_status_deinit(struct task_status *status);
+
+bool task_name(pid_t tid, char name[TASK_NAME_SIZE]);
+
+// True for a zombie too.
+bool task_exists(pid_t pid, pid_t tid);
+
+bool task_descends_from_us(pid_t tid);
+
+// Every thread of every process that descends from this one.
+void list_descendant_tasks(pid_list *tids);
+
+// One value of the auxiliary vector, or 0.
+uint64_t proc_auxv(pid_t pid, uint64_t type);

@@ -1,0 +1,6 @@
+sources += files(
+  'header.c',
+  'recording.c',
+  'signals.c',
+  'summary.c',
+)

@@ -1,0 +1,219 @@
+#include "record/recording.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "base/memory.h"
+#include "base/private_file.h"
+#include "base/units.h"
+#include "process/launch.h"
+#include "record/header.h"
+#include "record/signals.h"
+#include "record/summary.h"
+
+// The most that a trace lacks if weft is killed.
+#define FLUSH_INTERVAL_NS (250 * NS_PER_MS)
+// Ctrl-C reaches the program too, and how it ends is worth recording.
+#define STOP_GRACE_NS (500 * NS_PER_MS)
+
+enum {
+	STATUS_SIGNALLED = 128
+};
+
+struct recording {
+	const struct recording_options *options;
+	struct launch launch;
+	struct private_file file;
+	struct trace_clock clock;
+	struct trace_writer *writer;
+	struct function_source *functions;
+
+	struct error *write_error;
+	uint64_t next_flush_ns, stop_ns;
+	int status; // the command's, or -1 while it runs
+	bool published, finished, children_left;
+};
+
+static void recording_deinit(struct recording *recording)
+{
+	function_source_cleanup(&recording->functions);
+	if (recording->writer)
+		trace_writer_destroy(recording->writer);
+	private_file_deinit(&recording->file);
+	launch_deinit(&recording->launch);
+	error_free(recording->write_error);
+}
+
+// The kernel would kill a cut program as it starts, or the shell would be given it as a script.
+static struct error *check_program(const char *path)
+{
+	AUTO_CLOSE int fd = own_file_opener.open(own_file_opener.context, path);
+	AUTO_DESTROY(elf_file) struct elf_file *file = NULL;
+	char magic[SELFMAG];
+
+	if (fd < 0 || pread(fd, magic, SELFMAG, 0) != SELFMAG ||
+	    memcmp(magic, ELFMAG, SELFMAG) != 0)
+		return NULL;
+	return elf_file_open(take_fd(&fd), path, &own_file_opener, &file);
+}
+
+// Each live program and each of its files holds a descriptor here.
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static struct error *start(struct recording *recording)
+{
+	const struct recording_options *options = recording->options;
+
+	TRY(launch_init(&recording->launch, options->command, options->user));
+	signals_catch();
+	raise_file_limit();
+	TRY(check_program(recording->launch.path));
+	TRY(private_file_init(&recording->file, options->output));
+	trace_clock_init(&recording->clock, options->clock);
+	if (!recording->clock.tsc && options->clock == CLOCK_KIND_AUTO)
+		notice("this machine's TSC is not stable, so calls are timed with the slower "
+		       "clock_gettime");
+	recording->writer = start_trace(recording->file.fd, &recording->clock, options->command);
+	trace_writer_flush(recording->writer);
+	if (trace_writer_failed(recording->writer))
+		return error_context(trace_writer_finish(recording->writer, 0), "%s",
+				     options->output);
+	recording->functions =
+		function_source_create(&options->functions, recording->writer, &recording->clock);
+	TRY(function_source_follow(recording->functions, recording->launch.pid,
+				   recording->launch.path));
+	launch_proceed(&recording->launch);
+	return NULL;
+}
+
+// An old trace is set aside only once there is a new one to take its place.
+static struct error *publish(struct recording *recording)
+{
+	if (recording->published || !function_source_started(recording->functions))
+		return NULL;
+	recording->published = true;
+	return private_file_publish(&recording->file, true);
+}
+
+static struct error *reap_children(struct recording *recording)
+{
+	int status;
+	pid_t pid;
+
+	while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+		struct error *error =
+			function_source_child_changed(recording->functions, pid, status);
+
+		if (error) {
+			kill(pid, SIGKILL);
+			return error;
+		}
+		if (pid == recording->launch.pid && !WIFSTOPPED(status) && recording->status < 0)
+			recording->status = WIFEXITED(status) ? WEXITSTATUS(status)
+							      : STATUS_SIGNALLED + WTERMSIG(status);
+	}
+	recording->children_left = pid == 0 || errno != ECHILD;
+	return NULL;
+}
+
+static void finish(struct recording *recording)
+{
+	if (recording->finished)
+		return;
+	recording->finished = true;
+	function_source_stop(recording->functions);
+	recording->write_error =
+		error_context(trace_writer_finish(recording->writer, recording->clock.now.ns), "%s",
+			      recording->options->output);
+}
+
+static void stop_early(struct recording *recording, const char *why)
+{
+	AUTO_FREE char *remark = xasprintf("the recording ended before the program: %s", why);
+
+	trace_writer_add_remark(recording->writer, remark);
+	finish(recording);
+	notice("%s", remark);
+}
+
+static void tend_file(struct recording *recording)
+{
+	uint64_t now = recording->clock.now.ns, most = recording->options->max_size;
+
+	if (now >= recording->next_flush_ns) {
+		trace_writer_flush(recording->writer);
+		recording->next_flush_ns = now + FLUSH_INTERVAL_NS;
+	}
+	if (trace_writer_failed(recording->writer))
+		stop_early(recording, "the trace cannot be written");
+	else if (most && trace_writer_size(recording->writer) >= most)
+		stop_early(recording, "the trace reached --max-size");
+}
+
+static bool told_to_stop(struct recording *recording)
+{
+	if (!signals_stop_request())
+		return false;
+	if (!recording->stop_ns)
+		recording->stop_ns = monotonic_ns() + STOP_GRACE_NS;
+	return monotonic_ns() >= recording->stop_ns;
+}
+
+static struct error *run(struct recording *recording)
+{
+	while (!told_to_stop(recording)) {
+		function_source_poll(recording->functions, signals_doorbell());
+		if (signals_take_child_news())
+			TRY(reap_children(recording));
+		TRY(publish(recording));
+		if (!recording->children_left)
+			return NULL;
+		if (!recording->finished)
+			tend_file(recording);
+		function_source_sleep(recording->functions);
+	}
+	if (!recording->finished)
+		stop_early(recording, "weft was told to stop, and has left it running");
+	if (recording->status < 0)
+		recording->status = STATUS_SIGNALLED + signals_stop_request();
+	return NULL;
+}
+
+struct error *record_program(const struct recording_options *options, int *status)
+{
+	CLEANUP(recording_deinit)
+	struct recording recording = {
+		.options = options,
+		.file.fd = -1,
+		.status = -1,
+		.children_left = true,
+	};
+
+	TRY(start(&recording));
+	TRY(run(&recording));
+
+	struct error *failure = launch_failure(&recording.launch);
+
+	if (failure) {
+		*status = recording.status;
+		return failure;
+	}
+	finish(&recording);
+	if (recording.write_error)
+		return TAKE(recording.write_error);
+	if (recording.published)
+		summarize(options, recording.functions, trace_writer_size(recording.writer));
+	*status = recording.status;
+	return NULL;
+}

@@ -1,0 +1,18 @@
+// Runs a command, and drains its sources into a trace file until its last process has ended.
+#pragma once
+
+#include "sources/functions/source.h"
+
+struct recording_options {
+	char *const *command;
+	const char *output;
+	const char *user;  // or NULL
+	uint64_t max_size; // or 0
+	enum clock_kind clock;
+	struct function_options functions;
+	const char *const *patterns; // each of the choice's `included`, as it was typed
+};
+
+// `*status` becomes the command's exit status, or 128 and a signal's number. After an error it is
+// 126 or 127 if the command could not be run, and otherwise unchanged.
+struct error *record_program(const struct recording_options *options, int *status);

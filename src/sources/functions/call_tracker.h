@@ -1,0 +1,83 @@
+// Turns one thread's raw events into calls that nest like brackets.
+//
+// No return address is ever changed, so a call that an exception or longjmp leaves has no exit
+// event. Each event carries the stack pointer instead: an open call whose return address lies
+// beneath it has been abandoned. A coroutine's calls are shown on top of the thread's own, and a
+// signal stack's on top of both. An exit that matches no open call is ignored.
+#pragma once
+
+#include <stddef.h>
+
+#include "probe/records.h"
+#include "probe/stub_abi.h"
+#include "sources/functions/stack_layout.h"
+#include "trace/call_encoder.h"
+
+// What the tracker knows of each site's function. Both arrays have `count` items.
+struct site_numbers {
+	uint32_t *functions; // the trace's number for it, once it has been called
+	uint16_t *ops;       // the op that enters it; 0 until it is called, or if it has none
+	uint32_t count;
+};
+
+// Events up to `ticks` are read, and dated back from there.
+struct deadline {
+	uint64_t ticks, ns, scale;
+};
+
+// A stack that is a local variable, and so ends with the call that owns it.
+struct inner_stack {
+	struct stack_range range;
+	size_t owner_depth;
+};
+
+struct stall {
+	uint64_t start_ns, duration_ns;
+};
+
+struct call_tracker {
+	struct call_encoder *encoder;
+	const struct site_numbers *sites;
+	struct stack_layout layout;
+
+	VECTOR(struct frame) frames; // the first is no call: it stands for the top of the stack
+	struct side_stack *side;     // the running coroutine, whose frames start at `side_base`
+	size_t side_base;
+	VECTOR(struct stall) side_stalls; // since it began to run
+	size_t signal_base;               // or 0
+	uint64_t floor; // a call between here and the innermost frame simply nests in it
+	VECTOR(struct inner_stack) inner_stacks;
+	uint64_t calls;
+};
+
+// The tracker must stay at its address.
+void call_tracker_init(struct call_tracker *tracker, struct trace_writer *writer, uint32_t thread,
+		       const struct site_numbers *sites, struct side_stacks *sides);
+void call_tracker_deinit(struct call_tracker *tracker);
+
+// With no call open.
+void call_tracker_set_stack(struct call_tracker *tracker, struct stack_range own);
+
+// Takes ordinary events from memory that may be changing, and stops before the first other one.
+// Returns how many it took.
+size_t call_tracker_run(struct call_tracker *tracker, const struct slot *slots, size_t count,
+			struct deadline deadline);
+
+// Takes any one event. The site's function must have its number.
+void call_tracker_event(struct call_tracker *tracker, uint32_t site, enum site_kind kind,
+			uint64_t sp, uint64_t time_ns);
+
+// The thread has jumped, and a call made now would have this stack pointer.
+void call_tracker_land(struct call_tracker *tracker, uint64_t sp, uint64_t time_ns);
+
+// Whether an event there takes over a coroutine, so that other threads must be up to date.
+bool call_tracker_switches(const struct call_tracker *tracker, uint64_t sp);
+
+void call_tracker_add_side_stack(struct call_tracker *tracker, struct stack_range range,
+				 uint64_t time_ns);
+void call_tracker_set_signal_stack(struct call_tracker *tracker, struct stack_range range);
+
+void call_tracker_stall(struct call_tracker *tracker, uint64_t from_ns, uint64_t to_ns);
+
+// Ends every open call as unfinished, no earlier than the last event.
+void call_tracker_close_all(struct call_tracker *tracker, uint64_t time_ns);

@@ -1,0 +1,189 @@
+#include "sources/functions/modules.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/progress.h"
+#include "symbols/demangle.h"
+#include "symbols/source_lines.h"
+
+#define UNNAMED UINT32_MAX
+
+static void module_destroy(struct module *module)
+{
+	patch_plan_cleanup(&module->plan);
+	elf_file_cleanup(&module->elf);
+	program_files_cleanup(&module->files);
+	free(module);
+}
+DEFINE_AUTO_DESTROY(module)
+
+void modules_deinit(struct modules *modules)
+{
+	VECTOR_FOR_EACH(module, &modules->list)
+		module_destroy(*module);
+	VECTOR_DEINIT(&modules->list);
+	free(modules->sites.functions);
+	free(modules->sites.ops);
+}
+
+static bool same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+	       a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
+}
+
+static struct error *number_sites(struct site_numbers *sites, struct module *module)
+{
+	size_t added = module->plan->functions.count;
+
+	if (added > SITE_FUNCTION_LIMIT - sites->count)
+		return error_remedy(
+			error_new("a recording can hold at most %d functions", SITE_FUNCTION_LIMIT),
+			"choose fewer with -F or -N");
+	module->first_site = sites->count;
+	sites->count += (uint32_t)added;
+	sites->functions = xreallocarray(sites->functions, sites->count + 1, sizeof(uint32_t));
+	sites->ops = xreallocarray(sites->ops, sites->count + 1, sizeof(uint16_t));
+	for (uint32_t site = module->first_site; site < sites->count; site++) {
+		sites->functions[site] = UNNAMED;
+		sites->ops[site] = 0;
+	}
+	return NULL;
+}
+
+static void write_coverage(struct modules *modules, struct module *module)
+{
+	const struct elf_file *elf = module->elf;
+	struct trace_module entry = { elf->name, elf->path, elf->build_id };
+
+	VECTOR_FOR_EACH(function, &module->plan->functions) {
+		entry.functions[function->tracing]++;
+		modules->functions[function->tracing]++;
+	}
+	module->trace_module = trace_writer_add_module(modules->writer, &entry);
+	VECTOR_FOR_EACH(function, &module->plan->functions) {
+		if (function->tracing == TRACING_FULL)
+			continue;
+		AUTO_FREE char *name = demangle(function->symbol);
+		const struct trace_omission omission = { name ?: function->symbol,
+							 module->trace_module, function->tracing,
+							 function->reason };
+
+		trace_writer_add_omission(modules->writer, &omission);
+	}
+}
+
+static void remark_on_hooks(struct modules *modules, const struct module *module)
+{
+	VECTOR_FOR_EACH(hook, &module->plan->missed_hooks) {
+		AUTO_FREE char *remark = xasprintf("%s in %s could not be hooked, so weft does not "
+						   "see it happen",
+						   *hook, module->elf->name);
+
+		trace_writer_add_remark(modules->writer, remark);
+	}
+}
+
+static struct error *plan_module(struct modules *modules, struct module *module, int fd,
+				 const char *path)
+{
+	TRY(elf_file_open(fd, path, &module->files->opener, &module->elf));
+	TRY(patch_plan_create(module->elf, module->is_executable, modules->choice, &module->plan));
+	TRY(number_sites(&modules->sites, module));
+	if (module->plan->functions.count)
+		write_coverage(modules, module);
+	remark_on_hooks(modules, module);
+	return NULL;
+}
+
+struct error *modules_open(struct modules *modules, pid_t tid, const struct mapping *mapping,
+			   bool is_executable, struct module **result)
+{
+	AUTO_DESTROY(module) struct module *module = NEW(struct module);
+
+	TRY(program_files_create(tid, &module->files));
+	AUTO_FREE char *path = program_files_path(module->files, mapping);
+	AUTO_CLOSE int fd = program_files_open_mapped(module->files, tid, mapping, is_executable);
+
+	if (fd < 0 || fstat(fd, &module->identity))
+		return error_errno("cannot read %s", path);
+	VECTOR_FOR_EACH(known, &modules->list) {
+		if ((*known)->is_executable == is_executable &&
+		    same_file(&(*known)->identity, &module->identity)) {
+			*result = *known;
+			return NULL;
+		}
+	}
+	module->is_executable = is_executable;
+	module->number = (uint32_t)modules->list.count;
+	TRY(plan_module(modules, module, take_fd(&fd), path));
+	*result = *VECTOR_PUSH(&modules->list, TAKE(module));
+	return NULL;
+}
+
+static const struct module *module_of_site(const struct modules *modules, uint32_t site)
+{
+	size_t low = 0, high = modules->list.count;
+
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+
+		*(modules->list.items[middle]->first_site <= site ? &low : &high) = middle;
+	}
+	return modules->list.items[low];
+}
+
+bool modules_name_site(struct modules *modules, uint32_t site)
+{
+	if (site >= modules->sites.count)
+		return false;
+	if (modules->sites.functions[site] != UNNAMED)
+		return true;
+
+	const struct module *module = module_of_site(modules, site);
+	const struct planned_function *planned =
+		&module->plan->functions.items[site - module->first_site];
+	AUTO_FREE char *name = demangle(planned->symbol);
+	const struct trace_function function = {
+		.name = name ?: planned->symbol,
+		.symbol = name ? planned->symbol : NULL,
+		.module = module->trace_module,
+		.address = planned->address,
+	};
+	uint32_t number = trace_writer_add_function(modules->writer, &function);
+
+	modules->sites.functions[site] = number;
+	if (number < CALL_DIRECT_FUNCTIONS)
+		modules->sites.ops[site] = (uint16_t)(CALL_OP_FIRST_FUNCTION + number);
+	return true;
+}
+
+void modules_write_lines(struct modules *modules)
+{
+	CLEANUP(progress_deinit) struct progress progress;
+
+	progress_init(&progress, "Finding source lines", modules->sites.count);
+	VECTOR_FOR_EACH(entry, &modules->list) {
+		const uint32_t *numbers = modules->sites.functions + (*entry)->first_site;
+
+		VECTOR_FOR_EACH(function, &(*entry)->plan->functions) {
+			uint32_t number = *numbers++;
+			struct source_line line;
+
+			if (number != UNNAMED &&
+			    source_line_find((*entry)->elf, function->address, &line))
+				trace_writer_locate_function(modules->writer, number, line.file,
+							     line.line);
+			progress_advance(&progress, 1);
+		}
+	}
+}
+
+bool modules_matched_pattern(const struct modules *modules, size_t included)
+{
+	VECTOR_FOR_EACH(module, &modules->list)
+		if ((*module)->plan->pattern_matched.items[included])
+			return true;
+	return false;
+}

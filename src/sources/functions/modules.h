@@ -1,0 +1,43 @@
+// The files met in any traced process. Each is planned once, and its functions get site numbers
+// that hold in every process. A function is named in the trace when it is first called.
+#pragma once
+
+#include <sys/stat.h>
+
+#include "patch/plan.h"
+#include "process/program_files.h"
+#include "sources/functions/call_tracker.h"
+#include "trace/writer.h"
+
+struct module {
+	uint32_t number;
+	struct stat identity;
+	bool is_executable;
+	struct program_files *files;
+	struct elf_file *elf;
+	struct patch_plan *plan;
+	uint32_t first_site;
+	uint32_t trace_module;
+};
+
+struct modules {
+	struct trace_writer *writer;
+	const struct function_choice *choice;
+	VECTOR(struct module *) list; // in the order of their sites
+	struct site_numbers sites;
+	uint64_t functions[TRACING_KINDS];
+};
+
+void modules_deinit(struct modules *modules);
+
+// Finds or plans the file that thread `tid` has mapped.
+struct error *modules_open(struct modules *modules, pid_t tid, const struct mapping *mapping,
+			   bool is_executable, struct module **module);
+
+// Gives the site's function its number in the trace. False if there is no such site.
+bool modules_name_site(struct modules *modules, uint32_t site);
+
+// Adds the source lines of the functions that were called.
+void modules_write_lines(struct modules *modules);
+
+bool modules_matched_pattern(const struct modules *modules, size_t included);

@@ -1,0 +1,253 @@
+#include "sources/functions/patcher.h"
+
+#include <elf.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "probe/image.h"
+#include "sources/functions/code_writer.h"
+
+#define NO_MODULE UINT32_MAX
+#define NOTES_ADDRESS(patcher, member) ((patcher)->home + HOME_OFFSET(state.modules.member))
+
+static uint64_t page_down(uint64_t address)
+{
+	return address & -(uint64_t)PROBE_PAGE;
+}
+
+static uint64_t page_up(uint64_t address)
+{
+	return page_down(address + PROBE_PAGE - 1);
+}
+
+static uint64_t load_bias(const struct module *module, uint64_t base)
+{
+	return base - page_down(module->elf->segments.items[0].address);
+}
+
+static uint64_t module_end(const struct module *module, uint64_t base)
+{
+	const struct elf_segment *last = VECTOR_LAST(&module->elf->segments);
+
+	return page_up(load_bias(module, base) + last->address + last->memory_size);
+}
+
+static uint64_t stubs_size(const struct module *module)
+{
+	return page_up(gate_size() + module->plan->stub_size);
+}
+
+static bool in_reserve(const struct patcher *patcher, uint64_t address)
+{
+	return address - (patcher->home + HOME_OFFSET(stub_reserve)) < STUB_RESERVE_SIZE;
+}
+
+static struct error *load_notes(struct patcher *patcher)
+{
+	uint64_t count;
+
+	TRY(process_memory_read(patcher->memory, NOTES_ADDRESS(patcher, count), &count,
+				sizeof(count)));
+	if (count > MODULE_LIMIT)
+		return error_new("the program has overwritten weft's list of its libraries");
+	VECTOR_RESERVE(&patcher->notes, count + 1);
+	patcher->notes.count = count;
+	return process_memory_read(patcher->memory, NOTES_ADDRESS(patcher, items),
+				   patcher->notes.items, count * sizeof(struct module_note));
+}
+
+struct error *patcher_store_notes(const struct patcher *patcher)
+{
+	uint64_t count = patcher->notes.count;
+
+	TRY(process_memory_write(patcher->memory, NOTES_ADDRESS(patcher, items),
+				 patcher->notes.items, count * sizeof(struct module_note)));
+	return process_memory_write(patcher->memory, NOTES_ADDRESS(patcher, count), &count,
+				    sizeof(count));
+}
+
+static void forget_unloaded(struct patcher *patcher, const struct mappings *mappings)
+{
+	size_t kept = 0;
+
+	VECTOR_FOR_EACH(note, &patcher->notes) {
+		const struct mapping *mapping = mappings_find(mappings, note->base);
+
+		if (note->state == MODULE_DONE && (!mapping || mapping->inode != note->inode))
+			note->state = note->stubs && !in_reserve(patcher, note->stubs)
+					      ? MODULE_WANTS_UNMAP
+					      : MODULE_FREE;
+		if (note->state != MODULE_FREE)
+			patcher->notes.items[kept++] = *note;
+	}
+	patcher->notes.count = kept;
+}
+
+static void give_up(struct patcher *patcher, struct module_note *note, struct error *why)
+{
+	note->state = MODULE_DONE;
+	VECTOR_PUSH(&patcher->failures, why);
+}
+
+static uint64_t place_in_reserve(const struct patcher *patcher, const struct module_note *note)
+{
+	uint64_t start = patcher->home + HOME_OFFSET(stub_reserve);
+
+	VECTOR_FOR_EACH(other, &patcher->notes)
+		if (in_reserve(patcher, other->stubs) && other->stubs + other->stubs_size > start)
+			start = other->stubs + other->stubs_size;
+
+	uint64_t end = start + note->stubs_size;
+
+	return in_reserve(patcher, end - 1) && within_jump_reach(note->base, note->end, start, end)
+		       ? start
+		       : 0;
+}
+
+static void place_stubs(struct patcher *patcher, struct module_note *note,
+			const struct module *module, struct mappings *mappings)
+{
+	note->stubs = 0;
+	note->stubs_size = (uint32_t)stubs_size(module);
+	if ((note->stubs = place_in_reserve(patcher, note)))
+		note->state = MODULE_MAPPED;
+	else if (note->attempts++ < STUB_MAP_ATTEMPTS &&
+		 (note->stubs =
+			  mappings_reserve_near(mappings, note->base, note->end, note->stubs_size)))
+		note->state = MODULE_WANTS_MAP;
+	else
+		give_up(patcher, note,
+			error_new("no memory for stubs can be mapped near %s", module->elf->path));
+}
+
+static void apply(struct patcher *patcher, struct module_note *note, const struct module *module)
+{
+	const struct code_site site = {
+		.memory = patcher->memory,
+		.home = patcher->home,
+		.key_offset = patcher->key_offset,
+		.load_bias = load_bias(module, note->base),
+		.stubs = note->stubs,
+		.first_function = module->first_site,
+	};
+	struct error *error = within_jump_reach(note->base, module_end(module, note->base),
+						note->stubs, note->stubs + stubs_size(module))
+				      ? write_patches(&site, module->plan)
+				      : error_new("its stubs are out of reach");
+
+	note->state = MODULE_DONE;
+	if (error)
+		give_up(patcher, note, error_context(error, "cannot patch %s", module->elf->path));
+}
+
+// A program may map a library's file for its own ends. Only the loader's layout is patched.
+static bool loaded_at(const struct module *module, const struct mapping *first,
+		      const struct mappings *mappings)
+{
+	VECTOR_FOR_EACH(segment, &module->elf->segments) {
+		uint64_t address = load_bias(module, first->start) + segment->address;
+		const struct mapping *mapping = mappings_find(mappings, address);
+
+		if (segment->executable && segment->file_size &&
+		    (!mapping || !mapping->executable || mapping->shared ||
+		     mapping->inode != first->inode ||
+		     mapping->offset + (address - mapping->start) != segment->offset))
+			return false;
+	}
+	return true;
+}
+
+static bool starts_code_file(const struct mapping *first, const struct mappings *mappings)
+{
+	const struct mapping *end = mappings->list.items + mappings->list.count;
+
+	if (!first->inode || first->offset || first->shared)
+		return false;
+	for (const struct mapping *next = first; next < end && next->inode == first->inode; next++)
+		if (next->executable)
+			return true;
+	return false;
+}
+
+static bool is_noted(const struct patcher *patcher, const struct mapping *mapping)
+{
+	VECTOR_FOR_EACH(note, &patcher->notes)
+		if (note->state != MODULE_WANTS_UNMAP && note->inode == mapping->inode &&
+		    mapping->start >= note->base && mapping->start < note->end)
+			return true;
+	return false;
+}
+
+static bool holds_elf_header(const struct patcher *patcher, uint64_t address)
+{
+	char magic[SELFMAG] = "";
+
+	error_free(process_memory_read(patcher->memory, address, magic, sizeof(magic)));
+	return memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
+static void note_file(struct patcher *patcher, const struct mapping *first,
+		      const struct mappings *mappings)
+{
+	struct module_note *note = VECTOR_PUSH(
+		&patcher->notes, (struct module_note){ first->start, first->end, first->inode,
+						       .module = NO_MODULE, .state = MODULE_DONE });
+	struct module *module = patcher->executable;
+
+	if (!module || first->inode != patcher->executable_inode) {
+		if (!holds_elf_header(patcher, first->start))
+			return;
+		struct error *error =
+			modules_open(patcher->modules, patcher->memory->tid, first, false, &module);
+
+		if (error) {
+			give_up(patcher, note, error);
+			return;
+		}
+	}
+	if (!loaded_at(module, first, mappings))
+		return;
+	note->end = module_end(module, first->start);
+	note->module = module->number;
+	if (module->plan->stub_size)
+		note->state = MODULE_UNPLACED;
+}
+
+struct error *patcher_update(struct patcher *patcher)
+{
+	CLEANUP(mappings_deinit) struct mappings mappings;
+
+	TRY(mappings_init(&mappings, patcher->memory->tid));
+	TRY(load_notes(patcher));
+	forget_unloaded(patcher, &mappings);
+	VECTOR_FOR_EACH(mapping, &mappings.list) {
+		if (!starts_code_file(mapping, &mappings) || is_noted(patcher, mapping))
+			continue;
+		if (patcher->notes.count == MODULE_LIMIT) {
+			VECTOR_PUSH(&patcher->failures,
+				    error_new("%s is past the limit of %d libraries", mapping->path,
+					      MODULE_LIMIT));
+			break;
+		}
+		note_file(patcher, mapping, &mappings);
+	}
+	VECTOR_FOR_EACH(note, &patcher->notes) {
+		if (note->module >= patcher->modules->list.count)
+			continue;
+		const struct module *module = patcher->modules->list.items[note->module];
+
+		if (note->state == MODULE_UNPLACED)
+			place_stubs(patcher, note, module, &mappings);
+		if (note->state == MODULE_MAPPED)
+			apply(patcher, note, module);
+	}
+	return patcher_store_notes(patcher);
+}
+
+void patcher_deinit(struct patcher *patcher)
+{
+	VECTOR_FOR_EACH(failure, &patcher->failures)
+		error_free(*failure);
+	VECTOR_DEINIT(&patcher->failures);
+	VECTOR_DEINIT(&patcher->notes);
+}

@@ -1,0 +1,288 @@
+#include "sources/functions/ring_reader.h"
+
+#include "base/memory.h"
+#include "sources/functions/follow.h"
+#include "sources/functions/rings.h"
+#include "sources/functions/threads.h"
+
+// The writer gets room back after this many slots.
+enum {
+	BATCH_SLOTS = 8192,
+	NESTING_MAX = 64,
+	USUAL_THREAD_STACK = 8 << 20
+};
+
+// The recorder may be stopped between reading the clock and a ring's head, so a slot from the
+// future is judged by a fresh reading. This much allows for skew between CPUs.
+#define FUTURE_TICKS_MAX (INT64_C(1) << 24)
+
+struct reading {
+	struct function_source *source;
+	struct ring *ring;
+	struct deadline deadline;
+	int nesting;
+};
+
+// One event or record, copied out of the ring.
+struct item {
+	struct slot slot;
+	union record_payload payload;
+	uint64_t time_ns;
+};
+
+static void read_ring(const struct reading *reading);
+
+static struct deadline deadline_at(const struct trace_clock *clock, uint64_t ticks)
+{
+	return (struct deadline){ ticks, trace_clock_ns(clock, ticks), clock->scale };
+}
+
+static const struct slot *slot_at(const struct ring *ring, uint64_t position)
+{
+	return ring_slots(image_pool(ring->image), ring->index) +
+	       (position & ring_mask(ring->index)) / sizeof(struct slot);
+}
+
+static struct slot copy_slot(const struct ring *ring, uint64_t position)
+{
+	const volatile struct slot *shared = slot_at(ring, position);
+
+	return (struct slot){ shared->low, shared->high };
+}
+
+static void read_other_ring(const struct reading *reading, struct ring *ring, uint64_t ticks)
+{
+	const struct reading other = { reading->source, ring,
+				       deadline_at(reading->source->clock, ticks),
+				       reading->nesting + 1 };
+
+	if (other.nesting < NESTING_MAX)
+		read_ring(&other);
+}
+
+// A coroutine may last have run on another thread.
+static void catch_up_other_threads(const struct reading *reading, const struct item *item)
+{
+	const struct traced_thread *thread = reading->ring->thread;
+
+	VECTOR_FOR_EACH(entry, &reading->source->backlog) {
+		const struct traced_thread *other = (*entry)->thread;
+
+		if ((*entry)->image == reading->ring->image && other != thread &&
+		    (!other || other->process == thread->process))
+			read_other_ring(reading, *entry, slot_ticks(item->slot));
+	}
+}
+
+// A thread's libc keeps its thread pointer at the top of its stack, but for the first thread.
+static struct stack_range own_stack(const struct image *image, const struct record_begin *begin,
+				    uint64_t sp)
+{
+	uint64_t top = begin->thread_pointer, size = begin->stack_size ?: USUAL_THREAD_STACK;
+	struct stack_range beneath_pointer = { top > size ? top - size : 0, top };
+
+	return range_holds(beneath_pointer, sp) && (begin->pid != begin->tid || begin->parent_pid)
+		       ? beneath_pointer
+		       : image->injection.main_stack;
+}
+
+static struct traced_thread *continued_thread(const struct reading *reading,
+					      const struct item *item)
+{
+	struct ring *previous = ring_find(reading->ring->image, item->payload.begin.previous_ring);
+
+	if (!previous)
+		return NULL;
+	read_other_ring(reading, previous, reading->source->clock->now.ticks);
+	return previous->thread;
+}
+
+static struct traced_thread *new_thread(const struct reading *reading, const struct item *item)
+{
+	const struct ring *ring = reading->ring;
+	struct record_begin ids = item->payload.begin;
+
+	if (ids.foreign_ids)
+		translate_ids(ring, &ids);
+	if (ids.pid <= 0 || ids.tid <= 0)
+		return NULL;
+
+	struct traced_thread *thread =
+		thread_get(reading->source, ids.pid, ids.tid, ids.parent_pid, item->time_ns);
+
+	if (!thread->rings.count) {
+		call_tracker_close_all(&thread->tracker, 0);
+		call_tracker_set_stack(
+			&thread->tracker,
+			own_stack(ring->image, &item->payload.begin, slot_sp(item->slot)));
+		thread->process->executable_inode = ring->image->injection.executable_inode;
+	}
+	return thread;
+}
+
+static bool begin_ring(const struct reading *reading, const struct item *item)
+{
+	struct ring *ring = reading->ring;
+
+	if (ring->thread)
+		return false;
+	ring->inner_tid = item->payload.begin.tid;
+	ring->thread = item->payload.begin.previous_ring ? continued_thread(reading, item)
+							 : new_thread(reading, item);
+	if (ring->thread)
+		VECTOR_PUSH(&ring->thread->rings, ring);
+	return ring->thread;
+}
+
+static struct stack_range range_of(struct record_stack stack)
+{
+	return (struct stack_range){ stack.low, stack.low + stack.size };
+}
+
+static void take_record(const struct reading *reading, enum record_type type,
+			const struct item *item)
+{
+	struct function_source *source = reading->source;
+	struct traced_thread *thread = reading->ring->thread;
+	const union record_payload *payload = &item->payload;
+
+	switch (type) {
+	case RECORD_STALL:
+		call_tracker_stall(&thread->tracker,
+				   trace_clock_ns(source->clock, payload->value.value),
+				   item->time_ns);
+		break;
+	case RECORD_LOST:
+		ring_report_loss(source, reading->ring, payload->value.value);
+		break;
+	case RECORD_LANDING:
+		if (call_tracker_switches(&thread->tracker, slot_sp(item->slot)))
+			catch_up_other_threads(reading, item);
+		call_tracker_land(&thread->tracker, slot_sp(item->slot), item->time_ns);
+		break;
+	case RECORD_COROUTINE_STACK:
+		catch_up_other_threads(reading, item);
+		call_tracker_add_side_stack(&thread->tracker, range_of(payload->stack),
+					    item->time_ns);
+		break;
+	case RECORD_SIGNAL_STACK:
+		call_tracker_set_signal_stack(&thread->tracker, range_of(payload->stack));
+		break;
+	case RECORD_NAME:
+		thread_rename(source, thread, payload->name.text);
+		break;
+	case RECORD_EXIT:
+		process_note_exit(source, thread, (uint8_t)payload->value.value, 0, item->time_ns);
+		break;
+	default:
+		answer_request(source, reading->ring, type, payload, item->time_ns);
+		break;
+	}
+}
+
+static bool take_event(const struct reading *reading, const struct item *item)
+{
+	struct call_tracker *tracker = &reading->ring->thread->tracker;
+	uint32_t word = slot_word(item->slot), site = word >> SITE_KIND_BITS;
+	enum site_kind kind = word & ((1 << SITE_KIND_BITS) - 1);
+	bool enters = kind == SITE_ENTER || kind == SITE_ENTER_ONLY;
+
+	if (!slot_sp(item->slot) || site >= reading->source->modules.sites.count)
+		return false;
+	if (enters)
+		modules_name_site(&reading->source->modules, site);
+	if (call_tracker_switches(tracker, slot_sp(item->slot)))
+		catch_up_other_threads(reading, item);
+	call_tracker_event(tracker, site, kind, slot_sp(item->slot), item->time_ns);
+	return true;
+}
+
+// Returns the item's length in slots, or 0 if it cannot be one that the probe wrote.
+static uint32_t take_item(const struct reading *reading, struct slot slot)
+{
+	const struct ring *ring = reading->ring;
+	struct item item = { slot,
+			     .time_ns = trace_clock_ns(reading->source->clock, slot_ticks(slot)) };
+	uint32_t word = slot_word(slot);
+
+	if (!word_is_record(word))
+		return ring->thread && take_event(reading, &item);
+
+	uint32_t payload_slots = record_payload_slots(word);
+
+	if (payload_slots > ARRAY_LENGTH(item.payload.slots) ||
+	    payload_slots >= (ring->head - ring->tail) / sizeof(slot))
+		return 0;
+	for (uint32_t i = 0; i < payload_slots; i++)
+		item.payload.slots[i] = copy_slot(ring, ring->tail + (i + 1) * sizeof(slot));
+	if (record_type_of(word) == RECORD_BEGIN)
+		return begin_ring(reading, &item) ? payload_slots + 1 : 0;
+	if (!ring->thread)
+		return 0;
+	take_record(reading, record_type_of(word), &item);
+	return payload_slots + 1;
+}
+
+// Returns whether to go on.
+static bool read_one(const struct reading *reading)
+{
+	struct function_source *source = reading->source;
+	struct ring *ring = reading->ring;
+	struct slot slot = copy_slot(ring, ring->tail);
+	int64_t age = ticks_between(slot_ticks(slot), reading->deadline.ticks);
+
+	if (age < 0 &&
+	    ticks_between(trace_clock_ticks(source->clock), slot_ticks(slot)) < FUTURE_TICKS_MAX)
+		return false;
+
+	uint32_t slots = age < 0 ? 0 : take_item(reading, slot);
+
+	if (slots)
+		ring->tail += slots * sizeof(slot);
+	else
+		ring_report_damage(source, ring->image, ring);
+	return true;
+}
+
+// Returns whether it took all that it was offered.
+static bool read_batch(const struct reading *reading)
+{
+	struct ring *ring = reading->ring;
+	uint64_t to_end = ring_size(ring->index) - (ring->tail & ring_mask(ring->index));
+	uint64_t unread = ring->head - ring->tail;
+	size_t count = (unread < to_end ? unread : to_end) / sizeof(struct slot);
+
+	if (count > BATCH_SLOTS)
+		count = BATCH_SLOTS;
+	size_t taken = call_tracker_run(&ring->thread->tracker, slot_at(ring, ring->tail), count,
+					reading->deadline);
+
+	ring->tail += taken * sizeof(struct slot);
+	return taken == count;
+}
+
+static void read_ring(const struct reading *reading)
+{
+	struct ring *ring = reading->ring;
+
+	if (ring->being_read || ring->tail == ring->head)
+		return;
+	ring->being_read = true;
+	while (ring->tail != ring->head) {
+		if (ring->thread && read_batch(reading))
+			ring_publish(ring, false);
+		else if (!read_one(reading))
+			break;
+	}
+	ring_publish(ring, true);
+	ring->being_read = false;
+}
+
+void read_backlog(struct function_source *source)
+{
+	const struct deadline deadline = deadline_at(source->clock, source->clock->now.ticks);
+
+	VECTOR_FOR_EACH(ring, &source->backlog)
+		read_ring(&(struct reading){ source, *ring, deadline });
+	source->backlog.count = 0;
+}

@@ -1,0 +1,285 @@
+#include "sources/functions/source.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "process/tracee.h"
+#include "sources/functions/follow.h"
+#include "sources/functions/ring_reader.h"
+#include "sources/functions/rings.h"
+#include "sources/functions/threads.h"
+
+#define SWEEP_INTERVAL_NS (20 * NS_PER_MS)
+// While events flow the recorder polls, so that the program need not spend a system call waking it.
+#define POLL_INTERVAL_NS (300 * NS_PER_US)
+#define POLL_AFTER_BUSY_NS (3 * NS_PER_MS)
+
+// Less than this in a round is no reason to keep polling.
+enum {
+	BUSY_BYTES = SMALL_RING_SIZE / 8
+};
+
+struct function_source *function_source_create(const struct function_options *options,
+					       struct trace_writer *writer,
+					       struct trace_clock *clock)
+{
+	struct function_source *source = NEW(struct function_source);
+
+	source->writer = writer;
+	source->clock = clock;
+	source->injection_options =
+		(struct injection_options){ clock->tsc, options->wait_when_full };
+	source->modules = (struct modules){ writer, &options->choice };
+	return source;
+}
+
+static void read_round(struct function_source *source)
+{
+	uint64_t now = trace_clock_update(source->clock);
+
+	source->behind = false;
+	VECTOR_FOR_EACH(image, &source->images)
+		rings_survey(source, *image);
+	VECTOR_FOR_EACH(ring, &source->backlog)
+		if ((*ring)->head - (*ring)->tail >= BUSY_BYTES)
+			source->busy_ns = now;
+	read_backlog(source);
+}
+
+static void image_destroy(struct function_source *source, struct image *image)
+{
+	image_report_losses(source, image);
+	while (image->rings.count) {
+		struct ring *ring = *VECTOR_LAST(&image->rings);
+		struct traced_thread *thread = ring->thread;
+
+		if (thread) {
+			process_confirm_unfollowed(source, thread);
+			thread_leave_image(source, thread,
+					   thread->process->exit_ns ?: thread->alive_ns);
+		} else {
+			ring_release(ring);
+		}
+	}
+	VECTOR_DEINIT(&image->rings);
+	injection_deinit(&image->injection);
+	free(image);
+}
+
+static bool any_wants_rings(const struct function_source *source)
+{
+	bool wanted = false;
+
+	VECTOR_FOR_EACH(image, &source->images) {
+		uint32_t *wants = &image_pool(*image)->control.wants_rings;
+
+		wanted |= SHARED_LOAD(*wants) && SHARED_SWAP(*wants, 0);
+	}
+	return wanted;
+}
+
+static bool any_pool_in_mode(const struct function_source *source, enum pool_mode mode)
+{
+	VECTOR_FOR_EACH(image, &source->images)
+		if (SHARED_LOAD(image_pool(*image)->control.modes) & mode)
+			return true;
+	return false;
+}
+
+static void remark_on_clock(struct function_source *source)
+{
+	if (source->remarked_coarse || !any_pool_in_mode(source, POOL_COARSE))
+		return;
+	source->remarked_coarse = true;
+	trace_writer_add_remark(source->writer,
+				"a process forbade itself the clock, so its times "
+				"from then on are good only to about a millisecond");
+}
+
+static void begin_sweep(struct function_source *source, bool thorough)
+{
+	threads_check(source, thorough);
+	VECTOR_FOR_EACH(image, &source->images)
+		(*image)->unused = !shared_pool_in_use(&(*image)->injection.pool);
+}
+
+// The death of a process's memory says nothing of how it ended, so an image waits for its threads.
+static bool can_destroy(const struct image *image)
+{
+	VECTOR_FOR_EACH(ring, &image->rings) {
+		const struct traced_thread *thread = (*ring)->thread;
+
+		if (thread && thread->process->executable_inode && !thread->process->unfollowed)
+			return false;
+	}
+	return image->unused;
+}
+
+static void end_sweep(struct function_source *source, bool wanted)
+{
+	size_t kept = 0;
+
+	threads_bury(source);
+	remark_on_clock(source);
+	VECTOR_FOR_EACH(entry, &source->images) {
+		struct image *image = *entry;
+
+		if (source->stopped || can_destroy(image)) {
+			image_destroy(source, image);
+			continue;
+		}
+		image_report_losses(source, image);
+		SHARED_STORE(image_pool(image)->control.sweeps, ++image->sweeps);
+		if (wanted)
+			futex_wake_all(&image_pool(image)->control.sweeps);
+		source->images.items[kept++] = image;
+	}
+	// The doorbells of destroyed images are no longer mapped.
+	source->behind |= kept != source->images.count;
+	source->images.count = kept;
+	source->next_sweep_ns = source->clock->now.ns + SWEEP_INTERVAL_NS;
+}
+
+void function_source_poll(struct function_source *source, const uint32_t *wake)
+{
+	source->doorbells.count = 0;
+	doorbells_watch(&source->doorbells, wake);
+	VECTOR_FOR_EACH(image, &source->images)
+		doorbells_watch(&source->doorbells, &image_pool(*image)->control.doorbell);
+
+	bool wanted = any_wants_rings(source);
+	bool sweep = wanted || source->clock->now.ns >= source->next_sweep_ns;
+
+	// The dead are found before the round, so that it reads their last events.
+	if (sweep)
+		begin_sweep(source, wanted);
+	read_round(source);
+	if (sweep)
+		end_sweep(source, wanted);
+}
+
+static void set_asleep(const struct function_source *source, uint32_t asleep)
+{
+	VECTOR_FOR_EACH(image, &source->images)
+		SHARED_STORE(image_pool(*image)->control.asleep, asleep);
+}
+
+void function_source_sleep(struct function_source *source)
+{
+	if (source->behind || source->doorbells.count != source->images.count + 1)
+		return;
+	// A quiet probe cannot wake us.
+	if (source->clock->now.ns < source->busy_ns + POLL_AFTER_BUSY_NS ||
+	    any_pool_in_mode(source, POOL_QUIET | POOL_COARSE)) {
+		doorbells_sleep(&source->doorbells, POLL_INTERVAL_NS);
+		return;
+	}
+	set_asleep(source, 1);
+	doorbells_sleep(&source->doorbells, SWEEP_INTERVAL_NS);
+	set_asleep(source, 0);
+}
+
+struct error *function_source_follow(struct function_source *source, pid_t pid, const char *path)
+{
+	struct traced_thread *thread = thread_get(source, pid, pid, 0, source->clock->now.ns);
+
+	TRY(error_context(follow_exec(source, thread, AT_FDCWD, path), "cannot trace %s", path));
+	source->started = thread->process->unfollowed;
+	return NULL;
+}
+
+static struct error *child_stopped(struct function_source *source, pid_t tid, int status)
+{
+	const uint64_t *seizure = map_find(&source->seized, (uint64_t)tid);
+	bool executed = tracee_stopped_at_exec(status);
+
+	if (!executed && !source->stopped && seizure && *seizure == SEIZED_FOR_EXEC) {
+		tracee_resume(tid, status);
+		return NULL;
+	}
+	map_remove(&source->seized, (uint64_t)tid);
+	if (executed && !source->stopped) {
+		map_remove(&source->seized, (uint64_t)tracee_former_tid(tid));
+		read_round(source);
+		TRY(enter_program(source, tid));
+		source->started = true;
+	}
+	tracee_detach(tid, status);
+	return NULL;
+}
+
+static void child_ended(struct function_source *source, pid_t pid, int status)
+{
+	map_remove(&source->seized, (uint64_t)pid);
+	if (source->stopped)
+		return;
+	read_round(source);
+
+	struct traced_thread *leader = thread_find(source, pid);
+
+	if (!leader || leader->process->pid != pid)
+		return;
+	process_note_exit(source, leader, WIFEXITED(status) ? WEXITSTATUS(status) : -1,
+			  WIFSIGNALED(status) ? WTERMSIG(status) : 0, source->clock->now.ns);
+}
+
+struct error *function_source_child_changed(struct function_source *source, pid_t pid, int status)
+{
+	if (WIFSTOPPED(status))
+		return child_stopped(source, pid, status);
+	child_ended(source, pid, status);
+	return NULL;
+}
+
+bool function_source_started(const struct function_source *source)
+{
+	return source->started;
+}
+
+void function_source_stop(struct function_source *source)
+{
+	if (source->stopped)
+		return;
+	source->stopped = true;
+	threads_check(source, true);
+	read_round(source);
+	VECTOR_FOR_EACH(thread, &source->threads) {
+		if (!(*thread)->dead)
+			(*thread)->alive_ns = source->clock->now.ns;
+		(*thread)->dead = true;
+	}
+	// A live thread must not find its ring gone while it believes that we still read.
+	VECTOR_FOR_EACH(image, &source->images)
+		SHARED_STORE(image_pool(*image)->control.recorder, 0);
+	end_sweep(source, false);
+	modules_write_lines(&source->modules);
+	for (int kind = 0; kind < TRACING_KINDS; kind++)
+		source->totals.functions[kind] = source->modules.functions[kind];
+}
+
+const struct function_totals *function_source_totals(const struct function_source *source)
+{
+	return &source->totals;
+}
+
+bool function_source_matched(const struct function_source *source, size_t included_pattern)
+{
+	return modules_matched_pattern(&source->modules, included_pattern);
+}
+
+void function_source_destroy(struct function_source *source)
+{
+	function_source_stop(source);
+	modules_deinit(&source->modules);
+	VECTOR_DEINIT(&source->images);
+	VECTOR_DEINIT(&source->threads);
+	VECTOR_DEINIT(&source->backlog);
+	VECTOR_DEINIT(&source->doorbells);
+	map_deinit(&source->threads_by_tid);
+	map_deinit(&source->processes_by_pid);
+	map_deinit(&source->seized);
+	free(source->totals.first_gap);
+	free(source);
+}

@@ -1,0 +1,17 @@
+sources += files(
+  'clock.c',
+  'functions/call_tracker.c',
+  'functions/code_writer.c',
+  'functions/doorbells.c',
+  'functions/follow.c',
+  'functions/inject.c',
+  'functions/modules.c',
+  'functions/patcher.c',
+  'functions/ring_reader.c',
+  'functions/rings.c',
+  'functions/shared_pool.c',
+  'functions/side_stacks.c',
+  'functions/source.c',
+  'functions/stack_layout.c',
+  'functions/threads.c',
+)
