@@ -116,7 +116,7 @@ unknown is *null*.
 
 ## perfetto
 
-Perfetto's TrackEvent protobuf, at about 15 bytes an event. Open the file at
+Perfetto's TrackEvent protobuf, at about 17 bytes an event. Open the file at
 https://ui.perfetto.dev, or query it with Perfetto's trace processor.
 
 ```
