@@ -17,6 +17,7 @@
 	COMMAND(export) \
 	\
 	/* Preparing */ \
+	COMMAND(list) \
 	\
 	COMMAND(help)
 // clang-format on

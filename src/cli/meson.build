@@ -17,6 +17,7 @@ sources += files(
   'info.c',
   'info_tables.c',
   'info_text.c',
+  'list.c',
   'record.c',
   'replay.c',
   'replay_tree.c',

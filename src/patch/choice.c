@@ -2,6 +2,16 @@
 
 #include "symbols/demangle.h"
 
+void function_choice_deinit(struct function_choice *choice)
+{
+	VECTOR_FOR_EACH(pattern, &choice->included)
+		pattern_deinit(pattern);
+	VECTOR_FOR_EACH(pattern, &choice->excluded)
+		pattern_deinit(pattern);
+	VECTOR_DEINIT(&choice->included);
+	VECTOR_DEINIT(&choice->excluded);
+}
+
 // Demangled only if a pattern fails on the symbol itself.
 struct lazy_name {
 	const char *symbol;

@@ -19,6 +19,8 @@ struct function_choice {
 	VECTOR(struct pattern) included, excluded;
 };
 
+void function_choice_deinit(struct function_choice *choice);
+
 struct planned_function {
 	const char *symbol; // "module+0xOFFSET" for a nameless function
 	uint64_t address, size;

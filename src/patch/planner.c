@@ -16,8 +16,11 @@ struct address_range planner_code_around(const struct planner *planner, uint64_t
 	struct address_range range = code ? *code : (struct address_range){ address, address + 1 };
 	size_t rank = unwind_table_rank(planner->unwind, address);
 
-	if (rank)
-		narrow(&range, address, planner->unwind->entries.items[rank - 1].start);
+	if (rank) {
+		const struct unwind_entry *before = &planner->unwind->entries.items[rank - 1];
+
+		narrow(&range, address, before->signal_frame ? before->end : before->start);
+	}
 	if (rank < planner->unwind->entries.count)
 		narrow(&range, address, planner->unwind->entries.items[rank].start);
 	VECTOR_FOR_EACH(symbol, &planner->symbols->list)

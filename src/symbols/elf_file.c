@@ -253,6 +253,7 @@ static struct error *read_layout(struct elf_file *file)
 	if (elf_kind(contents->elf) != ELF_K_ELF)
 		return malformed(file, "its version is unknown");
 	file->entry = header.e_entry;
+	file->for_glibc = strncmp(file->name, "ld-linux", strlen("ld-linux")) == 0;
 	file->position_independent = header.e_type == ET_DYN;
 	TRY(read_segments(file, header.e_phnum));
 	TRY(find_code(file));

@@ -35,7 +35,7 @@ struct elf_file {
 	const char *interpreter; // or NULL
 	uint64_t entry;
 	bool position_independent;
-	bool for_glibc; // by its interpreter or its ABI note
+	bool for_glibc; // by its interpreter or ABI note, or as glibc's loader
 	bool has_go_code;
 	VECTOR(struct elf_segment) segments; // the loaded ones, in address order
 	VECTOR(struct address_range) code;   // executable sections or segments, without the PLT

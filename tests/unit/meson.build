@@ -22,6 +22,11 @@ unit_tests = [
   'trace_stream',
 
   # symbols and patch
+  'elf_damage',
+  'hooks',
+  'instruction',
+  'stub',
+  'symbols',
 
   # probe, process, sources and record
 
@@ -52,6 +57,38 @@ trace_makers = [
   executable('script_trace', 'script_trace.c', 'trace_builder.c', dependencies: core_dep),
 ]
 
+# Libraries that tests read, patch and load. They take none of the project's compiler options.
+unit_samples = []
+foreach name, sample : {
+  'patch_sample.so': ['patch_sample.S', ['-Wl,-z,notext', '-Wl,--eh-frame-hdr', '-Wl,--hash-style=gnu']],
+  'lines_sample_4.so': ['lines_sample.c', ['-gdwarf-4']],
+  'lines_sample_5.so': ['lines_sample.c', ['-gdwarf-5']],
+  'lines_sample_compressed.so': ['lines_sample.c', ['-g', '-gz']],
+  'lines_sample_stripped.so': ['lines_sample.c', ['-s', '-Wl,--build-id']],
+}
+  unit_samples += custom_target(
+    input: sample[0],
+    output: name,
+    command: [cc.cmd_array(), '-shared', '-fPIC', '-nostdlib', sample[1], '@INPUT@', '-o', '@OUTPUT@'],
+  )
+endforeach
+
+musl_gcc = find_program('musl-gcc', required: false)
+foreach name, command : {
+  'glibc_static': [cc.cmd_array(), '-static'],
+  'glibc_static_stripped': [cc.cmd_array(), '-static', '-s'],
+} + (musl_gcc.found() ? {
+  'musl_dynamic': [musl_gcc],
+  'musl_static': [musl_gcc, '-static'],
+  'musl_static_stripped': [musl_gcc, '-static', '-s'],
+} : {})
+  unit_samples += custom_target(
+    input: 'hooks_sample.c',
+    output: name,
+    command: [command, '-D_GNU_SOURCE', '@INPUT@', '-o', '@OUTPUT@'],
+  )
+endforeach
+
 foreach name : unit_tests
   program = executable(
     name + '_test',
@@ -65,6 +102,8 @@ foreach name : unit_tests
     name,
     program,
     depends: trace_makers,
+
+    depends: unit_samples,
     protocol: 'tap',
     env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
     timeout: 120,

@@ -1,10 +1,13 @@
 #include "patch/x86_64/code.h"
 
+#include <string.h>
+
 // Larger runs are taken for data.
 #define CODE_SIZE_LIMIT (UINT64_C(16) << 20)
 
 enum {
-	INT3 = 0xcc
+	INT3 = 0xcc,
+	TABLE_SIZE_LIMIT = 65536
 };
 
 void code_init(struct code *code, struct elf_file *file, struct decoder *decoder)
@@ -97,6 +100,46 @@ void code_find_arrivals(struct code *code)
 		if (instruction->relative_size)
 			add_arrival(code, instruction->target,
 				    instruction_is_direct_jump(instruction) ? i : NO_INSTRUCTION);
+	}
+}
+
+// Reads entries for as long as they lead to code. Short ones are relative to the table.
+static void add_table(struct code *code, uint64_t table, size_t entry_size)
+{
+	const uint8_t *entry;
+
+	for (uint64_t at = table; (entry = elf_file_bytes(code->file, at, entry_size));
+	     at += entry_size) {
+		uint64_t target = 0;
+
+		memcpy(&target, entry, entry_size);
+		if (entry_size == sizeof(int32_t))
+			target = table + (uint64_t)(int32_t)target;
+		if (!elf_file_code_at(code->file, target) || at - table > TABLE_SIZE_LIMIT)
+			return;
+		add_arrival(code, target, NO_INSTRUCTION);
+	}
+}
+
+void code_find_table_targets(struct code *code)
+{
+	enum {
+		ABSOLUTE_JUMP_SIZE = 7
+	}; // jmp *TABLE(,%reg,8), which ends with the table's address
+
+	if (!code->has_computed_jumps)
+		return;
+	VECTOR_FOR_EACH(instruction, &code->instructions) {
+		uint32_t table;
+
+		if (instruction->operation == OPERATION_OTHER && instruction->relative_size) {
+			add_table(code, instruction->target, sizeof(int32_t));
+		} else if (instruction->operation == OPERATION_COMPUTED_JUMP &&
+			   instruction->size >= ABSOLUTE_JUMP_SIZE) {
+			memcpy(&table, instruction->bytes + instruction->size - sizeof(table),
+			       sizeof(table));
+			add_table(code, table, sizeof(uint64_t));
+		}
 	}
 }
 

@@ -97,6 +97,7 @@ static bool decode_hooked(struct planner *planner, const struct symbol *symbol, 
 	if (!code_decode(code, range))
 		return false;
 	code_find_arrivals(code);
+	code_find_table_targets(code);
 	return code_find_returning_jumps(code, planner->unwind);
 }
 
@@ -124,17 +125,14 @@ static uint32_t find_room(struct planner *planner, struct code *code, uint32_t f
 		if ((i > first && code_is_target(code, i)) || code->arrivals.items[i].split ||
 		    (!instruction_is_movable(last) && last->operation != OPERATION_CALL))
 			break;
-		// A switch cannot lead back to where registers are still being saved.
 		if (size >= JUMP_SIZE)
-			return i == first || !code->has_computed_jumps ||
-					       last->operation == OPERATION_PUSH
-				       ? i
-				       : NO_INSTRUCTION;
-		if (!instruction_falls_through(last))
-			return i + 1 == code->instructions.count &&
-					       size + dead_padding_after(planner, code) >= JUMP_SIZE
-				       ? i
-				       : NO_INSTRUCTION;
+			return i;
+		if (instruction_falls_through(last))
+			continue;
+		if (i + 1 == code->instructions.count &&
+		    size + dead_padding_after(planner, code) >= JUMP_SIZE)
+			return i;
+		break;
 	}
 	return NO_INSTRUCTION;
 }

@@ -90,8 +90,6 @@ static enum operation operation_of(const ZydisDecodedInstruction *decoded)
 		return OPERATION_NOP;
 	case ZYDIS_MNEMONIC_ENDBR64:
 		return OPERATION_LANDING;
-	case ZYDIS_MNEMONIC_PUSH:
-		return OPERATION_PUSH;
 	case ZYDIS_MNEMONIC_JMP:
 		return indirect_jump_operation(decoded);
 	case ZYDIS_MNEMONIC_CALL:

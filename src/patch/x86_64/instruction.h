@@ -17,7 +17,6 @@ enum operation {
 	OPERATION_OTHER, // goes on to the next instruction, and runs anywhere
 	OPERATION_NOP,
 	OPERATION_LANDING, // endbr64, which must stay where indirect branches arrive
-	OPERATION_PUSH,
 	OPERATION_JUMP,
 	OPERATION_CONDITIONAL_JUMP,
 	OPERATION_ODD_BRANCH,    // conditional, with no long form: jrcxz, loop, xbegin

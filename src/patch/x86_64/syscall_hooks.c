@@ -20,7 +20,8 @@ struct candidates {
 // Candidates that are decoded together.
 struct region {
 	struct address_range range;
-	bool has_unwind; // without it, these bytes may not be code at all
+	bool has_unwind;       // without it, these bytes may not be code at all
+	bool is_signal_return; // its range starts a byte early, so it cannot be decoded
 	const uint64_t *candidates;
 	size_t count;
 };
@@ -128,7 +129,7 @@ static void hook_by_pattern(struct planner *planner, struct code *code, uint64_t
 
 static void hook_region(struct planner *planner, struct code *code, const struct region *region)
 {
-	if ((planner->file->has_go_code && !region->has_unwind) ||
+	if (region->is_signal_return || (planner->file->has_go_code && !region->has_unwind) ||
 	    !may_need_hook(planner->file, region))
 		return;
 	bool decoded = code_decode(code, region->range);
@@ -149,6 +150,7 @@ static struct region region_from(const struct planner *planner, const uint64_t *
 {
 	const struct unwind_entry *entry = unwind_table_find(planner->unwind, candidates[0]);
 	struct region region = { .has_unwind = entry != NULL,
+				 .is_signal_return = entry && entry->signal_frame,
 				 .candidates = candidates,
 				 .count = 1 };
 

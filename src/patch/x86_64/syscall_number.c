@@ -128,10 +128,15 @@ static void follow(struct tracker *tracker, uint32_t index, ZydisRegister holder
 		       instruction->operation == OPERATION_INDIRECT_CALL;
 	struct full_instruction full;
 
-	if ((is_call && !survives_calls(holder)) ||
-	    (instruction->operation == OPERATION_SYSCALL && holder == ZYDIS_REGISTER_RAX) ||
-	    ZYAN_FAILED(ZydisDecoderDecodeFull(&tracker->zydis, instruction->bytes,
-					       instruction->size, &full.decoded, full.operands)))
+	// Nothing reads %rdi after a call, so this one never returns and a function starts after
+	// it.
+	if (is_call && holder == ZYDIS_REGISTER_RDI)
+		tracker->number.is_first_argument = true;
+	else if ((is_call && !survives_calls(holder)) ||
+		 (instruction->operation == OPERATION_SYSCALL && holder == ZYDIS_REGISTER_RAX) ||
+		 ZYAN_FAILED(ZydisDecoderDecodeFull(&tracker->zydis, instruction->bytes,
+						    instruction->size, &full.decoded,
+						    full.operands)))
 		tracker->number.is_unknown = true;
 	else if (writes(&full, holder))
 		follow_write(tracker, index, &full, holder);

@@ -1,0 +1,172 @@
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/table.h"
+#include "patch/plan.h"
+#include "process/launch.h"
+#include "symbols/demangle.h"
+
+struct list_settings {
+	struct function_choice choice;
+	enum table_format format;
+	bool no_pager;
+};
+
+static struct error *option_included(void *field, const char *text)
+{
+	struct function_choice *choice = field;
+
+	pattern_init(VECTOR_PUSH(&choice->included, (struct pattern){ 0 }), text);
+	return NULL;
+}
+
+static struct error *option_excluded(void *field, const char *text)
+{
+	struct function_choice *choice = field;
+
+	pattern_init(VECTOR_PUSH(&choice->excluded, (struct pattern){ 0 }), text);
+	return NULL;
+}
+
+static const struct option_spec specs[] = {
+	{ 'F', "function", "GLOB", "list only these functions; repeatable", option_included,
+	  offsetof(struct list_settings, choice) },
+	{ 'N', "exclude", "GLOB", "leave these functions out; repeatable", option_excluded,
+	  offsetof(struct list_settings, choice) },
+	{ 0, "format", "FORMAT", "table (the default), json or csv", option_table_format,
+	  offsetof(struct list_settings, format) },
+	{ 0, "no-pager", NULL, "write straight to the terminal", option_flag,
+	  offsetof(struct list_settings, no_pager) },
+};
+
+static void list_settings_deinit(struct list_settings *settings)
+{
+	function_choice_deinit(&settings->choice);
+}
+
+// Links are followed, so that the module has the name that a recording would give it.
+static struct error *open_binary(const char *name, struct elf_file **file)
+{
+	AUTO_FREE char *found = access(name, F_OK) == 0 ? xstrdup(name) : find_command(name);
+
+	if (!found)
+		return error_remedy(error_new("cannot find %s here or in PATH", name),
+				    "give the path of a program or a shared library");
+	int fd = own_file_opener.open(NULL, found);
+
+	if (fd < 0)
+		return error_remedy(errno == EINVAL ? error_new("%s is not a regular file", found)
+						    : error_errno("cannot open %s", found),
+				    "give the path of a program or a shared library");
+	AUTO_FREE char *path = realpath(found, NULL);
+
+	return elf_file_open(fd, path ? path : found, &own_file_opener, file);
+}
+
+static void fill_table(struct table *table, const struct elf_file *file,
+		       const struct patch_plan *plan)
+{
+	static const struct column columns[] = {
+		{ "address", "ADDRESS", CELL_TEXT, STYLE_DIM },
+		{ "size", "SIZE", CELL_COUNT },
+		{ "tracing", "TRACING", CELL_TEXT },
+		{ "reason", "REASON", CELL_TEXT, STYLE_YELLOW },
+		{ "name", "FUNCTION", CELL_TEXT },
+		{ "symbol", NULL, CELL_TEXT },
+		{ "module", NULL, CELL_TEXT },
+	};
+
+	table_init(table, columns, ARRAY_LENGTH(columns));
+	VECTOR_FOR_EACH(function, &plan->functions) {
+		AUTO_FREE char *address = xasprintf("0x%" PRIx64, function->address);
+		AUTO_FREE char *readable = demangle(function->symbol);
+
+		table_add_text(table, address);
+		table_add_number_if(table, function->size, function->size);
+		table_add_text(table, tracing_name(function->tracing));
+		table_add_text(table, function->reason);
+		table_add_text(table, readable ? readable : function->symbol);
+		table_add_text(table, function->symbol);
+		table_add_text(table, file->name);
+	}
+}
+
+static void print_totals(const struct screen *screen, const struct patch_plan *plan)
+{
+	uint64_t counts[TRACING_KINDS] = { 0 };
+
+	VECTOR_FOR_EACH(function, &plan->functions)
+		counts[function->tracing]++;
+	screen_line(screen, STYLE_DIM, "%s full, %s entry-only, %s skipped",
+		    format_count(counts[TRACING_FULL]).text,
+		    format_count(counts[TRACING_ENTRY_ONLY]).text,
+		    format_count(counts[TRACING_SKIPPED]).text);
+}
+
+static void warn(const struct list_settings *settings, const struct elf_file *file,
+		 const struct patch_plan *plan)
+{
+	for (size_t i = 0; i < settings->choice.included.count; i++) {
+		const struct pattern *pattern = &settings->choice.included.items[i];
+
+		if (!plan->pattern_matched.items[i])
+			notice("no function of %s matches '%s%s%s'", file->name, pattern->function,
+			       pattern->module ? "@" : "", pattern->module ? pattern->module : "");
+	}
+	VECTOR_FOR_EACH(hook, &plan->missed_hooks)
+		notice("%s has a use of %s that a recording cannot follow", file->name, *hook);
+	if (!plan->has_sleds)
+		notice("%s has no XRay sleds; build it with clang -fxray-instrument "
+		       "-fxray-instruction-threshold=1",
+		       file->name);
+}
+
+static struct error *list(const struct list_settings *settings, const char *name)
+{
+	AUTO_DESTROY(elf_file) struct elf_file *file = NULL;
+	AUTO_DESTROY(patch_plan) struct patch_plan *plan = NULL;
+	CLEANUP(table_deinit) struct table table = { 0 };
+	struct screen screen;
+
+	TRY(open_binary(name, &file));
+	TRY(patch_plan_create(file, true, &settings->choice, &plan));
+	fill_table(&table, file, plan);
+	screen_open(&screen, settings->format == FORMAT_TABLE && !settings->no_pager);
+	if (settings->format == FORMAT_JSON) {
+		fputs("{\n", screen.file);
+		table_print_json(&table, screen.file, "functions");
+		fputs("\n}\n", screen.file);
+	} else if (settings->format == FORMAT_CSV) {
+		table_print_csv(&table, screen.file);
+	} else {
+		table_print(&table, &screen, "");
+		print_totals(&screen, plan);
+	}
+	TRY(screen_close(&screen));
+	warn(settings, file, plan);
+	return NULL;
+}
+
+static int run_list(struct invocation *call)
+{
+	CLEANUP(list_settings_deinit) struct list_settings settings = { 0 };
+	const struct option_group groups[] = { OPTION_GROUP("Options", specs, &settings) };
+
+	if (!command_parse(call, groups, ARRAY_LENGTH(groups)))
+		return call->status;
+	if (!call->operand_count)
+		return command_misuse(call, error_new("name a program or a shared library"));
+	return command_finish(call, list(&settings, call->operands[0]));
+}
+
+const struct command list_command = {
+	.name = "list",
+	.summary = "show which of a program's functions can be traced",
+	.usage = "[options] BINARY",
+	.description = "Shows each function of a program or a shared library: how it would be\n"
+		       "traced, or why it would not. Nothing is run.",
+	.most_operands = 1,
+	.run = run_list,
+};
