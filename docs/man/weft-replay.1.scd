@@ -51,7 +51,8 @@ A mark follows a call that did not begin or end in the plain way:
 
 Lines between *---* are forks, execs, signals and exits; gaps, where events were
 lost; and stalls, where the program waited for weft. Stalls are left out of
-every call's duration.
+every call's duration. They are not shown if shorter than *-t*, or outside the
+calls that *-F* chooses.
 
 # OPTIONS
 
@@ -63,8 +64,8 @@ every call's duration.
 
 # CHOOSING WHAT TO READ
 
-Every command that reads a trace takes these options. Gaps, stalls and process
-events of the chosen threads and window are never filtered out. A pattern or
+Every command that reads a trace takes these options. Gaps and process events
+of the chosen threads and window are never filtered out. A pattern or
 thread id that matches nothing gets a notice.
 
 *-i*, *--input* _FILE_

@@ -25,17 +25,22 @@ static void *cover_bucket(void *items, uint32_t *count, uint32_t bucket, size_t 
 	return grown;
 }
 
+void distribution_carry(struct distribution *distribution, uint32_t bucket)
+{
+	distribution->carries = cover_bucket(distribution->carries, &distribution->carry_count,
+					     bucket, sizeof(*distribution->carries));
+	distribution->carries[bucket]++;
+}
+
 static void count_in_bucket(struct distribution *distribution, uint64_t value)
 {
 	uint32_t bucket = distribution_bucket(value);
 
 	distribution->buckets =
 		cover_bucket(distribution->buckets, &distribution->bucket_count, bucket, 1);
-	if (++distribution->buckets[bucket])
-		return;
-	distribution->carries = cover_bucket(distribution->carries, &distribution->carry_count,
-					     bucket, sizeof(*distribution->carries));
-	distribution->carries[bucket]++;
+	distribution->span = distribution->max - distribution->min + 1;
+	if (!++distribution->buckets[bucket])
+		distribution_carry(distribution, bucket);
 }
 
 static void keep_value(struct distribution *distribution, uint64_t value)

@@ -15,6 +15,7 @@ enum {
 // All zeroes is the empty distribution.
 struct distribution {
 	uint64_t count, min, max;
+	uint64_t span; // so many values from `min` up have a bucket, and are no new extreme
 	uint8_t *buckets;
 	uint32_t bucket_count, carry_count;
 	uint32_t *carries; // how often each bucket wrapped
@@ -29,21 +30,23 @@ static inline uint32_t distribution_bucket(uint64_t value)
 	return (shift << DISTRIBUTION_OCTAVE_BITS) + (uint32_t)(value >> shift);
 }
 
-void distribution_add_slowly(struct distribution *distribution, uint64_t value);
+// The rare parts of `distribution_add`.
+__attribute__((cold)) void distribution_add_slowly(struct distribution *distribution,
+						   uint64_t value);
+__attribute__((cold)) void distribution_carry(struct distribution *distribution, uint32_t bucket);
 
 static inline void distribution_add(struct distribution *distribution, uint64_t value)
 {
-	uint32_t bucket = distribution_bucket(value);
-
-	if (__builtin_expect(bucket >= distribution->bucket_count ||
-				     distribution->buckets[bucket] == UINT8_MAX ||
-				     value < distribution->min || value > distribution->max,
-			     0)) {
+	if (value - distribution->min >= distribution->span) {
 		distribution_add_slowly(distribution, value);
 		return;
 	}
-	distribution->buckets[bucket]++;
+
+	uint32_t bucket = distribution_bucket(value);
+
 	distribution->count++;
+	if (!++distribution->buckets[bucket])
+		distribution_carry(distribution, bucket);
 }
 
 // By nearest rank: the least value that `percent` of all values do not exceed. Needs a value.

@@ -8,8 +8,6 @@ static inline void tally_enter(struct tally *tally, const struct event *event)
 	tally->open++;
 	if (__builtin_expect(event->resumed, 0))
 		tally->resumptions++;
-	else
-		tally->calls++;
 }
 
 static inline void tally_exit(struct tally *tally, const struct event *event, uint64_t callees_ns)
@@ -20,6 +18,7 @@ static inline void tally_exit(struct tally *tally, const struct event *event, ui
 	tally->total_ns += --tally->open ? 0 : duration_ns;
 	if (__builtin_expect(event->how > EXIT_UNWOUND, 0)) {
 		tally->untimed += event->how == EXIT_UNTIMED;
+		tally->switches += event->how == EXIT_SWITCHED;
 		if (event->how != EXIT_UNFINISHED)
 			return;
 		tally->cut_short++;
@@ -70,7 +69,7 @@ void profile_functions(struct profile *profile, struct event_stream *stream, siz
 
 		tally->function = function;
 		tally->caller = NO_FUNCTION;
-		if (tally->calls || tally->resumptions)
+		if (tally_calls(tally) || tally->resumptions)
 			profile->tallies.items[profile->tallies.count++] = *tally;
 	}
 }
@@ -146,6 +145,12 @@ void profile_deinit(struct profile *profile)
 	VECTOR_DEINIT(&profile->tallies);
 }
 
+// Every entry has an exit, so entries need not be counted.
+uint64_t tally_calls(const struct tally *tally)
+{
+	return tally->durations.count + tally->untimed + tally->switches - tally->resumptions;
+}
+
 bool tally_is_timed(const struct tally *tally)
 {
 	return !tally->untimed || tally->durations.count || tally->total_ns;
@@ -153,7 +158,7 @@ bool tally_is_timed(const struct tally *tally)
 
 uint64_t tally_unfinished(const struct tally *tally)
 {
-	uint64_t ended = tally->durations.count + tally->untimed;
+	bool some_stayed_out = tally->switches > tally->resumptions;
 
-	return tally->cut_short + (tally->calls > ended ? tally->calls - ended : 0);
+	return tally->cut_short + (some_stayed_out ? tally->switches - tally->resumptions : 0);
 }

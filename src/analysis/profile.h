@@ -11,14 +11,13 @@
 #define NO_FUNCTION UINT32_MAX
 
 struct tally {
-	uint64_t calls;
 	uint64_t total_ns; // recursion counted once
 	uint64_t self_ns;
 	uint64_t open;                 // calls on the stack now
 	struct distribution durations; // of whole calls, taken at their last exit
 	uint64_t untimed;              // calls of an entry-only function
 	uint64_t cut_short;            // unfinished exits
-	uint64_t resumptions;
+	uint64_t switches, resumptions;
 	uint32_t function;
 	uint32_t caller; // of an edge; NO_FUNCTION at the top of a stack
 };
@@ -39,6 +38,7 @@ void profile_edges(struct profile *profile, struct event_stream *stream, const b
 
 void profile_deinit(struct profile *profile);
 
+uint64_t tally_calls(const struct tally *tally);
 bool tally_is_timed(const struct tally *tally);
 
 // Calls whose end was not seen: cut short, or switched away from and never resumed.

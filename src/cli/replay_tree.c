@@ -205,6 +205,13 @@ static void put_process_change(struct replay_tree *tree, const struct process_ch
 			      change->status);
 }
 
+// A stall is of interest on the scale, and within the calls, that were asked for.
+static bool is_shown(const struct selection *selection, const struct event *event)
+{
+	return event->type != EVENT_STALL || (event->duration_ns >= selection->least_ns &&
+					      (event->depth || !selection->included.count));
+}
+
 static void print_line(struct replay_tree *tree, const struct event *event)
 {
 	put_margin(tree, event);
@@ -317,5 +324,6 @@ void replay_tree_print(const struct screen *screen, const struct trace *trace,
 		    DURATION_WIDTH, "DURATION", tree.thread_width, "THREAD");
 	for (size_t count; !screen->errnum && (count = stream->next(stream, &events));)
 		for (size_t i = 0; i < count; i++)
-			print_line(&tree, &events[i]);
+			if (is_shown(selection, &events[i]))
+				print_line(&tree, &events[i]);
 }

@@ -143,9 +143,9 @@ static char *marks_of(const struct trace *trace, const struct row *row)
 		if (source)
 			append(&marks, source);
 	}
-	append_count(&marks, tally->untimed, tally->calls, "entry only");
-	append_count(&marks, tally_unfinished(tally), tally->calls, "unfinished");
-	if (!tally->calls)
+	append_count(&marks, tally->untimed, tally_calls(tally), "entry only");
+	append_count(&marks, tally_unfinished(tally), tally_calls(tally), "unfinished");
+	if (!tally_calls(tally))
 		append(&marks, "began earlier");
 	return marks;
 }
@@ -176,7 +176,7 @@ static void add_row(struct table *table, const struct trace *trace, const struct
 
 	table_add_text(table, name_of(subject));
 	table_add_text(table, module_of(trace, subject));
-	table_add_number(table, tally->calls);
+	table_add_number(table, tally_calls(tally));
 	add_times(table, tally);
 	table_add_number(table, tally_unfinished(tally));
 	table_add_text(table, subject ? subject->file : NULL);

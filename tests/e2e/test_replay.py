@@ -52,11 +52,13 @@ NOTES = ["--- forked from 99 ---", "--- stall: waited for weft ---",
          "--- exited with 3 ---"]
 
 
-@pytest.mark.parametrize("options", [["-N", "main"], ["-t", "1s"], ["-F", "absent"]])
-def test_notes_pass_every_filter(weft, options):
+@pytest.mark.parametrize("options, shows_stall", [
+    (["-N", "main"], True), (["-t", "50ns"], True), (["-t", "51ns"], False),
+    (["-F", "absent"], False)])
+def test_notes_outlast_filters(weft, options, shows_stall):
     script(weft, """fork:99 +1 main( +1 stall:50 +1 gap:7 +1 gap:? +1 signal:10 +1 )
                     +1 exec:/bin/true +1 killed:9 thread:200/200 @500 exit:3""")
-    assert tree(weft, *options) == NOTES
+    assert tree(weft, *options) == [note for note in NOTES if shows_stall or "stall" not in note]
 
 
 def test_wall_clock(weft):

@@ -29,7 +29,7 @@ static void recursion_counts_once_and_stalls_not_at_all(void **state)
 	const struct tally *tallies = profile.tallies.items;
 
 	assert_int_equal(profile.tallies.count, 2);
-	assert_int_equal(tallies[0].calls, 2);
+	assert_int_equal(tally_calls(&tallies[0]), 2);
 	assert_int_equal(tallies[0].total_ns, 173);
 	assert_int_equal(tallies[0].self_ns, 113);
 	assert_int_equal(tallies[0].durations.min, 3);
@@ -50,7 +50,7 @@ static void a_resumed_call_is_one_call(void **state)
 
 	const struct tally *tally = profile.tallies.items;
 
-	assert_int_equal(tally->calls, 1);
+	assert_int_equal(tally_calls(tally), 1);
 	assert_int_equal(tally->total_ns, 42);
 	assert_int_equal(tally->durations.count, 1);
 	assert_int_equal(tally->durations.min, 42);
@@ -71,7 +71,7 @@ static void calls_without_an_end_are_told_apart(void **state)
 	for (uint32_t i = 0; i < 3; i++) {
 		const struct tally *tally = &profile.tallies.items[i];
 
-		assert_int_equal(tally->calls, 1);
+		assert_int_equal(tally_calls(tally), 1);
 		assert_int_equal(tally_is_timed(tally), ways[i] != EXIT_UNTIMED);
 		assert_int_equal(tally_unfinished(tally), ways[i] != EXIT_UNTIMED);
 		assert_int_equal(tally->durations.count, ways[i] == EXIT_UNFINISHED);
@@ -115,7 +115,7 @@ static size_t check_tally(const struct call_model *model, const struct tally *ta
 		if (exit->how != EXIT_SWITCHED && exit->earlier_ns + exit->duration_ns > max_ns)
 			max_ns = exit->earlier_ns + exit->duration_ns;
 	}
-	assert_int_equal(tally->calls, calls);
+	assert_int_equal(tally_calls(tally), calls);
 	assert_int_equal(tally->total_ns, total_ns);
 	assert_int_equal(tally->self_ns, self_ns);
 	assert_int_equal(tally->durations.max, max_ns);
