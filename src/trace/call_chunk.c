@@ -1,16 +1,22 @@
 #include "trace/call_chunk.h"
 
 #include "base/memory.h"
-#include "trace/call_encoder.h"
 #include "trace/thread_table.h"
 
 #define STREAM_MEMORY_MAX (UINT64_C(1) << 30)
+
+// Loops of a fixed length get vectorised at -O2.
+enum {
+	BLOCK = 128,
+};
 
 // What the columns add up to, for comparison with the header.
 struct census {
 	uint64_t elapsed_ns, stalled_ns;
 	uint64_t functions; // the highest number, plus one
-	uint32_t resumes, stalls, non_events, deepest;
+	uint32_t resumes, stalls, non_events;
+	int32_t depth, deepest; // the latter may be a block too high
+	int32_t signs;          // of every depth on the way
 };
 
 static struct error *read_operands(struct cursor *extras, uint16_t op, struct operands *operands)
@@ -35,6 +41,13 @@ struct operands call_chunk_operands(struct cursor *extras, uint16_t op)
 	return operands;
 }
 
+static void count_enter(struct census *census, uint64_t function)
+{
+	census->depth++;
+	if (function >= census->functions)
+		census->functions = function + 1;
+}
+
 static struct error *count_rare_op(struct cursor *extras, uint16_t op, struct census *census)
 {
 	struct operands operands;
@@ -43,8 +56,8 @@ static struct error *count_rare_op(struct cursor *extras, uint16_t op, struct ce
 	census->resumes += op == OP_RESUME;
 	census->stalls += op == OP_STALL;
 	census->non_events += op >= OP_PAUSE;
-	if (op <= OP_RESUME && operands.function >= census->functions)
-		census->functions = operands.function + 1;
+	if (op <= OP_RESUME)
+		count_enter(census, operands.function);
 	if (op == OP_STALL)
 		census->stalled_ns += operands.ns;
 	if (op >= OP_STALL)
@@ -52,31 +65,68 @@ static struct error *count_rare_op(struct cursor *extras, uint16_t op, struct ce
 	return census->elapsed_ns > TIME_NS_MAX ? error_new("its times overflow") : NULL;
 }
 
+// The quick way through BLOCK ops. It counts nothing and returns false if one of them is rare.
+static bool count_plain_block(const uint16_t *ops, uint32_t functions, struct census *census)
+{
+	uint16_t last_op = functions < CALL_DIRECT_FUNCTIONS
+				   ? (uint16_t)(CALL_OP_FIRST_FUNCTION + functions - 1)
+				   : UINT16_MAX;
+	uint16_t odd = 0;
+	int8_t steps[BLOCK];
+
+	for (size_t i = 0; i < BLOCK; i++) {
+		odd |= is_rare_op(ops[i]) | (ops[i] > last_op);
+		steps[i] = ops[i] >= CALL_OP_FIRST_FUNCTION ? 1 : -1;
+	}
+	if (odd)
+		return false;
+
+	int32_t depth = census->depth, signs = 0;
+
+#pragma GCC unroll 8
+	for (size_t i = 0; i < BLOCK; i++)
+		signs |= depth += steps[i];
+	census->depth = depth;
+	census->signs |= signs;
+	return true;
+}
+
+static struct error *count_any_ops(const uint16_t *ops, size_t count, struct cursor *extras,
+				   struct census *census)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (is_rare_op(ops[i])) {
+			TRY(count_rare_op(extras, ops[i], census));
+		} else if (ops[i] >= CALL_OP_FIRST_FUNCTION) {
+			count_enter(census, ops[i] - CALL_OP_FIRST_FUNCTION);
+		} else {
+			census->depth--;
+			census->signs |= census->depth;
+		}
+	}
+	return NULL;
+}
+
 static struct error *check_ops(const struct call_chunk *calls, struct census *census)
 {
 	const struct chunk_header *header = calls->header;
 	struct cursor extras = calls->extras;
-	int32_t depth = (int32_t)header->depth_before, signs = 0, deepest = depth;
-	uint32_t highest = 0;
 
-	for (const uint16_t *next = calls->ops; next < calls->ops_end; next++) {
-		uint32_t op = *next;
+	census->depth = (int32_t)header->depth_before;
+	for (size_t done = 0, left = (size_t)(calls->ops_end - calls->ops); left > 0;) {
+		size_t count = left < BLOCK ? left : BLOCK;
 
-		if (__builtin_expect(op >= OP_FAR_ENTER && op < CALL_OP_FIRST_FUNCTION, 0)) {
-			TRY(count_rare_op(&extras, (uint16_t)op, census));
-			depth += op <= OP_RESUME;
-		} else {
-			depth += 2 * (op >= CALL_OP_FIRST_FUNCTION) - 1;
-		}
-		signs |= depth;
-		deepest = depth > deepest ? depth : deepest;
-		highest = op > highest ? op : highest;
+		if (census->depth + (int32_t)count > census->deepest)
+			census->deepest = census->depth + (int32_t)count;
+		if (count < BLOCK ||
+		    !count_plain_block(calls->ops + done, header->functions, census))
+			TRY(count_any_ops(calls->ops + done, count, &extras, census));
+		done += count;
+		left -= count;
 	}
-	census->deepest = (uint32_t)deepest;
-	if (signs < 0 || depth != (int32_t)header->depth_after)
+	if (census->signs < 0 || census->depth != (int32_t)header->depth_after)
 		return error_new("its exits do not match its entries");
-	if (highest >= CALL_OP_FIRST_FUNCTION + header->functions ||
-	    census->functions > header->functions)
+	if (census->functions > header->functions)
 		return error_new("it calls a function that does not exist");
 	return cursor_left(&extras) ? error_new("it has operands left over") : NULL;
 }
@@ -84,9 +134,6 @@ static struct error *check_ops(const struct call_chunk *calls, struct census *ce
 // Returns the sum of the deltas' bytes, and counts the escapes among them.
 static uint64_t sum_deltas(const uint8_t *deltas, size_t count, size_t *escapes)
 {
-	enum {
-		BLOCK = 128
-	}; // a fixed length lets compilers vectorise at -O2
 	uint64_t sum = 0;
 	size_t done = 0;
 
@@ -144,7 +191,7 @@ static struct error *check_columns(struct call_chunk *calls, size_t long_count)
 	    census.stalls != header->stalls || census.stalled_ns != header->stalled_ns ||
 	    census.elapsed_ns != header->last_ns - header->first_ns)
 		return error_new("its events do not match its header");
-	return charge(calls, calls->capacity, census.deepest);
+	return charge(calls, calls->capacity, (uint32_t)census.deepest);
 }
 
 // Appends the listed frames to `stack`, unless that is NULL.

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/cursor.h"
+#include "trace/call_encoder.h"
 #include "trace/storage.h"
 
 // Durations are differences on a thread's run clock: its time, less all its stalls until then.
@@ -33,6 +34,11 @@ struct call_chunk {
 	uint32_t deepest;
 	uint64_t charged; // to the storage's `stream_memory`
 };
+
+static inline bool is_rare_op(uint16_t op)
+{
+	return (uint16_t)(op - OP_FAR_ENTER) < CALL_OP_FIRST_FUNCTION - OP_FAR_ENTER;
+}
 
 // What a rare op says.
 struct operands {

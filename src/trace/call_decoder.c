@@ -1,73 +1,70 @@
 #include "trace/call_decoder.h"
 
-#include "trace/call_encoder.h"
-
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-static inline struct event enter_event(const struct frame *frame, uint32_t thread, size_t depth,
-				       uint64_t time_ns, bool resumed)
+// Events are stored a field at a time: compilers clear a whole struct first, which is slow.
+static inline void put_call(struct event *event, const struct frame *frame, uint32_t thread,
+			    size_t depth, uint64_t time_ns)
 {
-	return (struct event){
-		.time_ns = time_ns,
-		.thread = thread,
-		.function = frame->function,
-		.depth = (uint32_t)depth,
-		.type = EVENT_ENTER,
-		.resumed = resumed,
-		.earlier_ns = frame->earlier_ns,
-	};
+	event->time_ns = time_ns;
+	event->thread = thread;
+	event->function = frame->function;
+	event->depth = (uint32_t)depth;
+	event->earlier_ns = frame->earlier_ns;
 }
 
-static inline struct event exit_event(const struct frame *frame, uint32_t thread, size_t depth,
-				      uint64_t time_ns, uint64_t run_ns, enum exit_how how)
+static inline void mark_enter(struct event *event, bool resumed)
 {
-	return (struct event){
-		.time_ns = time_ns,
-		.thread = thread,
-		.function = frame->function,
-		.depth = (uint32_t)depth,
-		.type = EVENT_EXIT,
-		.how = (uint8_t)how,
-		.duration_ns = run_ns - frame->start_run_ns,
-		.earlier_ns = frame->earlier_ns,
-	};
+	event->type = EVENT_ENTER;
+	event->how = 0;
+	event->resumed = resumed;
+	event->duration_ns = 0;
+}
+
+static inline void mark_exit(struct event *event, enum exit_how how, uint64_t duration_ns)
+{
+	event->type = EVENT_EXIT;
+	event->how = (uint8_t)how;
+	event->resumed = false;
+	event->duration_ns = duration_ns;
 }
 
 // Decodes plain entries and exits until anything else comes. State is in locals because a store to
-// an event could alias the decoder.
-static size_t decode_plain(struct call_decoder *decoder, uint64_t limit_ns, struct event *events,
-			   size_t room)
+// an event could alias the decoder, and inlining would push them out of their registers.
+__attribute__((noinline)) static size_t
+decode_plain(struct call_decoder *decoder, uint64_t limit_ns, struct event *events, size_t room)
 {
 	const uint16_t *ops = decoder->chunk.ops;
 	const uint8_t *deltas = decoder->chunk.deltas;
 	const uint32_t *long_deltas = decoder->chunk.long_deltas;
-	struct frame *frames = decoder->stack.frames.items;
+	struct frame *top = decoder->stack.frames.items + decoder->stack.frames.count;
 	size_t depth = decoder->stack.frames.count, count = 0;
 	uint64_t time_ns = decoder->time_ns, stalled_ns = decoder->stack.stalled_ns;
 	uint32_t thread = decoder->thread;
 
-	for (; count < room; count++) {
+	for (struct event *event = events; count < room; count++, event++) {
 		uint32_t op = ops[count];
-		bool is_long = deltas[count] == CALL_DELTA_ESCAPE;
-		uint64_t next_ns = time_ns + (UNLIKELY(is_long) ? *long_deltas : deltas[count]);
+		uint64_t delta_ns = deltas[count];
 
-		if (UNLIKELY(next_ns >= limit_ns))
-			break;
-		if (op >= CALL_OP_FIRST_FUNCTION) {
-			struct frame frame = { next_ns - stalled_ns, 0,
+		if (UNLIKELY(delta_ns == CALL_DELTA_ESCAPE))
+			delta_ns = *long_deltas++;
+		time_ns += delta_ns;
+		if (LIKELY(time_ns < limit_ns) && op >= CALL_OP_FIRST_FUNCTION) {
+			struct frame frame = { time_ns - stalled_ns, 0,
 					       op - CALL_OP_FIRST_FUNCTION };
 
-			events[count] = enter_event(&frame, thread, depth, next_ns, false);
-			frames[depth++] = frame;
-		} else if (UNLIKELY(op > EXIT_UNFINISHED || depth == 0)) {
-			break;
+			put_call(event, &frame, thread, depth++, time_ns);
+			mark_enter(event, false);
+			*top++ = frame;
+		} else if (LIKELY(time_ns < limit_ns && op <= EXIT_UNFINISHED && depth > 0)) {
+			put_call(event, --top, thread, --depth, time_ns);
+			mark_exit(event, op, time_ns - stalled_ns - top->start_run_ns);
 		} else {
-			depth--;
-			events[count] = exit_event(&frames[depth], thread, depth, next_ns,
-						   next_ns - stalled_ns, op);
+			time_ns -= delta_ns;
+			long_deltas -= decoder->chunk.deltas[count] == CALL_DELTA_ESCAPE;
+			break;
 		}
-		time_ns = next_ns;
-		long_deltas += is_long;
 	}
 	decoder->chunk.ops += count;
 	decoder->chunk.deltas += count;
@@ -75,6 +72,16 @@ static size_t decode_plain(struct call_decoder *decoder, uint64_t limit_ns, stru
 	decoder->stack.frames.count = depth;
 	decoder->time_ns = time_ns;
 	return count;
+}
+
+static struct event enter_event(const struct call_decoder *decoder, size_t level, uint64_t time_ns,
+				bool resumed)
+{
+	struct event event;
+
+	put_call(&event, &decoder->stack.frames.items[level], decoder->thread, level, time_ns);
+	mark_enter(&event, resumed);
+	return event;
 }
 
 static struct event decode_enter(struct call_decoder *decoder, struct operands operands,
@@ -85,8 +92,7 @@ static struct event decode_enter(struct call_decoder *decoder, struct operands o
 
 	stack->frames.items[depth] = (struct frame){ decoder->time_ns - stack->stalled_ns,
 						     operands.ns, (uint32_t)operands.function };
-	return enter_event(&stack->frames.items[depth], decoder->thread, depth, decoder->time_ns,
-			   resumed);
+	return enter_event(decoder, depth, decoder->time_ns, resumed);
 }
 
 static struct event decode_stall(struct call_decoder *decoder, uint64_t duration_ns,
@@ -118,7 +124,7 @@ static bool decode_other(struct call_decoder *decoder, uint64_t limit_ns, struct
 	struct cursor extras = chunk->extras;
 	struct operands operands = { 0 };
 
-	if (op >= OP_FAR_ENTER && op < CALL_OP_FIRST_FUNCTION)
+	if (is_rare_op(op))
 		operands = call_chunk_operands(&extras, op);
 	if (op == OP_PAUSE)
 		time_ns += operands.ns;
@@ -171,13 +177,16 @@ struct event call_decoder_resume(struct call_decoder *decoder, size_t level, uin
 	if (run_ns > frame->start_run_ns)
 		frame->earlier_ns += run_ns - frame->start_run_ns;
 	frame->start_run_ns = run_ns;
-	return enter_event(frame, decoder->thread, level, time_ns, true);
+	return enter_event(decoder, level, time_ns, true);
 }
 
 struct event call_decoder_abandon(struct call_decoder *decoder, uint64_t time_ns)
 {
 	size_t depth = --decoder->stack.frames.count;
+	const struct frame *frame = &decoder->stack.frames.items[depth];
+	struct event event;
 
-	return exit_event(&decoder->stack.frames.items[depth], decoder->thread, depth, time_ns,
-			  run_clock(decoder, time_ns), EXIT_UNFINISHED);
+	put_call(&event, frame, decoder->thread, depth, time_ns);
+	mark_exit(&event, EXIT_UNFINISHED, run_clock(decoder, time_ns) - frame->start_run_ns);
+	return event;
 }

@@ -48,8 +48,8 @@ static bool may_grow(const struct call_encoder *encoder)
 static uint32_t count_direct_enters(const uint16_t *ops, size_t count)
 {
 	enum {
-		BLOCK = 256
-	}; // a fixed length lets compilers vectorise at -O2
+		BLOCK = 256, // a fixed length lets compilers vectorise at -O2
+	};
 	uint32_t enters = 0;
 	size_t done = 0;
 
@@ -245,12 +245,10 @@ static void put_pause(struct call_encoder *encoder, uint64_t duration_ns)
 
 static void put_event(struct call_encoder *encoder, uint64_t time_ns, uint16_t op)
 {
-	enum {
-		PAUSE_AND_EVENT = 2
-	};
+	const size_t pause_and_event = 2;
 	uint64_t delta_ns = time_ns > encoder->time_ns ? time_ns - encoder->time_ns : 0;
 
-	make_room(encoder, PAUSE_AND_EVENT, PAUSE_AND_EVENT);
+	make_room(encoder, pause_and_event, pause_and_event);
 	encoder->time_ns += delta_ns;
 	if (delta_ns > UINT32_MAX) {
 		put_pause(encoder, delta_ns);

@@ -7,7 +7,7 @@
 #include "trace/thread_table.h"
 
 enum {
-	BATCH_EVENTS = 256
+	BATCH_EVENTS = 256,
 };
 
 enum phase {

@@ -6,7 +6,7 @@
 
 // The index goes out in parts, so that a long recording does not hold it.
 enum {
-	HEADERS_PER_INDEX = 4096
+	HEADERS_PER_INDEX = 4096,
 };
 
 void chunk_output_fail(struct chunk_output *output, struct error *error)

@@ -6,7 +6,7 @@
 #include "trace/storage.h"
 
 enum {
-	SCAN_BLOCK_SIZE = 4096
+	SCAN_BLOCK_SIZE = 4096,
 };
 
 static bool is_ours(const struct trace *trace, const struct chunk_header *header)

@@ -3,7 +3,7 @@
 #include "trace/stream.h"
 
 enum {
-	BATCH_EVENTS = 256
+	BATCH_EVENTS = 256,
 };
 
 struct input {

@@ -7,7 +7,7 @@
 
 // Below this, zstd's own framing and tables eat the gain.
 enum {
-	SMALLEST_COMPRESSED = 64
+	SMALLEST_COMPRESSED = 64,
 };
 
 // zstd's parameters, with 0 for the level's default. Readers do not depend on them.
@@ -36,8 +36,8 @@ static const struct tuning tunings[SECTION_TAGS] = {
 static void tune(ZSTD_CCtx *compressor, const struct tuning *tuning)
 {
 	enum {
-		ALWAYS_HUFFMAN = 1
-	}; // its name differs between releases of zstd
+		ALWAYS_HUFFMAN = 1, // its name differs between releases of zstd
+	};
 
 	ZSTD_CCtx_reset(compressor, ZSTD_reset_session_and_parameters);
 	ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, tuning->level);
@@ -64,7 +64,7 @@ void section_put(struct buffer *payload, ZSTD_CCtx *compressor, enum section_tag
 		 const void *bytes, size_t size)
 {
 	enum {
-		HEAD_SIZE = 10
+		HEAD_SIZE = 10,
 	};
 
 	if (size == 0)

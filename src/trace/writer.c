@@ -7,7 +7,7 @@
 #include "trace/writer_state.h"
 
 enum {
-	CATALOG_CHUNK_SIZE = 256 * 1024
+	CATALOG_CHUNK_SIZE = 256 * 1024,
 };
 
 void trace_writer_flush_catalog(struct trace_writer *writer)

@@ -8,7 +8,12 @@
 
 // Pairs whose first byte is this or more spoil the file. The others write it.
 enum {
-	FIRST_SPOILER = 224
+	FIRST_SPOILER = 224,
+};
+
+// Longer programs only make larger traces of the same shapes, and slow the search down.
+enum {
+	PROGRAM_SIZE_MAX = 64,
 };
 
 static void read_every_way(const struct buffer *file, uint8_t choice, bool is_sound)
@@ -118,6 +123,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	enum fuzz_mode mode = data[0] % FUZZ_MODES;
 	CLEANUP(buffer_deinit) struct buffer file = { 0 }, joined = { 0 };
 
+	if (mode == FUZZ_PROGRAM && size > PROGRAM_SIZE_MAX)
+		size = PROGRAM_SIZE_MAX;
 	if (mode == FUZZ_PROGRAM)
 		file = write_program(data + 1, size - 1);
 	else

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 
 enum {
-	FIRST_TID = 100
+	FIRST_TID = 100,
 };
 
 void require_ok(struct error *error)

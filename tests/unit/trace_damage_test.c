@@ -253,7 +253,7 @@ static void claimed_sizes_take_no_memory(void **state)
 static void a_full_disk_leaves_a_trace(void **state)
 {
 	enum {
-		ROOM = 3000
+		ROOM = 3000,
 	};
 	CLEANUP(trace_builder_deinit) struct trace_builder builder;
 	struct rlimit usual;

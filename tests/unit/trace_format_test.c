@@ -114,7 +114,7 @@ static void golden_events(void **state)
 static void golden_deep_stack(void **state)
 {
 	enum {
-		DEPTH = 200
+		DEPTH = 200,
 	};
 	char *wanted;
 	size_t size;

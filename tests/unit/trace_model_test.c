@@ -6,7 +6,7 @@
 #include "unit.h"
 
 enum {
-	NEAR_FUNCTIONS = 20
+	NEAR_FUNCTIONS = 20,
 };
 
 struct events {
@@ -226,8 +226,8 @@ static void expect_window(const struct model *model, struct trace *trace, struct
 
 	for (size_t count; (count = stream->next(stream, &events));)
 		for (size_t i = 0; i < count; i++, done++)
-			if (done == wanted.count || !same_event(&events[i], &wanted.items[done]))
-				fail_msg("event %zu differs from the model's", done);
+			assert_true(done < wanted.count &&
+				    same_event(&events[i], &wanted.items[done]));
 	assert_int_equal(done, wanted.count);
 	assert_int_equal(trace->storage->stream_memory, 0);
 	event_stream_destroy(stream);
