@@ -18,6 +18,7 @@
 	\
 	/* Preparing */ \
 	COMMAND(list) \
+	COMMAND(doctor) \
 	\
 	COMMAND(help)
 // clang-format on

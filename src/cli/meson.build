@@ -12,6 +12,7 @@ sources += files(
 # The commands.
 sources += files(
   'commands.c',
+  'doctor.c',
   'export.c',
   'help.c',
   'info.c',
@@ -19,6 +20,7 @@ sources += files(
   'info_text.c',
   'list.c',
   'record.c',
+  'record_summary.c',
   'replay.c',
   'replay_tree.c',
   'report.c',

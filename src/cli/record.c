@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "record/recording.h"
+#include "cli/record_summary.h"
 
 struct record_settings {
 	struct recording_options recording;
@@ -94,7 +94,7 @@ static int run_record(struct invocation *call)
 	};
 	const struct option_group groups[] = { OPTION_GROUP("Options", specs, &settings) };
 	struct function_choice *choice = &settings.recording.functions.choice;
-	int status = STATUS_TRACER_FAILED;
+	CLEANUP(recording_result_deinit) struct recording_result result = { STATUS_TRACER_FAILED };
 
 	if (!command_parse(call, groups, ARRAY_LENGTH(groups)))
 		return call->status;
@@ -104,14 +104,15 @@ static int run_record(struct invocation *call)
 		pattern_init(VECTOR_PUSH(&choice->included, (struct pattern){ 0 }), *text);
 	VECTOR_FOR_EACH(text, &settings.excluded)
 		pattern_init(VECTOR_PUSH(&choice->excluded, (struct pattern){ 0 }), *text);
-	settings.recording.patterns = settings.included.items;
 	settings.recording.command = call->operands;
 
-	struct error *error = record_program(&settings.recording, &status);
+	struct error *error = record_program(&settings.recording, &result);
 
 	if (error)
 		error_report(error);
-	return status;
+	else if (result.recorded)
+		print_record_summary(&result, settings.recording.output, settings.included.items);
+	return result.status;
 }
 
 const struct command record_command = {

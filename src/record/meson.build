@@ -2,5 +2,4 @@ sources += files(
   'header.c',
   'recording.c',
   'signals.c',
-  'summary.c',
 )

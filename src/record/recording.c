@@ -12,7 +12,6 @@
 #include "process/launch.h"
 #include "record/header.h"
 #include "record/signals.h"
-#include "record/summary.h"
 
 // The most that a trace lacks if weft is killed.
 #define FLUSH_INTERVAL_NS (250 * NS_PER_MS)
@@ -190,7 +189,8 @@ static struct error *run(struct recording *recording)
 	return NULL;
 }
 
-struct error *record_program(const struct recording_options *options, int *status)
+struct error *record_program(const struct recording_options *options,
+			     struct recording_result *result)
 {
 	CLEANUP(recording_deinit)
 	struct recording recording = {
@@ -206,14 +206,22 @@ struct error *record_program(const struct recording_options *options, int *statu
 	struct error *failure = launch_failure(&recording.launch);
 
 	if (failure) {
-		*status = recording.status;
+		result->status = recording.status;
 		return failure;
 	}
 	finish(&recording);
 	if (recording.write_error)
 		return TAKE(recording.write_error);
-	if (recording.published)
-		summarize(options, recording.functions, trace_writer_size(recording.writer));
-	*status = recording.status;
+	*result = (struct recording_result){
+		.status = recording.status,
+		.recorded = recording.published,
+		.file_size = trace_writer_size(recording.writer),
+		.functions = function_source_take_totals(recording.functions),
+	};
 	return NULL;
+}
+
+void recording_result_deinit(struct recording_result *result)
+{
+	function_totals_deinit(&result->functions);
 }

@@ -10,9 +10,17 @@ struct recording_options {
 	uint64_t max_size; // or 0
 	enum clock_kind clock;
 	struct function_options functions;
-	const char *const *patterns; // each of the choice's `included`, as it was typed
 };
 
-// `*status` becomes the command's exit status, or 128 and a signal's number. After an error it is
-// 126 or 127 if the command could not be run, and otherwise unchanged.
-struct error *record_program(const struct recording_options *options, int *status);
+struct recording_result {
+	// The command's exit status, or 128 and a signal's number. After an error it is 126 or 127
+	// if the command could not be run, and otherwise unchanged.
+	int status;
+	bool recorded; // false if the command ended before its exec
+	uint64_t file_size;
+	struct function_totals functions;
+};
+
+struct error *record_program(const struct recording_options *options,
+			     struct recording_result *result);
+void recording_result_deinit(struct recording_result *result);

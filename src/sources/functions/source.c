@@ -255,18 +255,25 @@ void function_source_stop(struct function_source *source)
 		SHARED_STORE(image_pool(*image)->control.recorder, 0);
 	end_sweep(source, false);
 	modules_write_lines(&source->modules);
+}
+
+struct function_totals function_source_take_totals(struct function_source *source)
+{
+	struct function_totals totals = source->totals;
+
+	source->totals = (struct function_totals){ 0 };
 	for (int kind = 0; kind < TRACING_KINDS; kind++)
-		source->totals.functions[kind] = source->modules.functions[kind];
+		totals.functions[kind] = source->modules.functions[kind];
+	for (size_t i = 0; i < source->modules.choice->included.count; i++)
+		if (!modules_matched_pattern(&source->modules, i))
+			VECTOR_PUSH(&totals.unmatched, i);
+	return totals;
 }
 
-const struct function_totals *function_source_totals(const struct function_source *source)
+void function_totals_deinit(struct function_totals *totals)
 {
-	return &source->totals;
-}
-
-bool function_source_matched(const struct function_source *source, size_t included_pattern)
-{
-	return modules_matched_pattern(&source->modules, included_pattern);
+	free(totals->first_gap);
+	VECTOR_DEINIT(&totals->unmatched);
 }
 
 void function_source_destroy(struct function_source *source)
@@ -280,6 +287,6 @@ void function_source_destroy(struct function_source *source)
 	map_deinit(&source->threads_by_tid);
 	map_deinit(&source->processes_by_pid);
 	map_deinit(&source->seized);
-	free(source->totals.first_gap);
+	function_totals_deinit(&source->totals);
 	free(source);
 }

@@ -15,8 +15,11 @@ struct function_options {
 struct function_totals {
 	uint64_t calls, lost, gaps;
 	uint64_t functions[TRACING_KINDS];
-	char *first_gap; // its reason, or NULL
+	char *first_gap;          // its reason, or NULL
+	VECTOR(size_t) unmatched; // which of the choice's `included` matched no function
 };
+
+void function_totals_deinit(struct function_totals *totals);
 
 struct function_source;
 
@@ -46,6 +49,5 @@ void function_source_sleep(struct function_source *source);
 // Reads the last events and ends the calls still open. Programs that still run stop recording.
 void function_source_stop(struct function_source *source);
 
-// Final once the source has stopped.
-const struct function_totals *function_source_totals(const struct function_source *source);
-bool function_source_matched(const struct function_source *source, size_t included_pattern);
+// Once the source has stopped.
+struct function_totals function_source_take_totals(struct function_source *source);

@@ -1,0 +1,29 @@
+weft-doctor(1)
+
+# NAME
+
+weft-doctor - check what weft can record on this machine
+
+# SYNOPSIS
+
+*weft doctor* [_options_]
+
+# DESCRIPTION
+
+Records *true*(1) to see whether function tracing works, and checks the clock.
+For each check that fails, it says what would make it work. It changes nothing,
+and writes no file.
+
+# OPTIONS
+
+*--format* *table*|*json*|*csv*
+	JSON has a list, *checks*, in which each has *name*, *works*, *detail* and
+	*remedy*.
+
+# EXIT STATUS
+
+0 if weft can record, 1 if it cannot, 2 on bad usage.
+
+# SEE ALSO
+
+*weft*(1), *weft-record*(1)

@@ -1,0 +1,90 @@
+weft-record(1)
+
+# NAME
+
+weft-record - run a command and write a trace of its calls
+
+# SYNOPSIS
+
+*weft record* [_options_] [*--*] _CMD_ [_ARG_...]
+
+# DESCRIPTION
+
+Runs _CMD_, patches its functions in memory, and writes every call to a trace.
+It follows threads, fork, vfork, exec and dlopen, and ends with the last traced
+process. It needs no root, and leaves the program's stdin, stdout, terminal,
+environment and descriptors alone.
+
+By default it traces the executable and every library that has XRay sleds.
+*weft-list*(1) shows what can be traced in a file.
+
+Whatever the trace lacks is said on stderr: functions that were skipped, lost
+events, and programs that ran untraced. *weft-info*(1) has the details.
+
+# OPTIONS
+
+*-o*, *--output* _FILE_
+	Write the trace to _FILE_, not _trace.weft_. An existing one becomes
+	_FILE.old_ once _CMD_ has started. The trace has mode 0600, and under sudo
+	belongs to the caller.
+
+*-F*, *--function* _GLOB_[*@*_MODULE_]
+	Trace only these functions. Repeatable. _GLOB_ matches a demangled name,
+	with or without its parameters, or a symbol. _MODULE_ is a glob on a file's
+	name, in which _.so_ and the version may be left out; without it, the
+	executable.
+
+*-N*, *--exclude* _GLOB_[*@*_MODULE_]
+	Do not trace these functions. Repeatable. What they call is still traced.
+
+*--sources* _LIST_
+	What to record. The only source is *functions*.
+
+*-u*, *--user* _NAME_
+	Run _CMD_ as this user. Under sudo, the default is the user who ran it.
+
+*--max-size* _SIZE_
+	Stop recording, cleanly, once the trace has reached _SIZE_, such as *100M*.
+	It may end larger by what was pending. The program runs on, and weft waits
+	for it.
+
+*--on-full* *wait*|*drop*
+	What a thread does when it has filled its ring. With *wait*, the default,
+	nothing is lost, and the wait is recorded as a stall that readers do not
+	charge to the program. With *drop*, the events are counted in a gap.
+
+*--clock* *auto*|*tsc*|*system*
+	By default calls are timed with the TSC if the kernel finds it stable, and
+	otherwise with *clock_gettime*(2), which is slower.
+
+# WHEN THINGS GO WRONG
+
+The program crashes or is killed
+	Every call up to then is in the trace. Those still open end as *unfinished*.
+
+weft is killed
+	The program runs on. The trace opens, and lacks about the last quarter of a
+	second.
+
+The disk fills
+	The program runs on, and weft waits for it and then exits with 125. What was
+	written opens.
+
+Ctrl-C, SIGTERM or SIGHUP
+	weft records for up to half a second more, so that a program which got the
+	same signal is followed to its end. It then finishes the trace. It never
+	signals the program; one that is still running is left running.
+
+# EXIT STATUS
+
+That of _CMD_, or 128+_N_ if signal _N_ ended it or the recording. 125 if weft
+itself fails, 126 if _CMD_ cannot be run, and 127 if it is not found.
+
+# EXAMPLES
+
+	weft record -- ./server --port 8080++
+weft record -F 'parse\_\*' -F '\*@libcodec' -o parse.weft ./convert in.png
+
+# SEE ALSO
+
+*weft*(1), *weft-report*(1), *weft-replay*(1), *weft-info*(1), *weft-doctor*(1)

@@ -1,0 +1,131 @@
+#include "cli/commands.h"
+#include "cli/table.h"
+#include "record/recording.h"
+
+enum {
+	YAMA_ADMIN_ONLY = 2
+};
+
+static const struct option_spec specs[] = {
+	{ 0, "format", "FORMAT", "table (the default), json or csv", option_table_format },
+};
+
+static const struct column columns[] = {
+	{ "name", "CHECK", CELL_TEXT },
+	{ "works", "WORKS", CELL_FLAG },
+	{ "detail", "DETAIL", CELL_TEXT },
+	{ "remedy", NULL, CELL_TEXT },
+};
+
+struct findings {
+	struct table table;
+	text_list remedies;
+};
+
+static void add_finding(struct findings *findings, const char *name, bool works, const char *detail,
+			const char *remedy)
+{
+	table_add_text(&findings->table, name);
+	table_add_number(&findings->table, works);
+	table_add_text(&findings->table, detail);
+	table_add_text(&findings->table, remedy);
+	if (remedy)
+		VECTOR_PUSH(&findings->remedies, remedy);
+}
+
+static int yama_scope(void)
+{
+	AUTO_FCLOSE FILE *file = fopen("/proc/sys/kernel/yama/ptrace_scope", "re");
+	int digit = file ? fgetc(file) : EOF;
+
+	return digit == EOF ? 0 : digit - '0';
+}
+
+static const char *functions_remedy(void)
+{
+	if (yama_scope() > YAMA_ADMIN_ONLY)
+		return "kernel.yama.ptrace_scope is 3, which forbids ptrace until the next boot";
+	if (yama_scope() == YAMA_ADMIN_ONLY && geteuid() != 0)
+		return "kernel.yama.ptrace_scope is 2: run weft with sudo, or set it to 1";
+	return "weft needs ptrace and writes to /proc/PID/mem: run it outside any debugger, and in "
+	       "a container allow SYS_PTRACE";
+}
+
+// The surest test is a real recording.
+static bool check_functions(struct findings *findings)
+{
+	char name[] = "true";
+	const struct recording_options options = {
+		.command = (char *const[]){ name, NULL },
+		.output = "/dev/null",
+		.clock = tsc_is_stable() ? CLOCK_KIND_TSC : CLOCK_KIND_SYSTEM,
+		.functions.wait_when_full = true,
+	};
+	CLEANUP(recording_result_deinit) struct recording_result result = { 0 };
+	struct error *error = record_program(&options, &result);
+	const char *fault = error ? error->message : result.functions.first_gap;
+
+	if (!fault && result.status)
+		fault = "`true` failed while it was traced";
+	add_finding(findings, "functions", !fault, fault ?: "a trial recording succeeded",
+		    fault ? functions_remedy() : NULL);
+	error_free(error);
+	return !fault;
+}
+
+static void check_clock(struct findings *findings)
+{
+	if (tsc_is_stable())
+		add_finding(findings, "fast clock", true, "the TSC is stable", NULL);
+	else
+		add_finding(
+			findings, "fast clock", false,
+			"the TSC is not stable, so calls are timed with the slower clock_gettime",
+			"in a virtual machine, give the guest an invariant TSC (QEMU: -cpu "
+			"host,+invtsc)");
+}
+
+static void print_findings(const struct findings *findings, enum table_format format)
+{
+	const struct screen screen = { .out = stdout };
+
+	if (format == FORMAT_CSV) {
+		table_print_csv(&findings->table, stdout);
+	} else if (format == FORMAT_JSON) {
+		fputs("{\n", stdout);
+		table_print_json(&findings->table, stdout, "checks");
+		fputs("\n}\n", stdout);
+	} else {
+		table_print(&findings->table, &screen, "");
+		VECTOR_FOR_EACH(remedy, &findings->remedies)
+			printf("\n%s\n", *remedy);
+	}
+}
+
+static int run_doctor(struct invocation *call)
+{
+	enum table_format format = FORMAT_TABLE;
+	const struct option_group groups[] = { OPTION_GROUP("Options", specs, &format) };
+	struct findings findings = { 0 };
+
+	if (!command_parse(call, groups, ARRAY_LENGTH(groups)))
+		return call->status;
+	table_init(&findings.table, columns, ARRAY_LENGTH(columns));
+
+	bool records = check_functions(&findings);
+
+	check_clock(&findings);
+	print_findings(&findings, format);
+	table_deinit(&findings.table);
+	VECTOR_DEINIT(&findings.remedies);
+	return records ? 0 : STATUS_BAD_INPUT;
+}
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.summary = "check what weft can record on this machine",
+	.usage = "[options]",
+	.description =
+		"Makes a trial recording, and says what would make anything that fails work.\n",
+	.run = run_doctor,
+};

@@ -1,0 +1,44 @@
+#include "cli/record_summary.h"
+
+#include "cli/wording.h"
+
+static void print_coverage(const struct function_totals *totals)
+{
+	const uint64_t *functions = totals->functions;
+
+	if (functions[TRACING_FULL] + functions[TRACING_ENTRY_ONLY] == 0 &&
+	    !totals->unmatched.count)
+		notice("no function was traced: build the program with XRay sleds, by "
+		       "`clang -fxray-instrument -fxray-instruction-threshold=1`");
+	else if (functions[TRACING_ENTRY_ONLY] || functions[TRACING_SKIPPED])
+		notice("%s traced, %s at entry only, %s skipped; `weft info` says why",
+		       count_of(functions[TRACING_FULL], "function", "functions").text,
+		       format_count(functions[TRACING_ENTRY_ONLY]).text,
+		       format_count(functions[TRACING_SKIPPED]).text);
+}
+
+static void print_gaps(const struct function_totals *totals)
+{
+	struct counted gaps = count_of(totals->gaps, "gap", "gaps");
+
+	if (totals->lost)
+		notice("the trace has %s, and lost %s: %s", gaps.text,
+		       count_of(totals->lost, "event", "events").text, totals->first_gap);
+	else if (totals->gaps)
+		notice("the trace has %s: %s", gaps.text, totals->first_gap);
+}
+
+void print_record_summary(const struct recording_result *result, const char *output,
+			  const char *const *patterns)
+{
+	VECTOR_FOR_EACH(index, &result->functions.unmatched)
+		notice("-F '%s' matched no function; `weft list` shows their names, and those of a "
+		       "library need @MODULE",
+		       patterns[*index]);
+	print_coverage(&result->functions);
+	print_gaps(&result->functions);
+	if (isatty(STDERR_FILENO))
+		notice("wrote %s to %s (%s)",
+		       count_of(result->functions.calls, "call", "calls").text, output,
+		       format_size(result->file_size).text);
+}
