@@ -34,13 +34,17 @@ struct patched {
 volatile struct note notes[NOTE_LIMIT];
 volatile uint32_t note_count;
 volatile uint64_t sequel;
+const uint32_t syscall_hook = HOOK_SYSCALL;
 void event_entry(void), hook_entry(void);
 
 // The word is at 8(%rsp) on entry, and the stub's own %rsp was 144 above that %rsp.
 __asm__(".pushsection .text\n"
 	"hook_entry:\n"
 	"	pushf\n"
-	"	cmpl $4, 16(%rsp)\n"
+	"	push %rdx\n"
+	"	mov syscall_hook(%rip), %edx\n"
+	"	cmp %edx, 24(%rsp)\n"
+	"	pop %rdx\n"
 	"	cmove sequel(%rip), %rcx\n"
 	"	orl $1 << 30, 16(%rsp)\n"
 	"	popf\n"
@@ -64,7 +68,6 @@ __asm__(".pushsection .text\n"
 	"	popf\n"
 	"	ret $136\n"
 	".popsection");
-_Static_assert(HOOK_SYSCALL == 4, "hook_entry knows it by number");
 
 static struct patched sample, libc;
 
@@ -245,18 +248,18 @@ static void faulty_sleds_are_left_with_a_reason(void **state)
 	assert_int_equal(note_count, 0);
 }
 
-static void expect_marked(const char *name, long argument, long result)
+static void expect_hooked(const char *name, long argument, long result, enum probe_hook kind)
 {
 	assert_int_equal(call(name, argument), result);
-	EXPECT_NOTES(hook(HOOK_STACK_MARK));
+	EXPECT_NOTES(hook(kind));
 }
 
 static void moved_instructions_do_the_same(void **state)
 {
-	expect_marked("swapcontext", 1, 8);
-	expect_marked("setcontext", 1, 1);
-	expect_marked("setcontext", 0, 2);
-	expect_marked("__cxa_begin_catch", 0, 6);
+	expect_hooked("swapcontext", 1, 8, HOOK_SWAPCONTEXT);
+	expect_hooked("setcontext", 1, 1, HOOK_SETCONTEXT);
+	expect_hooked("setcontext", 0, 2, HOOK_SETCONTEXT);
+	expect_hooked("__cxa_begin_catch", 0, 6, HOOK_STACK_MARK);
 	assert_true(sample.plan->hooks_loader);
 	call("_dl_debug_state", 0);
 	EXPECT_NOTES(hook(HOOK_LOADER));
