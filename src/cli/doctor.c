@@ -87,7 +87,7 @@ static void check_clock(struct findings *findings)
 
 static void print_findings(const struct findings *findings, enum table_format format)
 {
-	const struct screen screen = { .out = stdout };
+	const struct screen screen = { .file = stdout };
 
 	if (format == FORMAT_CSV) {
 		table_print_csv(&findings->table, stdout);
