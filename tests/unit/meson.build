@@ -29,6 +29,8 @@ unit_tests = [
   'symbols',
 
   # probe, process, sources and record
+  'call_tracker',
+  'mappings',
 
   # analysis
   'distribution',

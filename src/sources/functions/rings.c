@@ -139,6 +139,18 @@ struct ring *ring_find(const struct image *image, uint32_t index)
 	return NULL;
 }
 
+void image_repair(struct image *image)
+{
+	if (!image->next_complaint_ns)
+		return;
+	for (size_t i = image->rings.count; i-- > 0;) {
+		struct ring *ring = image->rings.items[i];
+
+		if (!ring->thread && ring->tail == ring->head)
+			ring_release(ring);
+	}
+}
+
 void ring_release(struct ring *ring)
 {
 	struct image *image = ring->image;

@@ -30,5 +30,8 @@ void image_report_losses(struct function_source *source, struct image *image);
 // Records that the pool's contents cannot be right, and skips what the ring, if any, holds.
 void ring_report_damage(struct function_source *source, struct image *image, struct ring *ring);
 
+// After damage, takes back the rings that no known thread owns. Their writers then claim anew.
+void image_repair(struct image *image);
+
 // Frees the ring for another thread.
 void ring_release(struct ring *ring);

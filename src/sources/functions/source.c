@@ -131,6 +131,7 @@ static void end_sweep(struct function_source *source, bool wanted)
 			continue;
 		}
 		image_report_losses(source, image);
+		image_repair(image);
 		SHARED_STORE(image_pool(image)->control.sweeps, ++image->sweeps);
 		if (wanted)
 			futex_wake_all(&image_pool(image)->control.sweeps);
