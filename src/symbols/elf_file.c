@@ -89,14 +89,13 @@ static struct error *read_header(struct elf_file *file, Elf64_Ehdr *header)
 
 static struct error *add_segment(struct elf_file *file, const GElf_Phdr *header)
 {
-	const struct elf_segment *last = file->segments.count ? VECTOR_LAST(&file->segments) : NULL;
-
 	if (!header->p_memsz)
 		return NULL;
 	if (header->p_filesz > header->p_memsz || header->p_vaddr >= ADDRESS_LIMIT ||
 	    header->p_memsz >= ADDRESS_LIMIT)
 		return malformed(file, "a segment has an impossible size or address");
-	if (last && header->p_vaddr < last->address + last->memory_size)
+	if (file->segments.count &&
+	    header->p_vaddr < VECTOR_LAST(&file->segments)->address + VECTOR_LAST(&file->segments)->memory_size)
 		return malformed(file, "its segments overlap or are out of order");
 	VECTOR_PUSH(&file->segments, (struct elf_segment){
 					     .address = header->p_vaddr,

@@ -41,6 +41,7 @@ struct source_index {
 	VECTOR(struct unit) units;
 	VECTOR(struct unit_range) ranges; // in address order
 	struct map definitions;           // from an address to the offset of its DIE
+	struct map classes;               // from the offset of a method to that of its class
 	VECTOR(struct unit_files) files;
 	struct map files_of_unit; // from a Dwarf_CU to its index in `files`
 };
@@ -125,6 +126,7 @@ void source_index_destroy(struct source_index *index)
 	VECTOR_DEINIT(&index->units);
 	VECTOR_DEINIT(&index->ranges);
 	map_deinit(&index->definitions);
+	map_deinit(&index->classes);
 	map_deinit(&index->files_of_unit);
 	dwarf_end(index->dwarf);
 	dwarf_end(index->shared_dwarf);
@@ -132,10 +134,13 @@ void source_index_destroy(struct source_index *index)
 	free(index);
 }
 
-static void add_definition(struct source_index *index, Dwarf_Die *function)
+static void add_definition(struct source_index *index, Dwarf_Die *function, Dwarf_Die *parent)
 {
+	int parent_tag = dwarf_tag(parent);
 	Dwarf_Addr base, start, end;
 
+	if (parent_tag == DW_TAG_structure_type || parent_tag == DW_TAG_class_type)
+		*map_insert(&index->classes, dwarf_dieoffset(function)) = dwarf_dieoffset(parent);
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(function, at, &base, &start, &end)) > 0;)
 		if (!map_find(&index->definitions, start))
 			*map_insert(&index->definitions, start) = dwarf_dieoffset(function);
@@ -158,7 +163,7 @@ static void search_unit(struct source_index *index, struct unit *unit)
 		int tag = dwarf_tag(&path[depth]);
 
 		if (tag == DW_TAG_subprogram)
-			add_definition(index, &path[depth]);
+			add_definition(index, &path[depth], depth ? &path[depth - 1] : &unit->root);
 		if (depth + 1 < NESTING_LIMIT && may_hold_functions(tag, unit->searched) &&
 		    dwarf_child(&path[depth], &path[depth + 1]) == 0) {
 			depth++;
@@ -169,20 +174,14 @@ static void search_unit(struct source_index *index, struct unit *unit)
 	}
 }
 
-static bool find_definition(struct source_index *index, uint64_t address, Dwarf_Die *function)
+static struct unit *unit_at(const struct source_index *index, uint64_t address)
 {
 	if (!index->ranges.count)
-		return false;
+		return NULL;
 	const struct unit_range *range = bsearch(&address, index->ranges.items, index->ranges.count,
 						 sizeof(*range), compare_with_range);
-	const uint64_t *offset;
 
-	while (!(offset = map_find(&index->definitions, address))) {
-		if (!range || index->units.items[range->unit].searched == SEARCH_EVERYWHERE)
-			return false;
-		search_unit(index, &index->units.items[range->unit]);
-	}
-	return dwarf_offdie(index->dwarf, *offset, function) != NULL;
+	return range ? &index->units.items[range->unit] : NULL;
 }
 
 // False also if the value is in a shared file that was not found.
@@ -199,16 +198,28 @@ static bool own_attribute(const struct source_index *index, Dwarf_Die *die, unsi
 	return index->shared_dwarf && dwarf_cu_getdwarf(die->cu) == index->dwarf;
 }
 
-// A definition leaves out what is the same in its declaration, or in the original of a clone.
+// A definition leaves out what is the same in its declaration, or in the original of a clone. gcc
+// gives a lambda's place only to its class.
+static bool go_to_origin(const struct source_index *index, Dwarf_Die *die)
+{
+	Dwarf_Attribute reference;
+
+	if (own_attribute(index, die, DW_AT_abstract_origin, &reference) ||
+	    own_attribute(index, die, DW_AT_specification, &reference))
+		return dwarf_formref_die(&reference, die) != NULL;
+	const uint64_t *offset = map_find(&index->classes, dwarf_dieoffset(die));
+
+	return offset && dwarf_cu_getdwarf(die->cu) == index->dwarf &&
+	       dwarf_offdie(index->dwarf, *offset, die);
+}
+
 static bool inherited_attribute(const struct source_index *index, Dwarf_Die die, unsigned name,
 				Dwarf_Attribute *attribute)
 {
 	for (int i = 0; i < REFERENCE_LIMIT; i++) {
 		if (own_attribute(index, &die, name, attribute))
 			return true;
-		if ((!own_attribute(index, &die, DW_AT_abstract_origin, attribute) &&
-		     !own_attribute(index, &die, DW_AT_specification, attribute)) ||
-		    !dwarf_formref_die(attribute, &die))
+		if (!go_to_origin(index, &die))
 			break;
 	}
 	return false;
@@ -274,16 +285,15 @@ static const char *file_path(struct source_index *index, Dwarf_CU *unit, uint64_
 	return files->paths[number];
 }
 
-bool source_line_find(struct elf_file *file, uint64_t address, struct source_line *found)
+static bool find_among_searched(struct source_index *index, uint64_t address,
+				struct source_line *found)
 {
-	if (!file->contents->sources)
-		file->contents->sources = source_index_create(file);
-	struct source_index *index = file->contents->sources;
+	const uint64_t *offset = map_find(&index->definitions, address);
 	Dwarf_Word file_number, line;
 	Dwarf_Attribute attribute;
 	Dwarf_Die function;
 
-	if (!find_definition(index, address, &function) ||
+	if (!offset || !dwarf_offdie(index->dwarf, *offset, &function) ||
 	    !inherited_attribute(index, function, DW_AT_decl_file, &attribute) ||
 	    dwarf_formudata(&attribute, &file_number))
 		return false;
@@ -295,5 +305,20 @@ bool source_line_find(struct elf_file *file, uint64_t address, struct source_lin
 	    dwarf_formudata(&attribute, &line) || line > UINT32_MAX)
 		line = 0;
 	*found = (struct source_line){ path, (uint32_t)line };
+	return true;
+}
+
+bool source_line_find(struct elf_file *file, uint64_t address, struct source_line *found)
+{
+	if (!file->contents->sources)
+		file->contents->sources = source_index_create(file);
+	struct source_index *index = file->contents->sources;
+	struct unit *unit = unit_at(index, address);
+
+	while (!find_among_searched(index, address, found)) {
+		if (!unit || unit->searched == SEARCH_EVERYWHERE)
+			return false;
+		search_unit(index, unit);
+	}
 	return true;
 }

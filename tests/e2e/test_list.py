@@ -103,7 +103,8 @@ def test_cxx_names(weft):
 
 @pytest.mark.parametrize("flags", [[], ["-Csymbol-mangling-version=v0"]])
 def test_rust_names(weft, flags):
-    (weft.folder / "demo.rs").write_text("mod lexer { pub fn next() {} } fn main() { lexer::next() }")
+    source = "mod lexer { pub fn next() {} } fn main() { lexer::next() }"
+    (weft.folder / "demo.rs").write_text(source)
     run([need_tool("rustc"), *flags, "-Cprefer-dynamic", "demo.rs"], cwd=weft.folder)
     assert set(listed(weft, "-F", "demo::*", "./demo")) == {"demo::lexer::next", "demo::main"}
 

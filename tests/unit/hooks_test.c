@@ -110,12 +110,7 @@ static void static_glibc(void **state)
 
 static void musl(void **state)
 {
-	AUTO_FREE char *path = sample_path("musl_dynamic");
-
-	if (access(path, F_OK) && !getenv("CI")) {
-		free(TAKE(path));
-		skip();
-	}
+	AUTO_FREE char *path = optional_sample_path("musl_dynamic");
 	AUTO_DESTROY(elf_file) struct elf_file *program = open_elf(path);
 	CLEANUP(planned_file_deinit) struct planned_file library;
 

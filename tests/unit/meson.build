@@ -75,6 +75,15 @@ foreach name, sample : {
   )
 endforeach
 
+gxx = find_program('g++', required: false)
+if gxx.found()
+  unit_samples += custom_target(
+    input: 'lambda_sample.cpp',
+    output: 'lambda_sample.so',
+    command: [gxx, '-shared', '-fPIC', '-nostdlib', '-g', '@INPUT@', '-o', '@OUTPUT@'],
+  )
+endif
+
 musl_gcc = find_program('musl-gcc', required: false)
 foreach name, command : {
   'glibc_static': [cc.cmd_array(), '-static'],

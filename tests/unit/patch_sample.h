@@ -17,10 +17,22 @@ static inline char *sample_path(const char *name)
 	return xasprintf("%s/%s", dirname(self), name);
 }
 
+// For a sample whose compiler may be missing. Outside CI, its absence skips the test.
+static inline char *optional_sample_path(const char *name)
+{
+	char *path = sample_path(name);
+
+	if (access(path, F_OK) && !getenv("CI")) {
+		free(TAKE(path));
+		skip();
+	}
+	return path;
+}
+
 static inline struct elf_file *open_elf(const char *path)
 {
 	struct elf_file *file = NULL;
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int fd = own_file_opener.open(NULL, path);
 
 	assert_true(fd >= 0);
 	assert_ok(elf_file_open(fd, path, &own_file_opener, &file));

@@ -188,7 +188,7 @@ static void expect_words(const uint64_t *words, size_t count)
 
 static void expect_plain_call(const char *name, long argument, long result)
 {
-	Dl_info caller, test;
+	Dl_info caller = { 0 }, test = { 0 };
 
 	assert_int_equal(call(name, argument), result);
 	EXPECT_NOTES(event(name, SITE_ENTER), event(name, SITE_RETURN));

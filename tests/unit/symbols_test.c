@@ -114,6 +114,20 @@ static void definitions_are_found_in_each_form_of_dwarf(void **state)
 	}
 }
 
+static void lambda_is_placed_by_its_class(void **state)
+{
+	AUTO_FREE char *path = optional_sample_path("lambda_sample.so");
+	AUTO_DESTROY(elf_file) struct elf_file *file = open_elf(path);
+	CLEANUP(symbol_table_deinit) struct symbol_table symbols;
+	struct source_line found = { 0 };
+
+	symbol_table_init(&symbols, file, SYMBOLS_ALL);
+	VECTOR_FOR_EACH(symbol, &symbols.list)
+		if (strcmp(symbol->name, "_ZZ5outeriENKUlvE_clEv") == 0)
+			assert_true(source_line_find(file, symbol->address, &found));
+	assert_int_equal(found.line, 4);
+}
+
 static int count_and_refuse(void *context, const char *path)
 {
 	++*(int *)context;
@@ -149,6 +163,7 @@ int main(void)
 		cmocka_unit_test(best_known_alias_comes_first),
 		cmocka_unit_test(unwind_entries_keep_landing_pads_and_signal_frames),
 		cmocka_unit_test(definitions_are_found_in_each_form_of_dwarf),
+		cmocka_unit_test(lambda_is_placed_by_its_class),
 		cmocka_unit_test(debug_file_is_sought_only_if_functions_are_chosen),
 	};
 
