@@ -46,20 +46,28 @@ static void list_settings_deinit(struct list_settings *settings)
 	function_choice_deinit(&settings->choice);
 }
 
+static struct error *open_error(const char *name, const char *found)
+{
+	struct error *error;
+
+	if (!found)
+		error = error_new("cannot find %s here or in PATH", name);
+	else if (errno == EINVAL)
+		error = error_new("%s is not a regular file", found);
+	else
+		error = error_errno("cannot open %s", found);
+	error_remedy(error, "give the path of a program or a shared library");
+	return error;
+}
+
 // Links are followed, so that the module has the name that a recording would give it.
 static struct error *open_binary(const char *name, struct elf_file **file)
 {
 	AUTO_FREE char *found = access(name, F_OK) == 0 ? xstrdup(name) : find_command(name);
-
-	if (!found)
-		return error_remedy(error_new("cannot find %s here or in PATH", name),
-				    "give the path of a program or a shared library");
-	int fd = own_file_opener.open(NULL, found);
+	int fd = found ? own_file_opener.open(NULL, found) : -1;
 
 	if (fd < 0)
-		return error_remedy(errno == EINVAL ? error_new("%s is not a regular file", found)
-						    : error_errno("cannot open %s", found),
-				    "give the path of a program or a shared library");
+		return open_error(name, found);
 	AUTO_FREE char *path = realpath(found, NULL);
 
 	return elf_file_open(fd, path ? path : found, &own_file_opener, file);

@@ -95,7 +95,8 @@ static struct error *add_segment(struct elf_file *file, const GElf_Phdr *header)
 	    header->p_memsz >= ADDRESS_LIMIT)
 		return malformed(file, "a segment has an impossible size or address");
 	if (file->segments.count &&
-	    header->p_vaddr < VECTOR_LAST(&file->segments)->address + VECTOR_LAST(&file->segments)->memory_size)
+	    header->p_vaddr < VECTOR_LAST(&file->segments)->address +
+				      VECTOR_LAST(&file->segments)->memory_size)
 		return malformed(file, "its segments overlap or are out of order");
 	VECTOR_PUSH(&file->segments, (struct elf_segment){
 					     .address = header->p_vaddr,
