@@ -136,9 +136,11 @@ static struct error *list(const struct list_settings *settings, const char *name
 	AUTO_DESTROY(elf_file) struct elf_file *file = NULL;
 	AUTO_DESTROY(patch_plan) struct patch_plan *plan = NULL;
 	CLEANUP(table_deinit) struct table table = { 0 };
+	struct error *error = open_binary(name, &file);
 	struct screen screen;
 
-	TRY(open_binary(name, &file));
+	if (!file)
+		return error;
 	TRY(patch_plan_create(file, true, &settings->choice, &plan));
 	fill_table(&table, file, plan);
 	screen_open(&screen, settings->format == FORMAT_TABLE && !settings->no_pager);
