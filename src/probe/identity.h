@@ -13,7 +13,7 @@
 struct writer *identity_writer(void);
 
 // Moves the thread to a large ring. NULL if it has one, or none is free.
-struct writer *identity_grow(struct writer *writer);
+struct writer *identity_grow(struct writer *small);
 
 // Brackets the life of a task that shares this thread's memory and thread pointer.
 void identity_share(void);

@@ -14,7 +14,7 @@ struct program_files {
 	struct task_status status;
 };
 
-struct error *program_files_create(pid_t tid, struct program_files **files);
+struct error *program_files_create(pid_t tid, struct program_files **result);
 void program_files_destroy(struct program_files *files);
 DEFINE_AUTO_DESTROY(program_files)
 

@@ -15,7 +15,7 @@ def test_the_exit_status_and_streams_are_the_programs(weft):
 
 
 def test_the_program_sees_nothing_of_weft(weft):
-    script = "env; ls /proc/self/fd; grep -E '^(Sig[BI]|Threads|Tracer)' /proc/self/status; ulimit -a"
+    script = "env; ls /proc/self/fd; ulimit -a; grep -E '^(Sig[BI]|Thr|Tracer)' /proc/self/status"
     alone = run(["sh", "-c", script], cwd=weft.folder)
     assert weft.record("sh", "-c", script).stdout == alone.stdout
 
@@ -95,7 +95,8 @@ def test_functions_are_chosen(weft, options, calls):
 
 
 def test_a_pattern_that_matches_nothing_is_named(weft):
-    assert "-F 'smal' matched no" in weft.record(build(weft, "small"), options=["-F", "smal"]).stderr
+    result = weft.record(build(weft, "small"), options=["-F", "smal"])
+    assert "-F 'smal' matched no" in result.stderr
 
 
 def test_a_program_without_sleds_is_told_how_to_get_them(weft):
@@ -129,9 +130,9 @@ def test_times_are_those_of_clock_monotonic(weft, clock):
     start = weft.info()["start_monotonic_ns"]
     entries = [event for event in of_type(weft.events(), "enter") if event["name"] == "work"]
     assert len(entries) == 100
-    conversion_error_ns = 1000
+    tolerance_ns = 1000
     for before, entry, after in zip(marks[::2], entries, marks[1::2]):
-        assert before - conversion_error_ns <= start + entry["time_ns"] <= after + conversion_error_ns
+        assert before - tolerance_ns <= start + entry["time_ns"] <= after + tolerance_ns
 
 
 @pytest.mark.parametrize("batches, threads, calls", [(200, 10, 5), (2000, 1, 2), (1, 200, 20000)])
@@ -163,7 +164,8 @@ def test_a_million_frames_lose_nothing(weft):
 def test_threads_have_their_names(weft):
     weft.record(snippet(weft, """
         static void *run(void *unused) { pthread_setname_np(pthread_self(), "helper"); return 0; }
-        int main(void) { pthread_t t; pthread_create(&t, 0, run, 0); return pthread_join(t, 0); }"""))
+        int main(void) { pthread_t t; pthread_create(&t, 0, run, 0); return pthread_join(t, 0); }
+        """))
     assert [thread["name"] for thread in weft.info()["thread_list"]] == ["program", "helper"]
 
 

@@ -7,7 +7,12 @@
 #include "trace_checks.h"
 #include "unit.h"
 
-enum { FUNCTIONS = 6, THREADS = 2, OWN_LOW = 0x10000000, OWN_HIGH = 0x10100000 };
+enum {
+	FUNCTIONS = 6,
+	THREADS = 2,
+	OWN_LOW = 0x10000000,
+	OWN_HIGH = 0x10100000
+};
 
 struct rig {
 	int fd;
@@ -36,8 +41,8 @@ static void rig_init(struct rig *rig, bool fast)
 		rig->ops[i] = (uint16_t)(CALL_OP_FIRST_FUNCTION + rig->functions[i]);
 	}
 	for (int i = 0; i < THREADS; i++) {
-		uint32_t thread =
-			trace_writer_add_thread(rig->writer, &(struct trace_thread){ 1, 1 + i, "" });
+		uint32_t thread = trace_writer_add_thread(rig->writer,
+							  &(struct trace_thread){ 1, 1 + i, "" });
 		uint64_t offset = (uint64_t)i << 32;
 
 		call_tracker_init(&rig->trackers[i], rig->writer, thread, &rig->sites, &rig->sides);
@@ -82,8 +87,11 @@ static char *rig_finish(struct rig *rig)
 //   L.  land;  C.  S.  a coroutine or signal stack of 64 KiB starts here;  T.  go on in this thread
 static void run_word(struct rig *rig, const char *word)
 {
-	static const char kinds[] = { [SITE_ENTER] = '+', [SITE_RETURN] = '-', [SITE_TAIL] = '>',
-				      [SITE_ENTER_ONLY] = '!', '\0' };
+	static const char kinds[] = { [SITE_ENTER] = '+',
+				      [SITE_RETURN] = '-',
+				      [SITE_TAIL] = '>',
+				      [SITE_ENTER_ONLY] = '!',
+				      '\0' };
 	uint64_t number = strtoull(word + 2, NULL, 16);
 	const struct stack_range range = { number, number + 0x10000 };
 
@@ -156,8 +164,7 @@ static void a_coroutine_is_suspended_and_resumed(void **state)
 
 static void a_coroutine_moves_between_threads(void **state)
 {
-	expect("C.500000 +b50ff00 T.1 -b50ff00",
-	       "@1 b( @2 )switched=1 thread:2 b~1( )=0");
+	expect("C.500000 +b50ff00 T.1 -b50ff00", "@1 b( @2 )switched=1 thread:2 b~1( )=0");
 }
 
 static void a_stack_in_a_frame_ends_with_it(void **state)
@@ -169,8 +176,8 @@ static void a_stack_in_a_frame_ends_with_it(void **state)
 
 static void unannounced_stacks_are_told_apart_by_distance(void **state)
 {
-	expect("+a51ff00 +b50ff00 +c51fe00 -b50ff00",
-	       "@1 a( @2 )switched=1 b( @3 )switched=1 a~1( c( @4 )switched=1 )switched=1 b~1( )=0");
+	expect("+a51ff00 +b50ff00 +c51fe00 -b50ff00", "@1 a( @2 )switched=1 b( @3 )switched=1 a~1( "
+						      "c( @4 )switched=1 )switched=1 b~1( )=0");
 }
 
 static void a_close_neighbour_is_split_off_when_the_upper_stack_resumes(void **state)
@@ -198,9 +205,11 @@ static void any_events_give_a_sound_trace(void **state)
 		rig_init(&rig, round % 2);
 		for (int i = 0; i < 200; i++) {
 			char action = actions[random_below(&seed, sizeof(actions) - 1)];
-			uint64_t number = action == 'T' ? random_below(&seed, THREADS) : random_sp(&seed);
-			AUTO_FREE char *word = xasprintf("%c%c%lx", action,
-							 (int)('a' + random_below(&seed, FUNCTIONS)), number);
+			uint64_t number =
+				action == 'T' ? random_below(&seed, THREADS) : random_sp(&seed);
+			AUTO_FREE char *word =
+				xasprintf("%c%c%lx", action,
+					  (int)('a' + random_below(&seed, FUNCTIONS)), number);
 
 			run_word(&rig, word);
 		}

@@ -44,10 +44,12 @@ static void stubs_go_beneath_or_else_far_above_the_heap(void **state)
 
 	parse(&mappings, layout, strlen(layout));
 	assert_int_equal(mappings_reserve_near(&mappings, 0x400000, 0x500000, 0x200000), 0x200000);
-	assert_int_equal(mappings_reserve_near(&mappings, 0x400000, 0x500000, 0x200000), 0x801ff000);
+	assert_int_equal(mappings_reserve_near(&mappings, 0x400000, 0x500000, 0x200000),
+			 0x801ff000);
 	assert_int_equal(mappings_reserve_near(&mappings, 0x7f0000100000, 0x7f0000200000, 0x1000),
 			 0x7efffffff000);
-	assert_int_equal(mappings_reserve_near(&mappings, 0x400000, 0x500000, UINT64_C(1) << 31), 0);
+	assert_int_equal(mappings_reserve_near(&mappings, 0x400000, 0x500000, UINT64_C(1) << 31),
+			 0);
 }
 
 static void mangled_text_is_read_within_bounds(void **state)
@@ -61,7 +63,8 @@ static void mangled_text_is_read_within_bounds(void **state)
 
 		memcpy(text, layout, sizeof(layout));
 		for (int i = 0; i < 8; i++)
-			text[random_below(&seed, sizeof(layout))] = " \n-x0"[random_below(&seed, 5)];
+			text[random_below(&seed, sizeof(layout))] =
+				" \n-x0"[random_below(&seed, 5)];
 		parse(&mappings, text, size);
 		VECTOR_FOR_EACH(mapping, &mappings.list)
 			assert_true(strlen(mapping->path) < size);

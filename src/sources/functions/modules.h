@@ -32,7 +32,7 @@ void modules_deinit(struct modules *modules);
 
 // Finds or plans the file that thread `tid` has mapped.
 struct error *modules_open(struct modules *modules, pid_t tid, const struct mapping *mapping,
-			   bool is_executable, struct module **module);
+			   bool is_executable, struct module **result);
 
 // Gives the site's function its number in the trace. False if there is no such site.
 bool modules_name_site(struct modules *modules, uint32_t site);
