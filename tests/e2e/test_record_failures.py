@@ -146,9 +146,10 @@ def test_a_signal_to_weft_alone_leaves_the_program_running(weft):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_scribbling_on_the_rings_harms_nobody(weft, seed):
-    assert "overwrote" in weft.record(build(weft, "scribbler"), seed).stderr
+    assert "gap" in weft.record(build(weft, "scribbler"), seed).stderr
     info = weft.info()
-    assert info["complete"] is True and info["gaps"]
+    assert info["complete"] is True
+    assert any("overwrote" in gap["reason"] for gap in info["gaps"])
     assert weft.calls()["work"] > 0
 
 

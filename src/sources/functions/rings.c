@@ -62,6 +62,12 @@ bool ring_report_loss(struct function_source *source, struct ring *ring, uint64_
 	if (!lost)
 		return false;
 	call_tracker_close_all(tracker, 0);
+	// A probe that may sleep never drops an event, so the count is not its own.
+	if (source->injection_options.wait_when_full &&
+	    !SHARED_LOAD(image_pool(ring->image)->control.modes)) {
+		ring_report_damage(source, ring->image, NULL);
+		return true;
+	}
 	add_gap(source, ring->thread->trace_thread, call_encoder_time(tracker->encoder), lost,
 		"the thread's ring was full");
 	return true;
