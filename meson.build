@@ -8,7 +8,6 @@ project(
 )
 
 cc = meson.get_compiler('c')
-fs = import('fs')
 
 add_project_arguments(
   '-D_GNU_SOURCE',
@@ -49,9 +48,7 @@ foreach layer : [
   'base', 'trace', 'symbols', 'probe', 'patch', 'process', 'sources', 'record', 'analysis',
   'export', 'cli',
 ]
-  if fs.exists('src' / layer / 'meson.build')
-    subdir('src' / layer)
-  endif
+  subdir('src' / layer)
 endforeach
 
 core = static_library('weft', sources, include_directories: includes, dependencies: libraries)

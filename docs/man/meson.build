@@ -14,9 +14,6 @@ foreach page : [
   'weft-replay',
   'weft-report',
 ]
-  if not fs.exists(page + '.1.scd')
-    continue
-  endif
   products += custom_target(
     input: page + '.1.scd',
     output: page + '.1',

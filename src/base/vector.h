@@ -14,7 +14,7 @@ __attribute__((returns_nonnull)) void *vector_grow(void *items, size_t *capacity
 						   size_t item_size);
 
 #define VECTOR_RESERVE(vector, wanted)                                                             \
-	((wanted) > (vector)->capacity                                                             \
+	(!(vector)->items || (wanted) > (vector)->capacity                                         \
 		 ? (void)((vector)->items = vector_grow((vector)->items, &(vector)->capacity,      \
 							(wanted), sizeof(*(vector)->items)))       \
 		 : (void)0)
