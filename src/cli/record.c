@@ -74,14 +74,7 @@ static const struct option_spec specs[] = {
 
 static void record_settings_deinit(struct record_settings *settings)
 {
-	struct function_choice *choice = &settings->recording.functions.choice;
-
-	VECTOR_FOR_EACH(pattern, &choice->included)
-		pattern_deinit(pattern);
-	VECTOR_FOR_EACH(pattern, &choice->excluded)
-		pattern_deinit(pattern);
-	VECTOR_DEINIT(&choice->included);
-	VECTOR_DEINIT(&choice->excluded);
+	function_choice_deinit(&settings->recording.functions.choice);
 	VECTOR_DEINIT(&settings->included);
 	VECTOR_DEINIT(&settings->excluded);
 }
