@@ -29,7 +29,7 @@ which a thread waited for weft, so that nothing would be lost.
 *--no-pager*
 	Write straight to the terminal.
 
-*-i*, *--from*, *--to*, *--tid*, *-F*, *-N*, *-D*, *-t*, *--wall-clock*
+*-i*, *--input*, *--from*, *--to*, *--tid*, *-F*, *--function*, *-N*, *--exclude*, *-D*, *--depth*, *-t*, *--least-duration*, *--wall-clock*
 	As in *weft-replay*(1). Those that choose events add a count of what they
 	choose. All else still describes the whole trace.
 

@@ -82,7 +82,7 @@ Functions that share a name have a row each, marked with module and source line.
 *--no-pager*
 	Write straight to the terminal.
 
-*-i*, *--from*, *--to*, *--tid*, *-F*, *-N*, *-D*, *-t*, *--wall-clock*
+*-i*, *--input*, *--from*, *--to*, *--tid*, *-F*, *--function*, *-N*, *--exclude*, *-D*, *--depth*, *-t*, *--least-duration*, *--wall-clock*
 	Choose what to read, as in *weft-replay*(1).
 
 # FILTERS

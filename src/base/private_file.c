@@ -165,6 +165,9 @@ struct error *private_file_publish(struct private_file *file, bool keep_old)
 
 	AUTO_FREE char *old = xasprintf("%s.old", file->path);
 
+	// ext4 first flushes a file that is renamed over another, which can take seconds.
+	if (keep_old && access(file->path, F_OK) == 0)
+		unlink(old);
 	if (keep_old && rename(file->path, old) != 0 && errno != ENOENT)
 		return error_remedy(error_errno("cannot rename %s to %s", file->path, old),
 				    "move it away, or name another file");

@@ -27,6 +27,16 @@ static inline uint32_t site_word(uint32_t function, enum site_kind kind)
 	return function << SITE_KIND_BITS | kind;
 }
 
+static inline uint32_t site_function_of(uint32_t word)
+{
+	return word >> SITE_KIND_BITS;
+}
+
+static inline enum site_kind site_kind_of(uint32_t word)
+{
+	return (enum site_kind)(word & ((1 << SITE_KIND_BITS) - 1));
+}
+
 enum probe_hook {
 	// At the first instruction of a function.
 	HOOK_LOADER,      // _dl_debug_state

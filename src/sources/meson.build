@@ -3,6 +3,7 @@ sources += files(
   'functions/call_tracker.c',
   'functions/code_writer.c',
   'functions/doorbells.c',
+  'functions/fast_loop.c',
   'functions/follow.c',
   'functions/inject.c',
   'functions/modules.c',

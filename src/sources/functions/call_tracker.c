@@ -1,17 +1,9 @@
 #include "sources/functions/call_tracker.h"
 
-#include "sources/clock.h"
-
-// Set in a frame whose end changes more than the depth, so that the fast loop leaves it alone.
-#define FRAME_BOUNDARY UINT32_C(0x80000000)
-
 // Abandoned frames this far beneath the rest of a guessed stack were on another one.
 enum {
 	SPLIT_DISTANCE = 4 << 10,
-	FRAME_HEADROOM = 64
 };
-
-_Static_assert(SITE_RETURN - 1 == EXIT_RETURN && SITE_TAIL - 1 == EXIT_TAIL, "see the fast loop");
 
 static size_t view_depth(void *context)
 {
@@ -20,7 +12,7 @@ static size_t view_depth(void *context)
 
 static uint32_t function_of(const struct call_tracker *tracker, const struct frame *frame)
 {
-	return tracker->sites->functions[frame->site & ~FRAME_BOUNDARY];
+	return tracker->sites->functions[site_function_of(frame->return_word)];
 }
 
 static struct open_call view_call_at(void *context, size_t level)
@@ -69,7 +61,7 @@ void call_tracker_init(struct call_tracker *tracker, struct trace_writer *writer
 	const struct call_stack_view view = { tracker, view_depth, view_call_at };
 
 	*tracker = (struct call_tracker){ .sites = sites, .layout.sides = sides };
-	VECTOR_PUSH(&tracker->frames, (struct frame){ .site = UINT32_MAX });
+	VECTOR_PUSH(&tracker->frames, (struct frame){ .boundary = true });
 	tracker->encoder = call_encoder_create(writer, thread, view);
 }
 
@@ -87,64 +79,6 @@ void call_tracker_set_stack(struct call_tracker *tracker, struct stack_range own
 	tracker->layout.signal = (struct stack_range){ 0 };
 	tracker->frames.items[0].sp = own.high;
 	update_floor(tracker);
-}
-
-size_t call_tracker_run(struct call_tracker *tracker, const struct slot *slots, size_t count,
-			struct deadline deadline)
-{
-	VECTOR_RESERVE(&tracker->frames, tracker->frames.count + FRAME_HEADROOM);
-
-	const struct call_room room = call_encoder_room(tracker->encoder, count);
-	const struct frame *last_frame = tracker->frames.items + tracker->frames.capacity - 1;
-	const uint16_t *ops = tracker->sites->ops;
-	const uint32_t site_count = tracker->sites->count;
-	const uint64_t floor = tracker->floor;
-	struct frame *top = innermost(tracker);
-	uint32_t *long_delta = room.long_deltas;
-	uint64_t last_ns = call_encoder_time(tracker->encoder);
-	size_t taken = 0;
-
-	for (count = count < room.events ? count : room.events; taken < count; taken++) {
-		const volatile struct slot *shared = &slots[taken];
-		const struct slot slot = { shared->low, shared->high };
-		uint32_t site = slot_word(slot) >> SITE_KIND_BITS;
-		uint32_t kind = slot_word(slot) & ((1 << SITE_KIND_BITS) - 1);
-		uint64_t age = (deadline.ticks - slot_ticks(slot)) << (64 - SLOT_TICK_BITS) >>
-			       (64 - SLOT_TICK_BITS);
-		uint64_t ns = deadline.ns - (age * deadline.scale >> CLOCK_SCALE_SHIFT);
-		uint64_t sp = slot_sp(slot), delta = ns - last_ns;
-		uint16_t op;
-
-		if (__builtin_expect((age | delta) > INT32_MAX, 0))
-			break;
-		if (kind == SITE_ENTER) {
-			if (__builtin_expect(site >= site_count || !(op = ops[site]) ||
-						     sp >= top->sp || sp < floor ||
-						     top == last_frame,
-					     0))
-				break;
-			*++top = (struct frame){ sp, ns, 0, site };
-		} else {
-			if (__builtin_expect(top->site != site || top->sp != sp ||
-						     kind == SITE_ENTER_ONLY,
-					     0))
-				break;
-			op = (uint16_t)(kind - 1);
-			top--;
-		}
-		*long_delta = (uint32_t)delta;
-		long_delta += delta >= CALL_DELTA_ESCAPE;
-		room.deltas[taken] = delta < CALL_DELTA_ESCAPE ? (uint8_t)delta : CALL_DELTA_ESCAPE;
-		room.ops[taken] = op;
-		last_ns = ns;
-	}
-	size_t depth = (size_t)(top - tracker->frames.items) + 1;
-
-	tracker->calls += (taken + depth - tracker->frames.count) / 2;
-	tracker->frames.count = depth;
-	call_encoder_commit(tracker->encoder, taken, (size_t)(long_delta - room.long_deltas),
-			    last_ns);
-	return taken;
 }
 
 static void forget_stacks_in(struct call_tracker *tracker, struct stack_range range,
@@ -241,7 +175,7 @@ static void resume(struct call_tracker *tracker, struct side_stack *side, uint64
 	if (!side->suspended.count)
 		return;
 	enter_side(tracker, side);
-	side->suspended.items[0].site |= FRAME_BOUNDARY;
+	side->suspended.items[0].boundary = true;
 	VECTOR_FOR_EACH(frame, &side->suspended) {
 		frame->start_ns = time_ns;
 		call_encoder_resume(tracker->encoder, time_ns, function_of(tracker, frame),
@@ -336,16 +270,22 @@ static void push(struct call_tracker *tracker, uint32_t site, uint64_t sp, uint6
 	call_encoder_enter(tracker->encoder, time_ns, tracker->sites->functions[site]);
 	bool starts = extend_stack(tracker, sp);
 
-	VECTOR_PUSH(&tracker->frames, (struct frame){ sp, time_ns, 0, site });
+	VECTOR_PUSH(&tracker->frames,
+		    (struct frame){ sp, time_ns, 0, site_word(site, SITE_RETURN) });
 	update_floor(tracker);
 	if (starts || tracker->floor != floor)
-		innermost(tracker)->site |= FRAME_BOUNDARY;
+		innermost(tracker)->boundary = true;
 	tracker->calls++;
 }
 
 void call_tracker_event(struct call_tracker *tracker, uint32_t site, enum site_kind kind,
 			uint64_t sp, uint64_t time_ns)
 {
+	static const enum exit_how how_ended[] = {
+		[SITE_RETURN] = EXIT_RETURN,
+		[SITE_TAIL] = EXIT_TAIL,
+		[SITE_ENTER_ONLY] = EXIT_UNTIMED,
+	};
 	bool enters = kind == SITE_ENTER || kind == SITE_ENTER_ONLY;
 
 	time_ns = not_before_last(tracker, time_ns);
@@ -354,8 +294,7 @@ void call_tracker_event(struct call_tracker *tracker, uint32_t site, enum site_k
 		push(tracker, site, sp, time_ns);
 	// The function may differ, where one has jumped into the middle of another.
 	if (kind != SITE_ENTER && tracker->frames.count > 1 && innermost(tracker)->sp == sp) {
-		pop_to(tracker, tracker->frames.count - 1, time_ns,
-		       enters ? EXIT_UNTIMED : (enum exit_how)(kind - 1));
+		pop_to(tracker, tracker->frames.count - 1, time_ns, how_ended[kind]);
 		end_inner_stacks(tracker, time_ns);
 	}
 	update_floor(tracker);
@@ -388,9 +327,9 @@ static void note_new_stack(struct call_tracker *tracker, struct stack_range rang
 		return;
 	while (owner > 0 && tracker->frames.items[owner].sp < range.high)
 		owner--;
-	tracker->frames.items[owner].site |= FRAME_BOUNDARY;
+	tracker->frames.items[owner].boundary = true;
 	if (owner + 1 < own_end)
-		tracker->frames.items[owner + 1].site |= FRAME_BOUNDARY;
+		tracker->frames.items[owner + 1].boundary = true;
 	VECTOR_FOR_EACH(inner, &tracker->inner_stacks)
 		known |= inner->range.low == range.low && inner->owner_depth == owner;
 	if (owner && !known)

@@ -13,6 +13,10 @@
 #include "sources/functions/stack_layout.h"
 #include "trace/call_encoder.h"
 
+enum {
+	TRACKER_BATCH_MAX = 1024
+}; // a batch stays in the first-level cache
+
 // What the tracker knows of each site's function. Both arrays have `count` items.
 struct site_numbers {
 	uint32_t *functions; // the trace's number for it, once it has been called
@@ -59,7 +63,7 @@ void call_tracker_deinit(struct call_tracker *tracker);
 void call_tracker_set_stack(struct call_tracker *tracker, struct stack_range own);
 
 // Takes ordinary events from memory that may be changing, and stops before the first other one.
-// Returns how many it took.
+// Returns how many it took, of 1 to TRACKER_BATCH_MAX.
 size_t call_tracker_run(struct call_tracker *tracker, const struct slot *slots, size_t count,
 			struct deadline deadline);
 

@@ -5,9 +5,7 @@
 #include "sources/functions/rings.h"
 #include "sources/functions/threads.h"
 
-// The writer gets room back after this many slots.
 enum {
-	BATCH_SLOTS = 8192,
 	NESTING_MAX = 64,
 	USUAL_THREAD_STACK = 8 << 20
 };
@@ -183,8 +181,8 @@ static void take_record(const struct reading *reading, enum record_type type,
 static bool take_event(const struct reading *reading, const struct item *item)
 {
 	struct call_tracker *tracker = &reading->ring->thread->tracker;
-	uint32_t word = slot_word(item->slot), site = word >> SITE_KIND_BITS;
-	enum site_kind kind = word & ((1 << SITE_KIND_BITS) - 1);
+	uint32_t word = slot_word(item->slot), site = site_function_of(word);
+	enum site_kind kind = site_kind_of(word);
 	bool enters = kind == SITE_ENTER || kind == SITE_ENTER_ONLY;
 
 	if (!slot_sp(item->slot) || site >= reading->source->modules.sites.count)
@@ -252,8 +250,8 @@ static bool read_batch(const struct reading *reading)
 	uint64_t unread = ring->head - ring->tail;
 	size_t count = (unread < to_end ? unread : to_end) / sizeof(struct slot);
 
-	if (count > BATCH_SLOTS)
-		count = BATCH_SLOTS;
+	if (count > TRACKER_BATCH_MAX)
+		count = TRACKER_BATCH_MAX;
 	size_t taken = call_tracker_run(&ring->thread->tracker, slot_at(ring, ring->tail), count,
 					reading->deadline);
 

@@ -12,7 +12,8 @@ struct frame {
 	uint64_t sp; // where its return address is
 	uint64_t start_ns;
 	uint64_t earlier_ns; // how long a coroutine's call ran before it was resumed
-	uint32_t site;       // the function, and perhaps FRAME_BOUNDARY
+	uint32_t return_word;
+	uint32_t boundary; // its end changes more than the depth, so the fast loop leaves it alone
 };
 
 struct side_stack {
