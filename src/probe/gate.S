@@ -1,13 +1,16 @@
 // The probe's fast path, and its doors into C.
 //
-// An event is committed by moving the ring's head. A signal handler may trace at any point in
-// between, and may never return, so nothing is reserved and every store is a compare-and-exchange:
-// if the handler used the slot or moved the head, the store fails and the event is written again.
-// Only this thread writes the ring, so none of them needs a lock prefix.
+// An event is committed by moving the ring's head. A signal handler may trace at any point before
+// that, and may never return, so nothing is reserved, and an interrupted write must not go on.
+//
+// Where libc has registered restartable sequences, the kernel sees to that, and the stores are
+// plain. Elsewhere each is a compare-and-exchange, which fails if a handler has used the slot or
+// moved the head; only this thread writes the ring, so none needs a lock prefix. Either way, an
+// interrupted event is written again by the slow path.
 
 #include "probe/offsets.h"
 
-#define SAVED 64 // the eight words that the gate pushes
+#define SAVED 40 // the five words that the gate pushes
 
 	.section .header, "a"
 	.globl probe_start
@@ -15,19 +18,23 @@
 probe_start: // struct probe_header
 	.long gate, gate_end, event_entry, hook_entry
 	.long key_loaded - 4, writers_loaded - 8, slow_event_address, slow_hook_address
-	.long slow_event, slow_hook
+	.long sequence_start_address, sequence_abort_address
+	.long slow_event, slow_hook, sequence_start, sequence_abort
 
 .macro restore
 	pop %rax
 	add $127, %al // sets the overflow flag as it was
 	sahf
-	pop %r8
 	pop %rdi
 	pop %rsi
-	pop %rbx
 	pop %rdx
-	pop %rcx
 	pop %rax
+.endm
+
+// The kernel reads the descriptor for as long as it is set, and this gate may be unmapped.
+.macro end_sequence
+	mov WRITER_SEQUENCE(%rsi), %rdi
+	movq $0, %fs:(%rdi)
 .endm
 
 	.text
@@ -35,16 +42,12 @@ probe_start: // struct probe_header
 gate:
 event_entry:
 	push %rax
-	push %rcx
 	push %rdx
-	push %rbx
 	push %rsi
 	push %rdi
-	push %r8
 	lahf
 	seto %al
 	push %rax
-.Lretry:
 	mov %fs:0x7fffffff, %eax
 key_loaded:
 	movabs $0, %rsi
@@ -53,31 +56,73 @@ writers_loaded:
 	movzwl WRITERS_TO_BY_KEY(%rsi, %rax, 2), %eax
 	shl $WRITER_SHIFT, %eax
 	add %rax, %rsi
+	mov WRITER_SEQUENCE(%rsi), %rdi
+	test %rdi, %rdi
+	jz .Lexchange
+	lea sequence(%rip), %rax
+	mov %rax, %fs:(%rdi)
+sequence_start:
+	mov WRITERS_TO_HEADS(%rsi), %rdi
+	cmp WRITER_LIMIT(%rsi), %rdi
+	jae sequence_abort
+	and WRITER_MASK(%rsi), %edi
+	add WRITER_SLOTS(%rsi), %rdi
+	mov SAVED + STUB_WORD(%rsp), %eax
+	mov %eax, 4(%rdi)
+	rdtsc
+	mov %eax, (%rdi)
+	lea SAVED + STUB_STACK(%rsp), %rax
+	shl $16, %rax
+	mov %dx, %ax
+	mov %rax, 8(%rdi)
+	addq $16, WRITERS_TO_HEADS(%rsi)
+sequence_end:
+	end_sequence
+	restore
+	ret $STUB_STACK - 8
+
+.Lexchange:
+	push %rcx
+	push %rbx
+	push %r8
 	mov WRITERS_TO_HEADS(%rsi), %r8
 	cmp WRITER_LIMIT(%rsi), %r8
-	jae .Lslow
+	jae .Lexchange_failed
 	mov WRITER_MASK(%rsi), %edi
 	and %r8d, %edi
 	add WRITER_SLOTS(%rsi), %rdi
-	mov SAVED + STUB_WORD(%rsp), %ebx
-	lea SAVED + STUB_STACK(%rsp), %rcx
+	mov 24 + SAVED + STUB_WORD(%rsp), %ebx
+	lea 24 + SAVED + STUB_STACK(%rsp), %rcx
 	shl $32, %rbx
 	shl $16, %rcx
+	prefetchw 512(%rdi)
 	rdtsc
 	or %rax, %rbx
 	mov %dx, %cx
 	mov (%rdi), %rax
 	mov 8(%rdi), %rdx
 	cmp WRITERS_TO_HEADS(%rsi), %r8 // so the old contents are no committed event
-	jne .Lretry
+	jne .Lexchange_failed
 	cmpxchg16b (%rdi)
-	jne .Lretry
+	jne .Lexchange_failed
 	mov %r8, %rax
 	add $16, %r8
 	cmpxchg %r8, WRITERS_TO_HEADS(%rsi)
-	jne .Lretry
+	jne .Lexchange_failed
+	pop %r8
+	pop %rbx
+	pop %rcx
 	restore
 	ret $STUB_STACK - 8
+.Lexchange_failed:
+	pop %r8
+	pop %rbx
+	pop %rcx
+	jmp .Lslow
+
+	.long SEQUENCE_SIGNATURE
+sequence_abort:
+	end_sequence
 .Lslow:
 	restore
 	jmp *slow_event_address(%rip)
@@ -85,7 +130,13 @@ writers_loaded:
 hook_entry:
 	jmp *slow_hook_address(%rip)
 
-	.p2align 3
+	.p2align 5
+sequence: // struct rseq_cs
+	.long 0, 0
+sequence_start_address:
+	.quad 0, sequence_end - sequence_start
+sequence_abort_address:
+	.quad 0
 slow_event_address:
 	.quad 0
 slow_hook_address:

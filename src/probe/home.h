@@ -24,7 +24,9 @@ struct probe_header {
 	uint32_t event_entry, hook_entry;
 	// Blanks in the gate.
 	uint32_t key_offset_field, writers_field, slow_event_field, slow_hook_field;
-	uint32_t slow_event, slow_hook;
+	uint32_t sequence_start_field, sequence_abort_field;
+	// What goes in them.
+	uint32_t slow_event, slow_hook, sequence_start, sequence_abort;
 };
 
 struct probe_config {
@@ -33,7 +35,7 @@ struct probe_config {
 	uint32_t recorder;      // what the pool's field holds while the recorder lives
 	uint32_t key_offset;    // of libc's cached thread id, from the thread pointer
 	bool wait_when_full;
-	bool mangled_jump_buffers;
+	bool glibc;
 	char pool_name[8];
 } __attribute__((aligned(PROBE_PAGE)));
 
@@ -65,6 +67,7 @@ struct module_notes {
 struct writer {
 	uint64_t limit; // the gate writes only below this position
 	struct slot *slots;
+	uint64_t sequence; // rseq_cs, from the thread pointer; 0 if the thread has none
 	uint32_t mask;
 	uint32_t generation;
 	uint32_t key;
@@ -83,7 +86,9 @@ struct probe_state {
 	uint8_t early_thread[PROBE_PAGE];
 	bool quiet, coarse; // see enum pool_mode
 	bool foreign_ids;
-	bool key_verified; // the cached thread id has been seen to be one
+	bool key_verified;    // the cached thread id has been seen to be one
+	bool rseq_distrusted; // the program manages restartable sequences itself
+	uint64_t rseq_offset; // of libc's struct rseq from the thread pointer, or 0
 	int32_t forker_pid;
 	struct new_stack new_stacks[NEW_STACK_COUNT];
 	struct module_notes modules;
@@ -122,6 +127,7 @@ struct probe_home {
 _Static_assert(sizeof(struct writer) == sizeof(struct ring_head), "the gate uses one index");
 _Static_assert(offsetof(struct writer, limit) == WRITER_LIMIT, "see offsets.h");
 _Static_assert(offsetof(struct writer, slots) == WRITER_SLOTS, "see offsets.h");
+_Static_assert(offsetof(struct writer, sequence) == WRITER_SEQUENCE, "see offsets.h");
 _Static_assert(offsetof(struct writer, mask) == WRITER_MASK, "see offsets.h");
 _Static_assert(HOME_OFFSET(tables.by_key) - HOME_OFFSET(writers) == WRITERS_TO_BY_KEY,
 	       "see offsets.h");

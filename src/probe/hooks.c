@@ -61,7 +61,7 @@ static void land_in_jump_buffer(const uint64_t *buffer)
 {
 	uint64_t sp = buffer[JUMP_BUFFER_SP];
 
-	if (home()->config.mangled_jump_buffers)
+	if (home()->config.glibc)
 		sp = (sp >> GLIBC_POINTER_ROTATION | sp << (64 - GLIBC_POINTER_ROTATION)) ^
 		     thread_word(GLIBC_POINTER_GUARD);
 	if (sp >> 47 == 0)

@@ -6,7 +6,10 @@
 #define WRITER_SHIFT 6 // writers and ring headers are both one cache line
 #define WRITER_LIMIT 0
 #define WRITER_SLOTS 8
-#define WRITER_MASK 16
+#define WRITER_SEQUENCE 16
+#define WRITER_MASK 24
+
+#define SEQUENCE_SIGNATURE 0x53053053 // the one with which glibc registers
 
 // From the first writer to the table of rings by cached thread id, and to the first ring header.
 #define WRITERS_TO_BY_KEY 0x20000

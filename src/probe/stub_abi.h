@@ -60,6 +60,6 @@ enum syscall_sequel {
 };
 
 // The x86-64 system calls that HOOK_SYSCALL must see: clone, fork, vfork, execve, sigaltstack,
-// prctl, exit_group, unshare, setns, seccomp, execveat and clone3. Others are harmless to hook,
-// except exit, which may run with no stack, and rt_sigreturn.
-#define HOOKED_SYSCALLS 56, 57, 58, 59, 131, 157, 231, 272, 308, 317, 322, 435
+// prctl, exit_group, unshare, setns, seccomp, execveat, rseq and clone3. Others are harmless to
+// hook, except exit, which may run with no stack, and rt_sigreturn.
+#define HOOKED_SYSCALLS 56, 57, 58, 59, 131, 157, 231, 272, 308, 317, 322, 334, 435

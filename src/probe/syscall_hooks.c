@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/prctl.h>
+#include <linux/rseq.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 #include <signal.h>
@@ -10,6 +11,9 @@
 #include "probe/emit.h"
 #include "probe/identity.h"
 #include "probe/kernel.h"
+
+// glibc keeps its struct rseq in the thread's control block, or just past its static TLS.
+#define LIBC_RSEQ_REACH (UINT64_C(1) << 20)
 
 static enum syscall_sequel before_clone(uint64_t flags)
 {
@@ -71,6 +75,25 @@ static void before_exit(uint64_t code)
 	union record_payload status = { .value = { (uint8_t)code } };
 
 	emit(RECORD_ENTRY(RECORD_EXIT, status, value));
+}
+
+// libc registers the same place in every thread. Anything else is the program's own doing.
+static void before_rseq(const struct saved_registers *registers)
+{
+	struct probe_state *state = &home()->state;
+	uint64_t offset = registers->rdi - thread_word(0);
+	bool usual = !(uint32_t)registers->rdx && (uint32_t)registers->r10 == SEQUENCE_SIGNATURE;
+
+	if (usual && !state->rseq_offset && offset + LIBC_RSEQ_REACH < 2 * LIBC_RSEQ_REACH)
+		state->rseq_offset = offset;
+	if (!(registers->rdx & RSEQ_FLAG_UNREGISTER) && (usual || offset != state->rseq_offset))
+		return;
+	state->rseq_distrusted = true;
+
+	struct writer *writer = identity_writer();
+
+	if (writer)
+		writer->sequence = 0;
 }
 
 // From here on, reading the TSC would raise SIGSEGV.
@@ -145,6 +168,10 @@ enum syscall_sequel before_system_call(const struct saved_registers *registers)
 		break;
 	case SYS_seccomp:
 		before_seccomp_call(registers);
+		break;
+	case SYS_rseq:
+		if (home()->config.glibc)
+			before_rseq(registers);
 		break;
 	case SYS_exit_group:
 		before_exit(registers->rdi);

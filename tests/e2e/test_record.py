@@ -173,3 +173,14 @@ def test_doctor_makes_a_trial_recording(unprivileged_weft):
     checks = {check["name"]: check for check in unprivileged_weft.json("doctor")["checks"]}
     assert checks["functions"]["works"] is True
     assert os.listdir(unprivileged_weft.folder) == ["weft"]
+
+
+@pytest.mark.parametrize("rseq", [0, 1])
+def test_a_storm_of_signals_loses_and_doubles_nothing(weft, rseq):
+    result = weft.record(build(weft, "storm"), options=["-F", "in_*"],
+                         env={"GLIBC_TUNABLES": f"glibc.pthread.rseq={rseq}"})
+    begun, ended, handled = map(int, result.stdout.split())
+    calls = weft.calls()
+    assert ended <= calls["in_loop"] <= begun
+    assert calls["in_handler"] == handled
+    assert weft.info()["gaps"] == []

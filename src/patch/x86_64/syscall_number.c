@@ -37,7 +37,8 @@ const char *hooked_syscall_name(uint64_t number)
 	static const uint16_t numbers[] = { HOOKED_SYSCALLS };
 	static const char *const names[] = { "clone",       "fork",    "vfork",      "execve",
 					     "sigaltstack", "prctl",   "exit_group", "unshare",
-					     "setns",       "seccomp", "execveat",   "clone3" };
+					     "setns",       "seccomp", "execveat",   "rseq",
+					     "clone3" };
 
 	_Static_assert(ARRAY_LENGTH(numbers) == ARRAY_LENGTH(names), "each number needs a name");
 	for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++)

@@ -35,6 +35,11 @@ static void fill_blank(uint8_t *gate, uint32_t field, uint64_t value, size_t siz
 	memcpy(gate + field - probe_header()->gate, &value, size);
 }
 
+static uint64_t in_gate(const struct code_site *site, uint32_t offset)
+{
+	return site->stubs + offset - probe_header()->gate;
+}
+
 static struct error *write_gate(const struct code_site *site)
 {
 	const struct probe_header *probe = probe_header();
@@ -45,6 +50,10 @@ static struct error *write_gate(const struct code_site *site)
 	fill_blank(gate, probe->writers_field, site->home + HOME_OFFSET(writers), sizeof(uint64_t));
 	fill_blank(gate, probe->slow_event_field, site->home + probe->slow_event, sizeof(uint64_t));
 	fill_blank(gate, probe->slow_hook_field, site->home + probe->slow_hook, sizeof(uint64_t));
+	fill_blank(gate, probe->sequence_start_field, in_gate(site, probe->sequence_start),
+		   sizeof(uint64_t));
+	fill_blank(gate, probe->sequence_abort_field, in_gate(site, probe->sequence_abort),
+		   sizeof(uint64_t));
 	return process_memory_write(site->memory, site->stubs, gate, size);
 }
 
@@ -91,8 +100,8 @@ struct error *write_patches(const struct code_site *site, const struct patch_pla
 	const struct patch_placement placement = {
 		.load_bias = site->load_bias,
 		.stub_address = site->stubs + gate_size(),
-		.event_entry = site->stubs + probe->event_entry - probe->gate,
-		.hook_entry = site->stubs + probe->hook_entry - probe->gate,
+		.event_entry = in_gate(site, probe->event_entry),
+		.hook_entry = in_gate(site, probe->hook_entry),
 		.first_function = site->first_function,
 	};
 	CLEANUP(patch_image_deinit) struct patch_image image;

@@ -108,7 +108,7 @@ static struct error *write_probe(struct injector *injector)
 		.recorder = recorder_token(),
 		.key_offset = injector->injection->key_offset,
 		.wait_when_full = injector->options->wait_when_full,
-		.mangled_jump_buffers = injector->patcher.executable->elf->for_glibc,
+		.glibc = injector->patcher.executable->elf->for_glibc,
 		.pool_name = "weft",
 	};
 	const bool foreign_ids = injector->status.in_child_namespace;
