@@ -58,6 +58,7 @@ static bool check_functions(struct findings *findings)
 	const struct recording_options options = {
 		.command = (char *const[]){ name, NULL },
 		.output = "/dev/null",
+		.keep_descriptors = true,
 		.clock = tsc_is_stable() ? CLOCK_KIND_TSC : CLOCK_KIND_SYSTEM,
 		.functions.wait_when_full = true,
 	};

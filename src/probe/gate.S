@@ -10,7 +10,7 @@
 
 #include "probe/offsets.h"
 
-#define SAVED 40 // the five words that the gate pushes
+#define SAVED 48 // the six words that the gate pushes
 
 	.section .header, "a"
 	.globl probe_start
@@ -28,13 +28,8 @@ probe_start: // struct probe_header
 	pop %rdi
 	pop %rsi
 	pop %rdx
+	pop %rcx
 	pop %rax
-.endm
-
-// The kernel reads the descriptor for as long as it is set, and this gate may be unmapped.
-.macro end_sequence
-	mov WRITER_SEQUENCE(%rsi), %rdi
-	movq $0, %fs:(%rdi)
 .endm
 
 	.text
@@ -42,6 +37,7 @@ probe_start: // struct probe_header
 gate:
 event_entry:
 	push %rax
+	push %rcx
 	push %rdx
 	push %rsi
 	push %rdi
@@ -56,11 +52,11 @@ writers_loaded:
 	movzwl WRITERS_TO_BY_KEY(%rsi, %rax, 2), %eax
 	shl $WRITER_SHIFT, %eax
 	add %rax, %rsi
-	mov WRITER_SEQUENCE(%rsi), %rdi
-	test %rdi, %rdi
+	mov WRITER_SEQUENCE(%rsi), %rcx
+	test %rcx, %rcx
 	jz .Lexchange
 	lea sequence(%rip), %rax
-	mov %rax, %fs:(%rdi)
+	mov %rax, %fs:(%rcx)
 sequence_start:
 	mov WRITERS_TO_HEADS(%rsi), %rdi
 	cmp WRITER_LIMIT(%rsi), %rdi
@@ -77,12 +73,11 @@ sequence_start:
 	mov %rax, 8(%rdi)
 	addq $16, WRITERS_TO_HEADS(%rsi)
 sequence_end:
-	end_sequence
+	movq $0, %fs:(%rcx) // the kernel reads it while it is set, and this gate may be unmapped
 	restore
 	ret $STUB_STACK - 8
 
 .Lexchange:
-	push %rcx
 	push %rbx
 	push %r8
 	mov WRITERS_TO_HEADS(%rsi), %r8
@@ -91,8 +86,8 @@ sequence_end:
 	mov WRITER_MASK(%rsi), %edi
 	and %r8d, %edi
 	add WRITER_SLOTS(%rsi), %rdi
-	mov 24 + SAVED + STUB_WORD(%rsp), %ebx
-	lea 24 + SAVED + STUB_STACK(%rsp), %rcx
+	mov 16 + SAVED + STUB_WORD(%rsp), %ebx
+	lea 16 + SAVED + STUB_STACK(%rsp), %rcx
 	shl $32, %rbx
 	shl $16, %rcx
 	prefetchw 512(%rdi)
@@ -111,18 +106,16 @@ sequence_end:
 	jne .Lexchange_failed
 	pop %r8
 	pop %rbx
-	pop %rcx
 	restore
 	ret $STUB_STACK - 8
 .Lexchange_failed:
 	pop %r8
 	pop %rbx
-	pop %rcx
 	jmp .Lslow
 
 	.long SEQUENCE_SIGNATURE
 sequence_abort:
-	end_sequence
+	movq $0, %fs:(%rcx)
 .Lslow:
 	restore
 	jmp *slow_event_address(%rip)

@@ -87,7 +87,7 @@ struct probe_state {
 	bool quiet, coarse; // see enum pool_mode
 	bool foreign_ids;
 	bool key_verified;    // the cached thread id has been seen to be one
-	bool rseq_distrusted; // the program manages restartable sequences itself
+	bool rseq_distrusted; // registration has failed, or the program has undone it
 	uint64_t rseq_offset; // of libc's struct rseq from the thread pointer, or 0
 	int32_t forker_pid;
 	struct new_stack new_stacks[NEW_STACK_COUNT];

@@ -10,11 +10,12 @@ probe_flags = [
 
 probe_elf = custom_target(
   'probe.elf',
-  input: files('gate.S', 'emit.c', 'hooks.c', 'identity.c', 'kernel.c', 'ring.c', 'syscall_hooks.c'),
+  input: files('gate.S', 'emit.c', 'hooks.c', 'identity.c', 'kernel.c', 'ring.c', 'sequence.c',
+               'syscall_hooks.c'),
   output: 'probe.elf',
   depend_files: files(
     'emit.h', 'home.h', 'identity.h', 'inside.h', 'kernel.h', 'offsets.h', 'pool.h', 'probe.ld',
-    'records.h', 'ring.h', 'stub_abi.h', 'syscall_hooks.h',
+    'records.h', 'ring.h', 'sequence.h', 'stub_abi.h', 'syscall_hooks.h',
   ),
   command: [
     cc.cmd_array(), probe_flags, '-I' + meson.project_source_root() / 'src',

@@ -1,8 +1,7 @@
 #include "probe/ring.h"
 
-#include <linux/rseq.h>
-
 #include "probe/kernel.h"
+#include "probe/sequence.h"
 
 // Some seconds. A spinning thread may be what keeps the recorder off the CPU.
 enum {
@@ -66,15 +65,6 @@ bool ring_append(struct writer *writer, struct entry entry)
 	}
 }
 
-// The kernel keeps `cpu_id` from being negative while the thread is registered.
-static bool thread_has_rseq(void)
-{
-	const struct probe_state *state = &home()->state;
-
-	return state->rseq_offset && !state->rseq_distrusted &&
-	       (int32_t)thread_word(state->rseq_offset + offsetof(struct rseq, cpu_id)) >= 0;
-}
-
 void ring_open_gate(struct writer *writer)
 {
 	uint32_t *asleep = &home()->pool.control.asleep;
@@ -83,8 +73,7 @@ void ring_open_gate(struct writer *writer)
 
 	if (backlog >= stride && SHARED_LOAD(*asleep) && SHARED_SWAP(*asleep, 0))
 		kernel_ring_doorbell();
-	if (!writer->sequence && thread_has_rseq())
-		writer->sequence = home()->state.rseq_offset + offsetof(struct rseq, rseq_cs);
+	writer->sequence = sequence_field();
 	// The gate can only read the TSC.
 	if (home()->config.clock_gettime || home()->state.coarse)
 		writer->limit = 0;

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/prctl.h>
-#include <linux/rseq.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 #include <signal.h>
@@ -11,9 +10,7 @@
 #include "probe/emit.h"
 #include "probe/identity.h"
 #include "probe/kernel.h"
-
-// glibc keeps its struct rseq in the thread's control block, or just past its static TLS.
-#define LIBC_RSEQ_REACH (UINT64_C(1) << 20)
+#include "probe/sequence.h"
 
 static enum syscall_sequel before_clone(uint64_t flags)
 {
@@ -23,6 +20,7 @@ static enum syscall_sequel before_clone(uint64_t flags)
 		if (writer)
 			home()->state.forker_pid = writer->pid;
 	}
+	sequence_before_clone();
 	if (flags & CLONE_NEWPID)
 		home()->state.foreign_ids = true;
 	if (!(flags & CLONE_VM) || flags & CLONE_SETTLS)
@@ -77,19 +75,10 @@ static void before_exit(uint64_t code)
 	emit(RECORD_ENTRY(RECORD_EXIT, status, value));
 }
 
-// libc registers the same place in every thread. Anything else is the program's own doing.
 static void before_rseq(const struct saved_registers *registers)
 {
-	struct probe_state *state = &home()->state;
-	uint64_t offset = registers->rdi - thread_word(0);
-	bool usual = !(uint32_t)registers->rdx && (uint32_t)registers->r10 == SEQUENCE_SIGNATURE;
-
-	if (usual && !state->rseq_offset && offset + LIBC_RSEQ_REACH < 2 * LIBC_RSEQ_REACH)
-		state->rseq_offset = offset;
-	if (!(registers->rdx & RSEQ_FLAG_UNREGISTER) && (usual || offset != state->rseq_offset))
+	if (sequence_note_call(registers->rdi, (uint32_t)registers->rdx, (uint32_t)registers->r10))
 		return;
-	state->rseq_distrusted = true;
-
 	struct writer *writer = identity_writer();
 
 	if (writer)
@@ -170,8 +159,7 @@ enum syscall_sequel before_system_call(const struct saved_registers *registers)
 		before_seccomp_call(registers);
 		break;
 	case SYS_rseq:
-		if (home()->config.glibc)
-			before_rseq(registers);
+		before_rseq(registers);
 		break;
 	case SYS_exit_group:
 		before_exit(registers->rdi);

@@ -1,4 +1,5 @@
 sources += files(
+  'descriptors.c',
   'header.c',
   'recording.c',
   'signals.c',

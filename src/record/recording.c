@@ -3,13 +3,13 @@
 #include <elf.h>
 #include <errno.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "base/memory.h"
 #include "base/private_file.h"
 #include "base/units.h"
 #include "process/launch.h"
+#include "record/descriptors.h"
 #include "record/header.h"
 #include "record/signals.h"
 
@@ -59,26 +59,17 @@ static struct error *check_program(const char *path)
 	return elf_file_open(take_fd(&fd), path, &own_file_opener, &file);
 }
 
-// Each live program and each of its files holds a descriptor here.
-static void raise_file_limit(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 static struct error *start(struct recording *recording)
 {
 	const struct recording_options *options = recording->options;
 
 	TRY(launch_init(&recording->launch, options->command, options->user));
 	signals_catch();
-	raise_file_limit();
+	descriptors_prepare();
 	TRY(check_program(recording->launch.path));
 	TRY(private_file_init(&recording->file, options->output));
+	if (!options->keep_descriptors)
+		descriptors_release_inherited();
 	trace_clock_init(&recording->clock, options->clock);
 	if (!recording->clock.tsc && options->clock == CLOCK_KIND_AUTO)
 		notice("this machine's TSC is not stable, so calls are timed with the slower "

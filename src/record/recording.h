@@ -6,8 +6,9 @@
 struct recording_options {
 	char *const *command;
 	const char *output;
-	const char *user;  // or NULL
-	uint64_t max_size; // or 0
+	const char *user;      // or NULL
+	uint64_t max_size;     // or 0
+	bool keep_descriptors; // the caller goes on to use stdin or stdout
 	enum clock_kind clock;
 	struct function_options functions;
 };

@@ -1,10 +1,12 @@
 """What `weft record` writes, and how it treats the command and the user's files."""
 import os
+import select
 import stat
+import subprocess
 
 import pytest
 
-from harness import NOBODY, need_root, run
+from harness import NOBODY, TIMEOUT_S, need_root, run
 from programs import build, of_type, snippet
 
 
@@ -18,6 +20,24 @@ def test_the_program_sees_nothing_of_weft(weft):
     script = "env; ls /proc/self/fd; ulimit -a; grep -E '^(Sig[BI]|Thr|Tracer)' /proc/self/status"
     alone = run(["sh", "-c", script], cwd=weft.folder)
     assert weft.record("sh", "-c", script).stdout == alone.stdout
+
+
+def test_weft_holds_no_pipe_open_for_the_program(weft):
+    ours, theirs = os.pipe()
+    recorder = weft.start("record", "bash", "-c", f"exec >&- {theirs}>&-; read", pass_fds=[theirs],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    os.close(theirs)
+    for pipe in (ours, recorder.stdout.fileno()):
+        assert select.select([pipe], [], [], TIMEOUT_S)[0] and os.read(pipe, 1) == b""
+    os.close(ours)
+    recorder.communicate(b"\n")
+    assert recorder.returncode == 0
+
+
+def test_closed_streams_do_not_spoil_the_trace(weft):
+    run(["sh", "-c", f"'{weft.path}' record -F absent -F main {build(weft, 'small')} <&- >&- 2>&-"],
+        cwd=weft.folder)
+    assert weft.info()["complete"] is True
 
 
 def test_the_dashes_may_be_left_out(weft):

@@ -76,6 +76,13 @@ static void write_coverage(struct modules *modules, struct module *module)
 
 static void remark_on_hooks(struct modules *modules, const struct module *module)
 {
+	if (module->elf->has_go_code) {
+		AUTO_FREE char *remark = xasprintf("%s has Go code, and weft does not follow the "
+						   "programs that Go code starts",
+						   module->elf->name);
+
+		trace_writer_add_remark(modules->writer, remark);
+	}
 	VECTOR_FOR_EACH(hook, &module->plan->missed_hooks) {
 		AUTO_FREE char *remark = xasprintf("%s in %s could not be hooked, so weft does not "
 						   "see it happen",
