@@ -215,14 +215,26 @@ struct writer *identity_grow(struct writer *small)
 	return identity_writer();
 }
 
-void identity_share(void)
+static void share_key(uint32_t key)
 {
-	uint32_t key = cached_id();
 	uint8_t *sharers = &home()->tables.sharers[key];
 
 	if (*sharers < UINT8_MAX)
 		SHARED_ADD(*sharers, 1);
 	SHARED_STORE(home()->tables.by_key[key], 0);
+}
+
+void identity_share(void)
+{
+	share_key(cached_id());
+}
+
+void identity_share_with(uint64_t thread_pointer)
+{
+	uint32_t key;
+
+	if (kernel_read_argument(&key, thread_pointer + home()->config.key_offset, sizeof(key)))
+		share_key(key & (THREAD_ID_LIMIT - 1));
 }
 
 void identity_unshare(void)

@@ -19,6 +19,9 @@ struct writer *identity_grow(struct writer *small);
 void identity_share(void);
 void identity_unshare(void);
 
+// For a task whose thread pointer is not libc's own, and may lead to a copy of another's id.
+void identity_share_with(uint64_t thread_pointer);
+
 // Remembers the stack of a thread that is about to be made.
 void identity_expect_thread(uint64_t thread_pointer, uint64_t stack_low);
 

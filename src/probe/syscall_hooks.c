@@ -12,7 +12,7 @@
 #include "probe/kernel.h"
 #include "probe/sequence.h"
 
-static enum syscall_sequel before_clone(uint64_t flags)
+static enum syscall_sequel before_clone(uint64_t flags, uint64_t thread_pointer)
 {
 	if (!(flags & CLONE_THREAD)) {
 		const struct writer *writer = identity_writer();
@@ -23,8 +23,14 @@ static enum syscall_sequel before_clone(uint64_t flags)
 	sequence_before_clone();
 	if (flags & CLONE_NEWPID)
 		home()->state.foreign_ids = true;
-	if (!(flags & CLONE_VM) || flags & CLONE_SETTLS)
+	if (!(flags & CLONE_VM))
 		return SEQUEL_NONE;
+	if (flags & CLONE_SETTLS) {
+		// libc has the kernel store the new thread's id.
+		if (!(flags & CLONE_PARENT_SETTID))
+			identity_share_with(thread_pointer);
+		return SEQUEL_NONE;
+	}
 	identity_share();
 	return flags & CLONE_VFORK ? SEQUEL_VFORK : SEQUEL_NONE;
 }
@@ -37,7 +43,7 @@ static enum syscall_sequel before_clone3(uint64_t address)
 		return SEQUEL_NONE;
 	if (args.flags & CLONE_SETTLS && args.tls > args.stack)
 		identity_expect_thread(args.tls, args.stack);
-	return before_clone(args.flags);
+	return before_clone(args.flags, args.tls);
 }
 
 static enum syscall_sequel before_exec(uint64_t directory_fd, uint64_t path)
@@ -132,11 +138,11 @@ enum syscall_sequel before_system_call(const struct saved_registers *registers)
 {
 	switch ((uint32_t)registers->rax) {
 	case SYS_fork:
-		return before_clone(0);
+		return before_clone(0, 0);
 	case SYS_vfork:
-		return before_clone(CLONE_VM | CLONE_VFORK);
+		return before_clone(CLONE_VM | CLONE_VFORK, 0);
 	case SYS_clone:
-		return before_clone(registers->rdi);
+		return before_clone(registers->rdi, registers->r8);
 	case SYS_clone3:
 		return before_clone3(registers->rdi);
 	case SYS_execve:

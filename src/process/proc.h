@@ -43,6 +43,7 @@ bool task_name(pid_t tid, char name[TASK_NAME_SIZE]);
 // True for a zombie too.
 bool task_exists(pid_t pid, pid_t tid);
 
+bool task_is_zombie(pid_t tid);
 bool task_descends_from_us(pid_t tid);
 
 // Every thread of every process that descends from this one.

@@ -76,7 +76,7 @@ def test_an_exec_from_a_second_thread_is_followed(weft, call):
     assert weft.info()["gaps"] == []
 
 
-@pytest.mark.parametrize("flags", ["CLONE_VM | CLONE_VFORK", "CLONE_VM"])
+@pytest.mark.parametrize("flags", ["CLONE_VM | CLONE_VFORK", "CLONE_VM", "CLONE_VM | CLONE_SETTLS"])
 def test_a_child_that_shares_memory_has_its_own_calls(weft, flags):
     weft.record(snippet(weft, f"""
         static char stack[65536] __attribute__((aligned(16)));
@@ -84,13 +84,26 @@ def test_a_child_that_shares_memory_has_its_own_calls(weft, flags):
         TRACED void child_work(void) {{ in_child++; }}
         static int child(void *unused) {{ for (int i = 0; i < 20000; i++) child_work(); return 0; }}
         int main(void) {{
-            clone(child, stack + sizeof(stack), {flags} | SIGCHLD, 0);
+            clone(child, stack + sizeof(stack), {flags} | SIGCHLD, 0, 0, pthread_self());
             for (int i = 0; i < 30000; i++) work();
             return wait(NULL) < 0;
         }}"""))
     parent, child = (str(thread["tid"]) for thread in weft.info()["thread_list"])
     assert weft.calls("--tid", parent) == {"main": 1, "work": 30000}
     assert weft.calls("--tid", child) == {"child": 1, "child_work": 20000}
+
+
+def test_zombies_give_their_rings_back(weft):
+    weft.record(snippet(weft, """
+        int main(void) {
+            for (int i = 0; i < 2500; i++) {
+                siginfo_t ended;
+                pid_t child = fork();
+                if (!child) { work(); _exit(0); }
+                waitid(P_PID, child, &ended, WEXITED | WNOWAIT);
+            }
+        }"""))
+    assert weft.calls()["work"] == 2500
 
 
 def test_a_library_with_sleds_is_traced_from_its_constructor(weft):

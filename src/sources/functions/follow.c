@@ -177,6 +177,7 @@ static void leave_old_program(struct function_source *source, struct traced_proc
 		if ((*thread)->process == process) {
 			thread_leave_image(source, *thread, time_ns);
 			(*thread)->dead = (*thread)->tid != process->pid;
+			(*thread)->zombie = false;
 		}
 	}
 	side_stacks_deinit(&process->sides);

@@ -57,8 +57,7 @@ static void image_destroy(struct function_source *source, struct image *image)
 
 		if (thread) {
 			process_confirm_unfollowed(source, thread);
-			thread_leave_image(source, thread,
-					   thread->process->exit_ns ?: thread->alive_ns);
+			thread_leave_image(source, thread, thread_end_ns(thread));
 		} else {
 			ring_release(ring);
 		}

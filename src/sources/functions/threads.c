@@ -113,6 +113,11 @@ void thread_leave_image(struct function_source *source, struct traced_thread *th
 	call_tracker_close_all(&thread->tracker, time_ns);
 }
 
+uint64_t thread_end_ns(const struct traced_thread *thread)
+{
+	return thread->process->exit_ns ?: thread->alive_ns;
+}
+
 void process_note_exit(struct function_source *source, struct traced_thread *thread, int status,
 		       int signal, uint64_t time_ns)
 {
@@ -184,7 +189,10 @@ void threads_check(struct function_source *source, bool all)
 		if (thread->dead || !(due || all))
 			continue;
 		thread->dead = !task_exists(thread->process->pid, thread->tid);
-		if (thread->dead || !due)
+		if (all && !thread->dead && thread->rings.count &&
+		    thread->tid == thread->process->pid)
+			thread->zombie = task_is_zombie(thread->tid);
+		if (thread->dead || thread->zombie || !due)
 			continue;
 		if (thread->tid == thread->process->pid)
 			check_executable(source, thread);
@@ -210,7 +218,7 @@ static void thread_destroy(struct function_source *source, struct traced_thread 
 
 	if (process->threads == 1 || thread->tid == process->pid)
 		process_confirm_unfollowed(source, thread);
-	thread_leave_image(source, thread, process->exit_ns ?: thread->alive_ns);
+	thread_leave_image(source, thread, thread_end_ns(thread));
 	source->totals.calls += thread->tracker.calls;
 	call_tracker_deinit(&thread->tracker);
 	if (thread_find(source, thread->tid) == thread)
@@ -232,11 +240,16 @@ void threads_bury(struct function_source *source)
 {
 	size_t kept = 0;
 
-	VECTOR_FOR_EACH(thread, &source->threads) {
-		if ((*thread)->dead && (source->stopped || !has_unread_events(*thread)))
-			thread_destroy(source, *thread);
-		else
-			source->threads.items[kept++] = *thread;
+	VECTOR_FOR_EACH(entry, &source->threads) {
+		struct traced_thread *thread = *entry;
+
+		if (thread->dead && (source->stopped || !has_unread_events(thread))) {
+			thread_destroy(source, thread);
+			continue;
+		}
+		if (thread->zombie && !has_unread_events(thread))
+			thread_leave_image(source, thread, thread_end_ns(thread));
+		source->threads.items[kept++] = thread;
 	}
 	source->threads.count = kept;
 }

@@ -16,6 +16,9 @@ void thread_refresh_name(struct function_source *source, struct traced_thread *t
 void thread_leave_image(struct function_source *source, struct traced_thread *thread,
 			uint64_t time_ns);
 
+// When a thread that has ended is taken to have done so.
+uint64_t thread_end_ns(const struct traced_thread *thread);
+
 // Marks dead threads. Each is checked less often as it ages, unless `all` is set.
 void threads_check(struct function_source *source, bool all);
 
