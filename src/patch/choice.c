@@ -8,6 +8,9 @@ void function_choice_deinit(struct function_choice *choice)
 		pattern_deinit(pattern);
 	VECTOR_FOR_EACH(pattern, &choice->excluded)
 		pattern_deinit(pattern);
+	VECTOR_FOR_EACH(pattern, &choice->with_values)
+		pattern_deinit(pattern);
+	VECTOR_DEINIT(&choice->with_values);
 	VECTOR_DEINIT(&choice->included);
 	VECTOR_DEINIT(&choice->excluded);
 }
@@ -51,6 +54,11 @@ void chooser_init(struct chooser *chooser, const struct function_choice *choice,
 		if (is_for(pattern, file, is_executable))
 			VECTOR_PUSH(&chooser->included, pattern);
 	}
+	VECTOR_FOR_EACH(pattern, &choice->with_values) {
+		VECTOR_PUSH(&plan->pattern_matched, false);
+		if (is_for(pattern, file, is_executable))
+			VECTOR_PUSH(&chooser->with_values, pattern);
+	}
 	VECTOR_FOR_EACH(pattern, &choice->excluded)
 		if (is_for(pattern, file, is_executable))
 			VECTOR_PUSH(&chooser->excluded, pattern);
@@ -61,17 +69,31 @@ void chooser_deinit(struct chooser *chooser)
 {
 	VECTOR_DEINIT(&chooser->included);
 	VECTOR_DEINIT(&chooser->excluded);
+	VECTOR_DEINIT(&chooser->with_values);
 }
 
 bool chooser_may_take_any(const struct chooser *chooser)
 {
-	return chooser->takes_all || chooser->included.count;
+	return chooser->takes_all || chooser->included.count || chooser->with_values.count;
+}
+
+static void match_for_values(struct chooser *chooser, struct lazy_name *name)
+{
+	const struct function_choice *choice = chooser->choice;
+
+	VECTOR_FOR_EACH(pattern, &chooser->with_values) {
+		size_t index = choice->included.count + (*pattern - choice->with_values.items);
+
+		if (matches(*pattern, name))
+			chooser->wants_values = chooser->pattern_matched[index] = true;
+	}
 }
 
 bool chooser_takes(struct chooser *chooser, const struct symbol *names, size_t count)
 {
 	bool included = chooser->takes_all, excluded = false;
 
+	chooser->wants_values = false;
 	for (size_t i = 0; i < count; i++) {
 		CLEANUP(lazy_name_deinit) struct lazy_name name = { .symbol = names[i].name };
 
@@ -82,8 +104,9 @@ bool chooser_takes(struct chooser *chooser, const struct symbol *names, size_t c
 			if (!(included && *matched) && matches(*pattern, &name))
 				included = *matched = true;
 		}
+		match_for_values(chooser, &name);
 		VECTOR_FOR_EACH(pattern, &chooser->excluded)
 			excluded = excluded || matches(*pattern, &name);
 	}
-	return included && !excluded;
+	return (included || chooser->wants_values) && !excluded;
 }

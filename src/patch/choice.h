@@ -6,8 +6,10 @@
 
 struct chooser {
 	const struct function_choice *choice;
-	VECTOR(const struct pattern *) included, excluded; // those that are for this file
+	VECTOR(const struct pattern *)
+	included, excluded, with_values; // those that are for this file
 	bool takes_all;
+	bool wants_values; // of the function last offered
 	bool *pattern_matched;
 };
 

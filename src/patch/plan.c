@@ -61,6 +61,7 @@ static void offer_function(struct planner *planner, struct chooser *chooser,
 							     .size = function->size,
 							     .tracing = TRACING_SKIPPED });
 
+	planned->wants_values = chooser->wants_values;
 	if (planner->file->has_go_code && !function->unwind)
 		planned->reason = "Go code, whose stacks move";
 	else

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/pattern.h"
 #include "base/vector.h"
+#include "probe/recipe.h"
 #include "symbols/elf_file.h"
 #include "trace/catalog.h"
 
@@ -17,6 +18,7 @@
 // the executable and every library with sleds are chosen whole.
 struct function_choice {
 	VECTOR(struct pattern) included, excluded;
+	VECTOR(struct pattern) with_values; // --args, which adds to the choice and never narrows it
 };
 
 void function_choice_deinit(struct function_choice *choice);
@@ -26,11 +28,12 @@ struct planned_function {
 	uint64_t address, size;
 	enum tracing tracing;
 	const char *reason; // why it is not fully traced, or NULL
+	bool wants_values;
 };
 
 struct patch_plan {
 	VECTOR(struct planned_function) functions; // the chosen ones, in address order
-	VECTOR(bool) pattern_matched;              // one for each of the choice's `included`
+	VECTOR(bool) pattern_matched;              // for `included`, then `with_values`
 	bool has_sleds;
 	bool hooks_loader;
 	VECTOR(const char *) missed_hooks; // names of those that the file needs and cannot take
@@ -50,6 +53,8 @@ struct patch_placement {
 	uint64_t stub_address;
 	uint64_t event_entry, hook_entry; // see probe/stub_abi.h
 	uint32_t first_function;          // the site number of `functions.items[0]`
+	// NULL, or one for each of the plan's functions. They take room beyond `stub_size`.
+	const struct function_recipes *recipes;
 };
 
 struct code_edit {

@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
+#include "probe/capture.h"
 #include "probe/emit.h"
 #include "probe/identity.h"
 #include "probe/kernel.h"
@@ -107,6 +108,9 @@ void probe_hook(struct saved_registers *registers)
 		break;
 	case HOOK_EXEC_FAILED:
 		emit_request(record_entry(RECORD_ASK_RELEASE, NULL, 0));
+		break;
+	case HOOK_VALUES:
+		capture_values(registers);
 		break;
 	case HOOK_VFORK_RETURNED:
 		identity_unshare();

@@ -46,6 +46,7 @@ enum record_type {
 	RECORD_SIGNAL_STACK,    // struct record_stack, empty when it is switched off
 	RECORD_NAME,            // struct record_name
 	RECORD_EXIT,            // struct record_value: the process's status
+	RECORD_VALUES,          // an event with its arguments or result: see recipe.h
 	// Requests: the thread waits until the ring's tail has passed them.
 	RECORD_ASK_IDENTIFY, // none
 	RECORD_ASK_PATCH,    // none

@@ -51,6 +51,8 @@ enum probe_hook {
 	// Just after one, as the sequel asks.
 	HOOK_EXEC_FAILED,
 	HOOK_VFORK_RETURNED,
+	// In place of an event whose values are wanted: see recipe.h.
+	HOOK_VALUES,
 };
 
 enum syscall_sequel {

@@ -11,6 +11,7 @@ enum opcode {
 	OPCODE_JRCXZ = 0xe3,
 	OPCODE_CALL = 0xe8,
 	OPCODE_JUMP = 0xe9,
+	OPCODE_SHORT_JUMP = 0xeb,
 };
 
 struct assembler {
@@ -66,6 +67,35 @@ static void put_probe_call(struct assembler *assembler, uint64_t entry, uint32_t
 static void put_hook(struct assembler *assembler, uint32_t hook)
 {
 	put_probe_call(assembler, assembler->placement->hook_entry, hook);
+}
+
+static const struct recipe *recipe_for(const struct patch_placement *placement, uint32_t word)
+{
+	if (!placement->recipes || site_kind_of(word) == SITE_TAIL)
+		return NULL;
+	const struct function_recipes *both = &placement->recipes[site_function_of(word)];
+	const struct recipe *recipe =
+		site_kind_of(word) == SITE_RETURN ? &both->exit : &both->entry;
+
+	return recipe->count ? recipe : NULL;
+}
+
+static void put_event(struct assembler *assembler, uint32_t word)
+{
+	const struct patch_placement *placement = assembler->placement;
+	const struct recipe *recipe = recipe_for(placement, word);
+
+	word += site_word(placement->first_function, SITE_ENTER);
+	if (!recipe) {
+		put_probe_call(assembler, placement->event_entry, word);
+		return;
+	}
+	put_hook(assembler, HOOK_VALUES);
+	size_t past_recipe = put_forward_branch(assembler, OPCODE_SHORT_JUMP);
+
+	buffer_put(assembler->out, &(struct site_recipe){ word, *recipe },
+		   site_recipe_size(recipe));
+	land(assembler, past_recipe);
 }
 
 // The callee sees the original return address, so that it can unwind through its caller.
@@ -137,13 +167,11 @@ static void put_syscall(struct assembler *assembler, uint64_t address)
 static void put_step(struct assembler *assembler, const struct site_list *list,
 		     const struct step *step)
 {
-	const struct patch_placement *placement = assembler->placement;
 	const struct instruction *branch;
 
 	switch (step->kind) {
 	case STEP_EVENT:
-		put_probe_call(assembler, placement->event_entry,
-			       step->word + site_word(placement->first_function, SITE_ENTER));
+		put_event(assembler, step->word);
 		break;
 	case STEP_HOOK:
 		put_hook(assembler, step->word);
