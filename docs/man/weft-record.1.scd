@@ -26,7 +26,7 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 *-o*, *--output* _FILE_
 	Write the trace to _FILE_, not _trace.weft_. An existing one becomes
 	_FILE.old_ once _CMD_ has started. The trace has mode 0600, and under sudo
-	belongs to the caller.
+	belongs to the caller. *-* is stdout, which the program shares.
 
 *-F*, *--function* _GLOB_[*@*_MODULE_]
 	Trace only these functions. Repeatable. _GLOB_ matches a demangled name,
@@ -45,7 +45,7 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 
 *--max-size* _SIZE_
 	Stop recording, cleanly, once the trace has reached _SIZE_, such as *100M*.
-	It may end larger by what was pending. The program runs on, and weft waits
+	It may end larger by what was pending, and ends with a gap. The program runs on, and weft waits
 	for it.
 
 *--on-full* *wait*|*drop*
@@ -64,7 +64,8 @@ The program crashes or is killed
 
 weft is killed
 	The program runs on. The trace opens, and lacks about the last quarter of a
-	second.
+	second. Whenever a recording ends before its program, the patches stay, and
+	cost a few nanoseconds a call.
 
 The disk fills
 	The program runs on, and weft waits for it and then exits with 125. What was
@@ -73,11 +74,13 @@ The disk fills
 Ctrl-C, SIGTERM or SIGHUP
 	weft records for up to half a second more, so that a program which got the
 	same signal is followed to its end. It then finishes the trace. It never
-	signals the program; one that is still running is left running.
+	signals the program; one that is still running is left running. After
+	Ctrl-C, weft waits for _CMD_, which would otherwise lose the terminal.
+	Signals that a traced program sends are ignored.
 
 # EXIT STATUS
 
-That of _CMD_, or 128+_N_ if signal _N_ ended it or the recording. 125 if weft
+That of _CMD_, or 128 plus the number of the signal that ended it or the recording. 125 if weft
 itself fails, 126 if _CMD_ cannot be run, and 127 if it is not found.
 
 # EXAMPLES

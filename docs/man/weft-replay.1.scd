@@ -90,8 +90,8 @@ thread id that matches nothing gets a notice.
 	Only this many levels, counted from the outermost calls that *-F* leaves.
 
 *-t*, *--least-duration* _TIME_
-	Only calls that have run this long by their exit, stalls aside, and their
-	callers. This leaves out entry-only functions.
+	Only calls that last this long, stalls aside, and their callers, also where
+	part of a call lies outside *--from* and *--to*. This leaves out entry-only functions.
 
 *--wall-clock*
 	Show times by the calendar: local time in text, and nanoseconds since 1970

@@ -26,6 +26,7 @@ struct duration_filter {
 	struct event_stream stream;
 	struct event_stream *source;
 	uint64_t least_ns;
+	uint64_t end_ns, least_at_end_ns;
 	bool mark_hidden;
 
 	const struct event *in;
@@ -123,7 +124,10 @@ static void hide(struct duration_filter *filter, uint64_t duration_ns)
 static bool take_exit(struct duration_filter *filter, const struct event *event)
 {
 	if (filter->released < filter->stack.count) {
-		if (event->earlier_ns + event->duration_ns >= filter->least_ns) {
+		bool cut_off = event->time_ns == filter->end_ns;
+
+		if (event->earlier_ns + event->duration_ns >=
+		    (cut_off ? filter->least_at_end_ns : filter->least_ns)) {
 			filter->proven = filter->stack.count;
 			return false;
 		}
@@ -208,7 +212,15 @@ struct event_stream *duration_filter_create(struct event_stream *source, uint64_
 						.destroy = duration_filter_destroy,
 						.first_ns = source->first_ns };
 	filter->source = source;
-	filter->least_ns = least_ns;
+	filter->least_ns = filter->least_at_end_ns = least_ns;
 	filter->mark_hidden = mark_hidden;
 	return &filter->stream;
+}
+
+void duration_filter_set_end(struct event_stream *stream, uint64_t to_ns, uint64_t least_ns)
+{
+	struct duration_filter *filter = (struct duration_filter *)stream;
+
+	filter->end_ns = to_ns;
+	filter->least_at_end_ns = least_ns;
 }

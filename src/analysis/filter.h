@@ -22,5 +22,8 @@ struct event_stream *subtree_filter_create(struct event_stream *source,
 struct event_stream *duration_filter_create(struct event_stream *source, uint64_t least_ns,
 					    bool mark_hidden);
 
+// Calls that the window cuts off at `to_ns` need only have run for `least_ns` by then.
+void duration_filter_set_end(struct event_stream *stream, uint64_t to_ns, uint64_t least_ns);
+
 // Turns each entry that its exit follows at once into one EVENT_LEAF.
 struct event_stream *leaf_filter_create(struct event_stream *source);

@@ -7,4 +7,5 @@ sources += files(
   'profile.c',
   'selection.c',
   'subtree_filter.c',
+  'window_end.c',
 )

@@ -4,6 +4,7 @@
 
 #include "analysis/filter.h"
 #include "analysis/function_set.h"
+#include "analysis/window_end.h"
 #include "base/memory.h"
 #include "base/units.h"
 
@@ -157,8 +158,14 @@ static void add_thread(struct selection_stream *chosen, struct trace *trace,
 
 	if (prunes_subtrees(selection))
 		part = subtree_filter_create(part, &chosen->rules);
-	if (selection->least_ns)
+	if (selection->least_ns) {
+		uint64_t to_ns = selection->window.to_ns;
+
 		part = duration_filter_create(part, selection->least_ns, selection->mark_hidden);
+		duration_filter_set_end(
+			part, to_ns,
+			least_at_window_end(trace, thread, to_ns, selection->least_ns));
+	}
 	if (selection->fold_leaves)
 		part = leaf_filter_create(part);
 	VECTOR_PUSH(&chosen->parts, part);

@@ -43,6 +43,31 @@ static void cut_clone_suffix(char *name)
 	}
 }
 
+static void cut_anonymous_namespaces(char *name)
+{
+	static const char scope[] = "(anonymous namespace)::";
+
+	for (char *at = strstr(name, scope); at; at = strstr(at, scope))
+		memmove(at, at + strlen(scope), strlen(at + strlen(scope)) + 1);
+}
+
+// `name` has no parameters. Operators are left alone, as their brackets do not pair.
+static void cut_template_arguments(char *name)
+{
+	size_t depth = 0;
+	char *kept = name;
+
+	if (strstr(name, "operator"))
+		return;
+	for (const char *at = name; *at; at++) {
+		depth += *at == '<';
+		if (!depth)
+			*kept++ = *at;
+		depth -= *at == '>' && depth;
+	}
+	*kept = '\0';
+}
+
 static void cut_abi_tags(char *name)
 {
 	for (char *tag = strstr(name, "[abi:"); tag; tag = strstr(tag, "[abi:")) {
@@ -105,8 +130,11 @@ static bool matches_short_forms(const char *glob, const char *name)
 
 	size_t type = return_type_length(bare);
 
-	return matches(glob, name) || matches(glob, bare) ||
-	       (type && (matches(glob, name + type) || matches(glob, bare + type)));
+	if (matches(glob, name) || matches(glob, bare) ||
+	    (type && (matches(glob, name + type) || matches(glob, bare + type))))
+		return true;
+	cut_template_arguments(bare + type);
+	return matches(glob, bare + type);
 }
 
 bool pattern_matches_function(const struct pattern *pattern, const char *name, const char *symbol)
@@ -115,7 +143,7 @@ bool pattern_matches_function(const struct pattern *pattern, const char *name, c
 
 	if (matches(glob, name) || (symbol && matches(glob, symbol)))
 		return true;
-	if (!strpbrk(name, ".([ "))
+	if (!strpbrk(name, ".([< "))
 		return false;
 
 	AUTO_FREE char *plain = xstrdup(name);
@@ -123,8 +151,9 @@ bool pattern_matches_function(const struct pattern *pattern, const char *name, c
 	cut_clone_suffix(plain);
 	if (matches_short_forms(glob, plain))
 		return true;
-	if (!strstr(plain, "[abi:"))
+	if (!strstr(plain, "[abi:") && !strstr(plain, "(anonymous "))
 		return false;
+	cut_anonymous_namespaces(plain);
 	cut_abi_tags(plain);
 	return matches_short_forms(glob, plain);
 }

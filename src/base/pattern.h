@@ -11,7 +11,8 @@ struct pattern {
 void pattern_init(struct pattern *pattern, const char *text);
 void pattern_deinit(struct pattern *pattern);
 
-// A function matches by its demangled name, with or without parameters, return type and a clone's
+// A function matches by its demangled name, with or without parameters, return type, template
+// arguments, anonymous namespaces and a clone's
 // suffix (".isra.0"), or by its symbol, which may be NULL. A name also matches itself literally.
 bool pattern_matches_function(const struct pattern *pattern, const char *name, const char *symbol);
 

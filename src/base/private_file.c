@@ -43,6 +43,8 @@ static int named_descriptor(const char *path)
 	static const char *const streams[] = { "/dev/stdin", "/dev/stdout", "/dev/stderr" };
 	static const char *const folders[] = { "/dev/fd/", "/proc/self/fd/" };
 
+	if (strcmp(path, "-") == 0)
+		return STDOUT_FILENO;
 	for (size_t i = 0; i < ARRAY_LENGTH(streams); i++) {
 		if (strcmp(path, streams[i]) == 0)
 			return (int)i;

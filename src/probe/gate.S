@@ -21,10 +21,14 @@ probe_start: // struct probe_header
 	.long sequence_start_address, sequence_abort_address
 	.long slow_event, slow_hook, sequence_start, sequence_abort
 
-.macro restore
-	pop %rax
+.macro restore_flags
 	add $127, %al // sets the overflow flag as it was
 	sahf
+.endm
+
+.macro restore
+	pop %rax
+	restore_flags
 	pop %rdi
 	pop %rsi
 	pop %rdx
@@ -169,7 +173,19 @@ gate_end:
 	ret $STUB_STACK - 8
 .endm
 
+// Once the recorder has gone, every event comes this way, for as long as the program runs.
 slow_event:
+	push %rax
+	lahf
+	seto %al
+	testl $FUTEX_OWNER_MASK, probe_start + HOME_TO_RECORDER(%rip)
+	jnz .Lrecorder_lives
+	restore_flags
+	pop %rax
+	ret $STUB_STACK - 8
+.Lrecorder_lives:
+	restore_flags
+	pop %rax
 	door probe_event
 slow_hook:
 	door probe_hook

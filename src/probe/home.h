@@ -132,3 +132,4 @@ _Static_assert(offsetof(struct writer, mask) == WRITER_MASK, "see offsets.h");
 _Static_assert(HOME_OFFSET(tables.by_key) - HOME_OFFSET(writers) == WRITERS_TO_BY_KEY,
 	       "see offsets.h");
 _Static_assert(HOME_OFFSET(pool.heads) - HOME_OFFSET(writers) == WRITERS_TO_HEADS, "see offsets.h");
+_Static_assert(HOME_OFFSET(pool.control.recorder) == HOME_TO_RECORDER, "see offsets.h");

@@ -15,6 +15,10 @@
 #define WRITERS_TO_BY_KEY 0x20000
 #define WRITERS_TO_HEADS 0x1421000
 
+// From the probe's start to the futex that holds the recorder's thread id while it lives.
+#define HOME_TO_RECORDER 0x1859000
+#define FUTEX_OWNER_MASK 0x3fffffff
+
 // From the gate's return address to the pushed word, and to the stub's own stack pointer.
 #define STUB_WORD 8
 #define STUB_STACK 144

@@ -145,12 +145,12 @@ bool task_exists(pid_t pid, pid_t tid)
 	return tgkill(pid, tid, 0) == 0 || errno == EPERM;
 }
 
-bool task_is_zombie(pid_t tid)
+char task_state(pid_t tid)
 {
 	CLEANUP(buffer_deinit) struct buffer text = { 0 };
 
-	return proc_read(tid, "status", &text) &&
-	       strncmp(status_line(&text, "\nState:"), "\tZ", 2) == 0;
+	proc_read(tid, "status", &text);
+	return *status_line(&text, "\nState:\t");
 }
 
 bool task_descends_from_us(pid_t tid)

@@ -43,7 +43,9 @@ bool task_name(pid_t tid, char name[TASK_NAME_SIZE]);
 // True for a zombie too.
 bool task_exists(pid_t pid, pid_t tid);
 
-bool task_is_zombie(pid_t tid);
+// As ps shows it: 'T' for stopped, 'Z' for a zombie; 0 if the task is gone.
+char task_state(pid_t tid);
+
 bool task_descends_from_us(pid_t tid);
 
 // Every thread of every process that descends from this one.

@@ -1,6 +1,7 @@
 sources += files(
   'descriptors.c',
   'header.c',
+  'job_control.c',
   'recording.c',
   'signals.c',
 )

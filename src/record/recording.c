@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/memory.h"
@@ -11,6 +12,7 @@
 #include "process/launch.h"
 #include "record/descriptors.h"
 #include "record/header.h"
+#include "record/job_control.h"
 #include "record/signals.h"
 
 // The most that a trace lacks if weft is killed.
@@ -31,6 +33,7 @@ struct recording {
 	struct function_source *functions;
 
 	struct error *write_error;
+	struct stop_request stop;
 	uint64_t next_flush_ns, stop_ns;
 	int status; // the command's, or -1 while it runs
 	bool published, finished, children_left;
@@ -59,6 +62,17 @@ static struct error *check_program(const char *path)
 	return elf_file_open(take_fd(&fd), path, &own_file_opener, &file);
 }
 
+static struct error *check_output(const char *output, const char *program)
+{
+	struct stat a, b;
+
+	if (!lstat(output, &a) && !stat(program, &b) && a.st_dev == b.st_dev &&
+	    a.st_ino == b.st_ino)
+		return error_remedy(error_new("the output, %s, is the program itself", output),
+				    "-o names the trace; give it another name");
+	return NULL;
+}
+
 static struct error *start(struct recording *recording)
 {
 	const struct recording_options *options = recording->options;
@@ -67,6 +81,7 @@ static struct error *start(struct recording *recording)
 	signals_catch();
 	descriptors_prepare();
 	TRY(check_program(recording->launch.path));
+	TRY(check_output(options->output, recording->launch.path));
 	TRY(private_file_init(&recording->file, options->output));
 	if (!options->keep_descriptors)
 		descriptors_release_inherited();
@@ -114,6 +129,8 @@ static struct error *reap_children(struct recording *recording)
 							      : STATUS_SIGNALLED + WTERMSIG(status);
 	}
 	recording->children_left = pid == 0 || errno != ECHILD;
+	if (recording->status < 0)
+		stop_with_child(recording->launch.pid);
 	return NULL;
 }
 
@@ -145,38 +162,58 @@ static void tend_file(struct recording *recording)
 		trace_writer_flush(recording->writer);
 		recording->next_flush_ns = now + FLUSH_INTERVAL_NS;
 	}
-	if (trace_writer_failed(recording->writer))
+	if (trace_writer_failed(recording->writer)) {
 		stop_early(recording, "the trace cannot be written");
-	else if (most && trace_writer_size(recording->writer) >= most)
+	} else if (most && trace_writer_size(recording->writer) >= most) {
+		function_source_add_gap(recording->functions,
+					"all later calls are missing, by --max-size");
 		stop_early(recording, "the trace reached --max-size");
+	}
 }
 
-static bool told_to_stop(struct recording *recording)
+static void note_stop_request(struct recording *recording)
 {
-	if (!signals_stop_request())
-		return false;
+	struct stop_request request = signals_take_stop_request();
+
+	if (!request.signal)
+		return;
+	recording->stop = request;
 	if (!recording->stop_ns)
 		recording->stop_ns = monotonic_ns() + STOP_GRACE_NS;
-	return monotonic_ns() >= recording->stop_ns;
+}
+
+// Returns whether weft should leave. A command that survives Ctrl-C still needs the terminal, which
+// the shell would take back.
+static bool obey_stop_request(struct recording *recording)
+{
+	if (!recording->stop_ns || monotonic_ns() < recording->stop_ns)
+		return false;
+
+	bool stays = recording->stop.typed && recording->status < 0;
+
+	if (!recording->finished)
+		stop_early(recording, stays ? "Ctrl-C was pressed, and the program runs on untraced"
+					    : "weft was told to stop, and has left it running");
+	if (!stays && recording->status < 0)
+		recording->status = STATUS_SIGNALLED + recording->stop.signal;
+	return !stays;
 }
 
 static struct error *run(struct recording *recording)
 {
-	while (!told_to_stop(recording)) {
+	while (!obey_stop_request(recording)) {
 		function_source_poll(recording->functions, signals_doorbell());
+		// Before its sender is reaped.
+		note_stop_request(recording);
 		if (signals_take_child_news())
 			TRY(reap_children(recording));
 		TRY(publish(recording));
 		if (!recording->children_left)
-			return NULL;
+			break;
 		if (!recording->finished)
 			tend_file(recording);
 		function_source_sleep(recording->functions);
 	}
-	if (!recording->finished)
-		stop_early(recording, "weft was told to stop, and has left it running");
-	if (recording->status < 0)
-		recording->status = STATUS_SIGNALLED + signals_stop_request();
 	return NULL;
 }
 

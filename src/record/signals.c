@@ -4,40 +4,53 @@
 #include <stddef.h>
 
 #include "base/memory.h"
+#include "process/proc.h"
 
 static uint32_t doorbell;
-static volatile sig_atomic_t stop_request;
 static bool child_news = true;
+static int stop_signal;
+static volatile sig_atomic_t stop_sender; // 0 for the terminal, or another pid namespace
+static volatile sig_atomic_t stop_typed;
 
-static void note_signal(int number)
+static void note_signal(int number, siginfo_t *info, void *context)
 {
-	if (number == SIGCHLD)
+	if (number == SIGCHLD) {
 		__atomic_store_n(&child_news, true, __ATOMIC_SEQ_CST);
-	else
-		stop_request = number;
+	} else {
+		stop_typed = number == SIGINT && info->si_code == SI_KERNEL;
+		stop_sender = info->si_code == SI_USER ? info->si_pid : 0;
+		__atomic_store_n(&stop_signal, number, __ATOMIC_SEQ_CST);
+	}
 	__atomic_fetch_add(&doorbell, 1, __ATOMIC_SEQ_CST);
+}
+
+// The first two turn a failed write into an error. The rest are meant for the program, with which
+// we share a process group.
+static void ignore_others(void)
+{
+	static const int ignored[] = { SIGPIPE, SIGXFSZ, SIGQUIT,   SIGUSR1, SIGUSR2,
+				       SIGALRM, SIGPROF, SIGVTALRM, SIGIO,   SIGPWR };
+
+	for (size_t i = 0; i < ARRAY_LENGTH(ignored); i++)
+		signal(ignored[i], SIG_IGN);
+	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+		signal(number, SIG_IGN);
 }
 
 void signals_catch(void)
 {
-	static const int stops[] = { SIGINT, SIGTERM, SIGHUP };
-	// The first two turn a failed write into an error. The last is for the program:
-	// Ctrl-\ dumps its core, and the trace should show how it got there.
-	static const int ignored[] = { SIGPIPE, SIGXFSZ, SIGQUIT };
-	const struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
+	const struct sigaction action = { .sa_sigaction = note_signal,
+					  .sa_flags = SA_RESTART | SA_SIGINFO };
+	struct sigaction hangup;
 	sigset_t none;
 
 	sigaction(SIGCHLD, &action, NULL);
-	for (size_t i = 0; i < ARRAY_LENGTH(stops); i++) {
-		struct sigaction old;
-
-		// nohup is obeyed.
-		if (stops[i] != SIGHUP || sigaction(SIGHUP, NULL, &old) ||
-		    old.sa_handler != SIG_IGN)
-			sigaction(stops[i], &action, NULL);
-	}
-	for (size_t i = 0; i < ARRAY_LENGTH(ignored); i++)
-		signal(ignored[i], SIG_IGN);
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	// nohup is obeyed.
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaction(SIGHUP, &action, NULL);
+	ignore_others();
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
@@ -47,9 +60,13 @@ const uint32_t *signals_doorbell(void)
 	return &doorbell;
 }
 
-int signals_stop_request(void)
+struct stop_request signals_take_stop_request(void)
 {
-	return stop_request;
+	int number = __atomic_exchange_n(&stop_signal, 0, __ATOMIC_SEQ_CST);
+
+	if (!number || task_descends_from_us(stop_sender))
+		return (struct stop_request){ 0 };
+	return (struct stop_request){ number, stop_typed };
 }
 
 bool signals_take_child_news(void)

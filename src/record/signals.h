@@ -1,16 +1,22 @@
-// The recorder's own signals. Call this after starting the command, which must not inherit it.
+// The recorder's own signals. Catch them after starting the command, which must not inherit that.
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
+
+struct stop_request {
+	int signal; // or 0
+	bool typed; // Ctrl-C, as against a signal from another process
+};
 
 void signals_catch(void);
 
 // Changes with each signal, so that a sleep on it cannot miss one.
 const uint32_t *signals_doorbell(void);
 
-// The signal that asked the recording to end, or 0.
-int signals_stop_request(void);
+// What has asked the recording to end since the last call. A traced program that signals its own
+// process group does not mean us.
+struct stop_request signals_take_stop_request(void);
 
 // Whether a child may have changed state since the last call.
 bool signals_take_child_news(void);

@@ -70,6 +70,12 @@ def test_wefts_own_failure_is_125_and_runs_nothing(weft, options, said):
     assert not (weft.folder / "ran").exists()
 
 
+def test_the_program_is_not_taken_for_the_output(weft):
+    program = build(weft, "small")
+    assert "program itself" in weft.record(program, options=["-o", "small"], status=125).stderr
+    run([program])
+
+
 def test_a_cut_program_is_not_started(weft):
     program = build(weft, "small")
     os.truncate(program, 20000)

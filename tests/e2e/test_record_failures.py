@@ -121,7 +121,7 @@ def test_max_size_ends_the_trace_cleanly(weft):
     assert recorder.returncode == 7
     assert 100 << 10 <= weft.trace.stat().st_size < 400 << 10
     info = weft.info()
-    assert info["complete"] is True and "--max-size" in info["remarks"][0]
+    assert info["complete"] is True and "--max-size" in info["gaps"][0]["reason"]
 
 
 def test_ctrl_c_ends_the_program_and_the_trace(weft):
@@ -142,6 +142,14 @@ def test_a_signal_to_weft_alone_leaves_the_program_running(weft):
     assert "left it running" in said
     assert weft.info()["complete"] is True
     assert 0 < weft.calls()["tick"] <= made
+
+
+@pytest.mark.parametrize("name", ["SIGUSR1", "SIGHUP", "SIGTERM", "SIGRTMIN"])
+def test_a_program_may_signal_its_own_group(weft, name):
+    weft.record(snippet(weft, f"""
+        static void handle(int number) {{ work(); }}
+        int main(void) {{ signal({name}, handle); kill(0, {name}); usleep(700000); work(); }}"""))
+    assert weft.calls()["work"] == 2
 
 
 @pytest.mark.parametrize("seed", range(6))

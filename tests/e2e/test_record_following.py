@@ -93,6 +93,22 @@ def test_a_child_that_shares_memory_has_its_own_calls(weft, flags):
     assert weft.calls("--tid", child) == {"child": 1, "child_work": 20000}
 
 
+def test_a_cancelled_threads_calls_end_before_its_destructors_run(weft):
+    weft.record(snippet(weft, """
+        static pthread_key_t key;
+        TRACED void destructor(void *value) { calls++; }
+        TRACED void leave(void) { pthread_exit(0); }
+        static void *run(void *value) { pthread_setspecific(key, value); leave(); abort(); }
+        int main(void) {
+            pthread_t thread;
+            pthread_key_create(&key, destructor);
+            pthread_create(&thread, 0, run, &key);
+            return pthread_join(thread, 0);
+        }"""), options=["-N", "main"])
+    assert [(event["name"], event["how"]) for event in of_type(weft.events(), "exit")] == [
+        ("leave", "unwound"), ("run", "unwound"), ("destructor", "return")]
+
+
 def test_zombies_give_their_rings_back(weft):
     weft.record(snippet(weft, """
         int main(void) {

@@ -74,3 +74,10 @@ def test_indentation_is_bounded(weft):
     assert len(lines) == 2 * depth - 1
     assert lines[41] == "[+40]   f {"
     assert max(map(len, lines)) < 100
+
+
+def test_a_call_is_judged_by_its_whole_length_and_not_by_the_window(weft):
+    script(weft, "main( @10 long( @45 short( @70 ) @110 ) @120 )")
+    lines = tree(weft, "-t", "80ns", "--from", "40ns", "--to", "50ns")
+    assert any("long" in line for line in lines)
+    assert not any("short" in line for line in lines)

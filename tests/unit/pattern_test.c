@@ -49,6 +49,10 @@ static void clones_answer_to_their_origin(void **state)
 
 static void parameters_and_return_types_are_optional(void **state)
 {
+	assert_true(picks("S::get", "int S::get<int>(int)"));
+	assert_true(picks("box::put", "box<std::pair<int, char> >::put(int)"));
+	assert_true(picks("ns::hidden", "ns::(anonymous namespace)::hidden()"));
+	assert_false(picks("S::get<char>", "int S::get<int>(int)"));
 	const char *name = "std::pair<int, long> ns::make<int, long>(int, void (*)(int)) const &";
 
 	assert_true(picks("ns::make<int, long>", name));

@@ -31,6 +31,7 @@ static const struct hooked_function {
 	{ "_Unwind_Resume", HOOK_STACK_MARK },
 	{ "_Unwind_Resume_or_Rethrow", HOOK_STACK_MARK },
 	{ "_Unwind_ForcedUnwind", HOOK_STACK_MARK },
+	{ "__call_tls_dtors", HOOK_STACK_MARK }, // a cancelled thread's first call, once unwound
 };
 
 static const struct hooked_function *hooked_function_named(const char *name)

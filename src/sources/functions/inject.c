@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "base/units.h"
 #include "probe/image.h"
 #include "process/tracee.h"
 
@@ -153,9 +154,11 @@ static struct error *build_home(struct injector *injector)
 {
 	uint64_t *home = &injector->injection->home;
 
-	TRY(REMOTE_CALL(&injector->calls, mmap, home, 0, sizeof(struct probe_home),
-			PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
-			(uint64_t)-1, 0));
+	TRY(error_remedy(REMOTE_CALL(&injector->calls, mmap, home, 0, sizeof(struct probe_home),
+				     PROT_READ | PROT_WRITE,
+				     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, (uint64_t)-1, 0),
+			 "the probe needs %s of address space: raise `ulimit -v` and `ulimit -d`",
+			 format_size(sizeof(struct probe_home)).text));
 	// Patched code may run before libc has set a thread pointer.
 	injector->calls.registers.fs_base = *home + HOME_OFFSET(state.early_thread);
 

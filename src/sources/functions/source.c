@@ -238,6 +238,14 @@ bool function_source_started(const struct function_source *source)
 	return source->started;
 }
 
+void function_source_add_gap(struct function_source *source, const char *reason)
+{
+	uint32_t thread = source->threads.count ? source->threads.items[0]->trace_thread : 0;
+
+	read_round(source);
+	add_gap(source, thread, source->clock->now.ns, LOST_UNKNOWN, reason);
+}
+
 void function_source_stop(struct function_source *source)
 {
 	if (source->stopped)

@@ -49,5 +49,8 @@ void function_source_sleep(struct function_source *source);
 // Reads the last events and ends the calls still open. Programs that still run stop recording.
 void function_source_stop(struct function_source *source);
 
+// Records that the programs run on, unseen, from now.
+void function_source_add_gap(struct function_source *source, const char *reason);
+
 // Once the source has stopped.
 struct function_totals function_source_take_totals(struct function_source *source);

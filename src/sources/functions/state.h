@@ -52,7 +52,7 @@ struct traced_thread {
 	VECTOR(struct ring *) rings;
 	uint64_t born_ns, alive_ns, next_check_ns;
 	bool dead;
-	bool zombie; // known only when rings are short
+	bool zombie; // it has ended, but its id lives on
 };
 
 enum seizure {

@@ -189,9 +189,8 @@ void threads_check(struct function_source *source, bool all)
 		if (thread->dead || !(due || all))
 			continue;
 		thread->dead = !task_exists(thread->process->pid, thread->tid);
-		if (all && !thread->dead && thread->rings.count &&
-		    thread->tid == thread->process->pid)
-			thread->zombie = task_is_zombie(thread->tid);
+		if (!thread->dead && thread->rings.count && thread->tid == thread->process->pid)
+			thread->zombie = task_state(thread->tid) == 'Z';
 		if (thread->dead || thread->zombie || !due)
 			continue;
 		if (thread->tid == thread->process->pid)
