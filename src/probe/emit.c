@@ -22,6 +22,12 @@ static bool report_loss(struct writer *writer)
 	return true;
 }
 
+// Other records only help to place calls, and are no events of the trace.
+static bool is_event(struct entry entry)
+{
+	return !word_is_record(entry.word) || record_type_of(entry.word) == RECORD_VALUES;
+}
+
 static void drop(struct writer *writer)
 {
 	writer->limit = 0;
@@ -50,7 +56,7 @@ void emit(struct entry entry)
 	struct writer *writer = identity_writer();
 
 	if (!writer) {
-		SHARED_ADD(home()->pool.control.lost_without_ring, 1);
+		SHARED_ADD(home()->pool.control.lost_without_ring, is_event(entry));
 		return;
 	}
 	while (report_loss(writer)) {
@@ -64,7 +70,8 @@ void emit(struct entry entry)
 			break;
 		writer = next;
 	}
-	drop(writer);
+	if (is_event(entry))
+		drop(writer);
 }
 
 bool emit_request(struct entry request)
