@@ -59,11 +59,33 @@ For a stripped file, a separate debug file is sought in these places:
 . beside the file, by the name in _.gnu_debuglink_
 . in _.debug/_ beside the file, by that name
 . under _/usr/lib/debug/_ and the file's directory, by that name
+. when recording a program in a container, whose own root holds the places
+  above, in the host's _/usr/lib/debug/.build-id/_
 
-One with another build id or the wrong checksum is never used.
+One with another build id or the wrong checksum is never used. Without one, names
+come from MiniDebugInfo (_.gnu_debugdata_), if that unpacks to at most 128 MiB,
+and last from debuginfod. Source lines come from DWARF in the file or its debug
+file, and in the file that *dwz* shares between several; _.dwo_ files are not
+read.
 
 The table of sleds is found by its section's name, so a file without section
 headers has none.
+
+# ENVIRONMENT
+
+These hold for *weft record* too.
+
+*DEBUGINFOD_URLS*
+	The servers to ask for a debug file that this machine lacks. Without it,
+	weft makes no connection. Only files in which functions may be chosen are
+	asked for, and the program waits meanwhile. After a failure other than a
+	missing or too large file, the servers are not asked again in that run.
+	It needs _libdebuginfod.so.1_; *debuginfod-client-config*(7) describes the
+	cache and the other variables.
+
+*DEBUGINFOD_TIMEOUT*, *DEBUGINFOD_MAXTIME*
+	In seconds, in place of weft's own limits: 10 for a server's silence, and
+	300 for one download.
 
 # EXIT STATUS
 

@@ -94,9 +94,10 @@ static struct error *plan_file(struct planner *planner, bool is_executable,
 
 	chooser_init(&chooser, choice, planner->file, is_executable, plan);
 	// A static executable keeps the functions that need hooks among its other symbols.
+	enum symbol_scope for_hooks = is_executable ? SYMBOLS_AT_HAND : SYMBOLS_EXPORTED;
+
 	symbol_table_init(&plan->details->symbols, planner->file,
-			  is_executable || chooser_may_take_any(&chooser) ? SYMBOLS_ALL
-									  : SYMBOLS_EXPORTED);
+			  chooser_may_take_any(&chooser) ? SYMBOLS_ALL : for_hooks);
 	claim_text_relocations(planner);
 	find_entry_hooks(planner);
 	if (chooser_may_take_any(&chooser))

@@ -118,14 +118,36 @@ static bool is_deleted(const char *path)
 	return length > suffix && strcmp(path + length - suffix, deleted_suffix) == 0;
 }
 
-char *program_files_path(const struct program_files *files, const struct mapping *mapping)
+static bool is_mapped_file(int fd, const struct mapping *mapping)
 {
-	const char *path = mapping->path;
+	struct stat facts;
+
+	return fd >= 0 && !fstat(fd, &facts) && facts.st_ino == mapping->inode;
+}
+
+static char *link_of(const struct mapping *mapping)
+{
+	return xasprintf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+}
+
+char *program_files_path(const struct program_files *files, pid_t tid,
+			 const struct mapping *mapping)
+{
+	AUTO_FREE char *link = link_of(mapping);
+	// The list of mappings writes a newline as \012, and a backslash as itself.
+	AUTO_FREE char *exact = strchr(mapping->path, '\\') ? proc_link(tid, link) : NULL;
+	const char *path = exact ?: mapping->path;
 	size_t root = strlen(files->root);
 
 	if (strncmp(path, files->root, root) == 0 && path[root] == '/')
 		path += root;
-	return xstrndup(path, strlen(path) - (is_deleted(path) ? strlen(deleted_suffix) : 0));
+	if (!is_deleted(path))
+		return xstrdup(path);
+	// The suffix may be part of the name.
+	AUTO_CLOSE int fd = locate_with_rights(files, path);
+
+	return xstrndup(path,
+			strlen(path) - (is_mapped_file(fd, mapping) ? 0 : strlen(deleted_suffix)));
 }
 
 // A library loaded from a memfd or a removed file is often still open in the program.
@@ -146,17 +168,32 @@ static int locate_among_descriptors(pid_t tid, uint64_t inode)
 	return found;
 }
 
+// The path may by now lead to another file, or to none. Some file systems give a mapping another
+// inode number than its file, so a mismatch alone does not rule the path out.
+static int locate_without_link(const struct program_files *files, pid_t tid,
+			       const struct mapping *mapping)
+{
+	AUTO_FREE char *path = program_files_path(files, tid, mapping);
+	AUTO_CLOSE int by_path = locate_with_rights(files, path);
+	int path_errno = errno;
+
+	if (is_mapped_file(by_path, mapping))
+		return take_fd(&by_path);
+	int still_open = locate_among_descriptors(tid, mapping->inode);
+
+	if (still_open >= 0 || is_deleted(mapping->path))
+		return still_open;
+	errno = path_errno;
+	return take_fd(&by_path);
+}
+
 int program_files_open_mapped(struct program_files *files, pid_t tid, const struct mapping *mapping,
 			      bool is_executable)
 {
-	AUTO_FREE char *path = program_files_path(files, mapping);
-	AUTO_FREE char *link =
-		xasprintf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+	AUTO_FREE char *link = link_of(mapping);
 	int located = proc_open(tid, is_executable ? "exe" : link, O_PATH);
 
 	// Only root may follow the links in map_files.
-	if (located < 0)
-		located = is_deleted(mapping->path) ? locate_among_descriptors(tid, mapping->inode)
-						    : locate_with_rights(files, path);
-	return open_located(files, located);
+	return open_located(files,
+			    located < 0 ? locate_without_link(files, tid, mapping) : located);
 }

@@ -19,7 +19,8 @@ void program_files_destroy(struct program_files *files);
 DEFINE_AUTO_DESTROY(program_files)
 
 // The mapped file's path as the program would name it. The caller frees it.
-char *program_files_path(const struct program_files *files, const struct mapping *mapping);
+char *program_files_path(const struct program_files *files, pid_t tid,
+			 const struct mapping *mapping);
 
 // Opens the mapped file, even a deleted one where that can be done. Returns -1 and sets errno.
 int program_files_open_mapped(struct program_files *files, pid_t tid, const struct mapping *mapping,

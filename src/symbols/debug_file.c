@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "base/memory.h"
+#include "symbols/debug_server.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -55,33 +56,51 @@ static bool belongs(const struct debug_file *debug, const char *build_id, const 
 	return checksum ? has_checksum(debug->fd, *checksum) : own_id != NULL;
 }
 
-static bool try_path(struct debug_file *debug, const struct elf_file *file, const char *path,
-		     const char *build_id, const uint32_t *checksum)
+// Takes over `fd`, which may be -1.
+static bool try_descriptor(struct debug_file *debug, int fd, const char *build_id,
+			   const uint32_t *checksum)
 {
-	const struct file_opener *opener = file->contents->opener;
+	AUTO_CLOSE int owned = fd;
 
-	debug->fd = opener->open(opener->context, path);
-	if (debug->fd < 0)
-		return false;
-	debug->elf = elf_begin(debug->fd, ELF_C_READ, NULL);
-	if (!debug->elf) {
-		close(debug->fd);
-		return false;
-	}
-	if (belongs(debug, build_id, checksum))
-		return true;
-	debug_file_deinit(debug);
+	*debug = (struct debug_file){ fd, fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL) };
+	if (debug->elf && belongs(debug, build_id, checksum))
+		return take_fd(&owned) >= 0;
+	elf_end(TAKE(debug->elf));
 	return false;
 }
 
-static bool try_build_id(struct debug_file *debug, const struct elf_file *file, const char *id)
+static bool try_path(struct debug_file *debug, const struct file_opener *opener, const char *path,
+		     const char *build_id, const uint32_t *checksum)
 {
-	AUTO_FREE char *path = xasprintf(DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2);
-
-	return try_path(debug, file, path, id, NULL);
+	if (!try_descriptor(debug, opener->open(opener->context, path), build_id, checksum))
+		return false;
+	debug->path = xstrdup(path);
+	debug->opener = opener;
+	return true;
 }
 
-static void try_debug_link(struct debug_file *debug, const struct elf_file *file)
+static bool try_build_id(struct debug_file *debug, const struct file_opener *opener, const char *id)
+{
+	if (!id)
+		return false;
+	AUTO_FREE char *path = xasprintf(DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2);
+
+	return try_path(debug, opener, path, id, NULL);
+}
+
+static bool try_server(struct debug_file *debug, const struct elf_file *file, const char *id)
+{
+	int fd = debug_server_fetch(id, file->name);
+
+	if (try_descriptor(debug, fd, id, NULL))
+		return true;
+	if (fd >= 0)
+		notice("ignoring what debuginfod sent for %s: it does not have the build id %s",
+		       file->name, id);
+	return false;
+}
+
+static bool try_debug_link(struct debug_file *debug, const struct elf_file *file)
 {
 	static const struct {
 		const char *root, *subfolder;
@@ -90,26 +109,51 @@ static void try_debug_link(struct debug_file *debug, const struct elf_file *file
 	const char *name = dwelf_elf_gnu_debuglink(file->contents->elf, &checksum);
 
 	if (!name || strchr(name, '/'))
-		return;
+		return false;
 	for (size_t i = 0; i < ARRAY_LENGTH(places); i++) {
 		AUTO_FREE char *path =
 			xasprintf("%s%.*s%s%s", places[i].root, (int)(file->name - file->path),
 				  file->path, places[i].subfolder, name);
 
-		if (try_path(debug, file, path, file->build_id, &checksum))
-			return;
+		if (try_path(debug, file->contents->opener, path, file->build_id, &checksum))
+			return true;
 	}
+	return false;
+}
+
+Elf *debug_file_installed(struct elf_file *file)
+{
+	struct elf_contents *contents = file->contents;
+	struct debug_file *debug = &contents->debug;
+
+	if (!contents->debug_sought && !try_build_id(debug, contents->opener, file->build_id) &&
+	    !try_debug_link(debug, file))
+		try_build_id(debug, &own_file_opener, file->build_id);
+	contents->debug_sought = true;
+	return debug->elf;
 }
 
 Elf *debug_file_of(struct elf_file *file)
 {
 	struct elf_contents *contents = file->contents;
 
-	if (!contents->debug_sought &&
-	    !(file->build_id && try_build_id(&contents->debug, file, file->build_id)))
-		try_debug_link(&contents->debug, file);
-	contents->debug_sought = true;
+	if (!debug_file_installed(file) && file->build_id && !contents->debug_requested)
+		try_server(&contents->debug, file, file->build_id);
+	contents->debug_requested = true;
 	return contents->debug.elf;
+}
+
+// A name in a file means what it does in the root and folder where that file lies.
+static bool try_name_in(struct debug_file *shared, const struct debug_file *holder,
+			const char *name, const char *id)
+{
+	if (!holder->path)
+		return false;
+	const char *slash = strrchr(holder->path, '/');
+	int folder_length = name[0] == '/' || !slash ? 0 : (int)(slash + 1 - holder->path);
+	AUTO_FREE char *path = xasprintf("%.*s%s", folder_length, holder->path, name);
+
+	return try_path(shared, holder->opener, path, id, NULL);
 }
 
 bool debug_file_open_shared(struct debug_file *shared, const struct elf_file *file, Dwarf *dwarf)
@@ -121,10 +165,13 @@ bool debug_file_open_shared(struct debug_file *shared, const struct elf_file *fi
 
 	if (!id)
 		return false;
-	int folder_length = name[0] == '/' ? 0 : (int)(file->name - file->path);
-	AUTO_FREE char *path = xasprintf("%.*s%s", folder_length, file->path, name);
+	const struct elf_contents *contents = file->contents;
+	const struct debug_file itself = { .path = file->path, .opener = contents->opener };
+	bool separate = dwarf_getelf(dwarf) == contents->debug.elf;
 
-	return try_build_id(shared, file, id) || try_path(shared, file, path, id, NULL);
+	return try_build_id(shared, contents->opener, id) ||
+	       try_name_in(shared, separate ? &contents->debug : &itself, name, id) ||
+	       try_build_id(shared, &own_file_opener, id) || try_server(shared, file, id);
 }
 
 void debug_file_deinit(struct debug_file *debug)
@@ -133,5 +180,6 @@ void debug_file_deinit(struct debug_file *debug)
 		return;
 	elf_end(debug->elf);
 	close(debug->fd);
-	debug->elf = NULL;
+	free(debug->path);
+	*debug = (struct debug_file){ 0 };
 }

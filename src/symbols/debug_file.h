@@ -8,7 +8,11 @@
 // Returns hex, which the caller frees, or NULL.
 char *build_id_of(Elf *elf);
 
-// The separate debug file, sought once, by build id and then by .gnu_debuglink. NULL if none fits.
+// The separate debug file, sought once: inside the program's root by build id and by
+// .gnu_debuglink, and then in weft's own root by build id. NULL if none fits.
+Elf *debug_file_installed(struct elf_file *file);
+
+// The same, or else what a debuginfod server has.
 Elf *debug_file_of(struct elf_file *file);
 
 // The file to which dwz moved what several files' DWARF has in common.

@@ -4,11 +4,20 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
+#include "base/buffer.h"
 #include "symbols/elf_file.h"
 
 // An ELF file that holds debug information for another.
 struct debug_file {
 	int fd;
+	Elf *elf;   // NULL if there is none
+	char *path; // as `opener` knows it, or NULL if it came from a server
+	const struct file_opener *opener;
+};
+
+struct mini_debug {
+	bool sought;
+	struct buffer bytes;
 	Elf *elf; // NULL if there is none
 };
 
@@ -23,8 +32,9 @@ struct elf_contents {
 	bool *block_copied; // one for each block
 	bool read_failed;
 
-	bool debug_sought;
+	bool debug_sought, debug_requested; // on this machine, and from a server
 	struct debug_file debug;
+	struct mini_debug mini;
 	struct source_index *sources;
 };
 

@@ -7,7 +7,9 @@
 
 #include "base/memory.h"
 #include "symbols/debug_file.h"
+#include "symbols/dynamic.h"
 #include "symbols/elf_contents.h"
+#include "symbols/mini_debug.h"
 
 #define ADDRESS_LIMIT (UINT64_C(1) << 56)
 #define FILE_SIZE_LIMIT (INT64_C(1) << 38)
@@ -235,6 +237,16 @@ static struct error *find_code(struct elf_file *file)
 	return NULL;
 }
 
+// Only a program has a place for the loader to leave its list of libraries.
+static bool is_program(struct elf_file *file)
+{
+	uint64_t value;
+
+	return !file->position_independent || !file->contents->dynamic.p_type ||
+	       dynamic_value(file, DT_DEBUG, &value) ||
+	       (dynamic_value(file, DT_FLAGS_1, &value) && value & DF_1_PIE);
+}
+
 static struct error *read_layout(struct elf_file *file)
 {
 	struct elf_contents *contents = file->contents;
@@ -257,6 +269,7 @@ static struct error *read_layout(struct elf_file *file)
 	file->position_independent = header.e_type == ET_DYN;
 	TRY(read_segments(file, header.e_phnum));
 	TRY(find_code(file));
+	file->is_program = is_program(file);
 	file->build_id = build_id_of(contents->elf);
 	return NULL;
 }
@@ -283,6 +296,7 @@ void elf_file_destroy(struct elf_file *file)
 	if (file->contents->sources)
 		source_index_destroy(file->contents->sources);
 	debug_file_deinit(&file->contents->debug);
+	mini_debug_deinit(&file->contents->mini);
 	elf_copy_deinit(file);
 	elf_end(file->contents->elf);
 	close(file->contents->fd);

@@ -35,7 +35,8 @@ struct elf_file {
 	const char *interpreter; // or NULL
 	uint64_t entry;
 	bool position_independent;
-	bool for_glibc; // by its interpreter or ABI note, or as glibc's loader
+	bool is_program; // rather than a library or the loader
+	bool for_glibc;  // by its interpreter or ABI note, or as glibc's loader
 	bool has_go_code;
 	VECTOR(struct elf_segment) segments; // the loaded ones, in address order
 	VECTOR(struct address_range) code;   // executable sections or segments, without the PLT

@@ -1,7 +1,8 @@
-libraries += dependency('zlib')
+libraries += [dependency('liblzma'), dependency('zlib')]
 
 sources += files(
   'debug_file.c',
+  'debug_server.c',
   'demangle.c',
   'dynamic.c',
   'eh_frame.c',
@@ -9,6 +10,7 @@ sources += files(
   'elf_file.c',
   'functions.c',
   'line_files.c',
+  'mini_debug.c',
   'source_lines.c',
   'symbol_table.c',
 )

@@ -4,6 +4,7 @@
 
 #include "symbols/debug_file.h"
 #include "symbols/dynamic.h"
+#include "symbols/mini_debug.h"
 
 struct raw_table {
 	const uint8_t *entries;
@@ -78,7 +79,11 @@ void symbol_table_init(struct symbol_table *table, struct elf_file *file, enum s
 {
 	*table = (struct symbol_table){ 0 };
 	add_dynamic_symbols(table, file);
-	if (scope == SYMBOLS_ALL && !add_full_table(table, file, file->contents->elf))
+	if (scope == SYMBOLS_EXPORTED || add_full_table(table, file, file->contents->elf) ||
+	    add_full_table(table, file, debug_file_installed(file)) ||
+	    add_full_table(table, file, mini_debug_of(file)))
+		return;
+	if (scope == SYMBOLS_ALL)
 		add_full_table(table, file, debug_file_of(file));
 }
 

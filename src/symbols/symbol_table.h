@@ -22,7 +22,8 @@ struct symbol_table {
 
 enum symbol_scope {
 	SYMBOLS_EXPORTED, // the dynamic symbols alone, which are cheap
-	SYMBOLS_ALL,      // also .symtab, from the separate debug file if this one has none
+	SYMBOLS_AT_HAND,  // also .symtab: the file's own, its debug file's, or its MiniDebugInfo's
+	SYMBOLS_ALL,      // the same, from a debuginfod server if need be
 };
 
 // Symbols that are damaged, or that lie outside the file's code, are left out.

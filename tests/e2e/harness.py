@@ -16,6 +16,9 @@ WEFT = Path(os.environ.get("WEFT", ROOT / "build/weft")).resolve()
 TIMEOUT_S = 60
 NOBODY = 65534
 
+# No test may reach a server that it did not start.
+os.environ.pop("DEBUGINFOD_URLS", None)
+
 
 def need(present, reason, installable=True):
     """Skip the test unless `present`. In CI, fail it if what is missing could be installed."""

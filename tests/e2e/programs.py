@@ -1,5 +1,7 @@
 """The programs in tests/programs, which the recorder's tests share."""
-from harness import ROOT
+import re
+
+from harness import ROOT, run
 
 PRELUDE = f"""
 #define _GNU_SOURCE
@@ -29,3 +31,15 @@ def snippet(weft, text, kind="xray", **options):
 
 def of_type(events, kind):
     return [event for event in events if event["type"] == kind]
+
+
+def build_id(file):
+    return re.search(r"Build ID: (\w+)", run(["readelf", "--notes", file]).stdout)[1]
+
+
+def split_debug_file(program, debug_file):
+    """Move the program's symbols and DWARF to `debug_file`, and return that."""
+    debug_file.parent.mkdir(parents=True, exist_ok=True)
+    run(["objcopy", "--only-keep-debug", program, debug_file])
+    run(["strip", program])
+    return debug_file

@@ -92,11 +92,18 @@ static void remark_on_hooks(struct modules *modules, const struct module *module
 	}
 }
 
+// Under `ld.so ./program`, the kernel starts the loader and the loader maps the program.
+static bool counts_as_executable(const struct module *module)
+{
+	return module->elf->is_program || (module->is_executable && module->elf->interpreter);
+}
+
 static struct error *plan_module(struct modules *modules, struct module *module, int fd,
 				 const char *path)
 {
 	TRY(elf_file_open(fd, path, &module->files->opener, &module->elf));
-	TRY(patch_plan_create(module->elf, module->is_executable, modules->choice, &module->plan));
+	TRY(patch_plan_create(module->elf, counts_as_executable(module), modules->choice,
+			      &module->plan));
 	TRY(number_sites(&modules->sites, module));
 	if (module->plan->functions.count)
 		write_coverage(modules, module);
@@ -110,7 +117,7 @@ struct error *modules_open(struct modules *modules, pid_t tid, const struct mapp
 	AUTO_DESTROY(module) struct module *module = NEW(struct module);
 
 	TRY(program_files_create(tid, &module->files));
-	AUTO_FREE char *path = program_files_path(module->files, mapping);
+	AUTO_FREE char *path = program_files_path(module->files, tid, mapping);
 	AUTO_CLOSE int fd = program_files_open_mapped(module->files, tid, mapping, is_executable);
 
 	if (fd < 0 || fstat(fd, &module->identity))
