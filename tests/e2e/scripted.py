@@ -16,7 +16,8 @@ PROGRAM = """
 def script(weft, text, *details):
     """Write the folder's trace. Each detail is a tuple of arguments for script_trace."""
     need(SCRIPT_TRACE.exists(), "script_trace is not built")
-    words = [word for detail in details for word in (*detail, "-", "-")[:4]]
+    words = [os.fsdecode(word) if isinstance(word, bytes) else word
+             for detail in details for word in (*detail, *"---")[:5]]
     with weft.trace.open("wb") as trace:
         run([SCRIPT_TRACE, *words], input=os.fsencode(text), text=False, stdout=trace)
     return weft

@@ -11,10 +11,10 @@ from decimal import Decimal
 
 import pytest
 
-from harness import TIMEOUT_S, WEFT, need, run
+import scripted
+from harness import TIMEOUT_S
 from judges import Pprof, perfetto_tracks, speedscope, speedscope_self_times
 
-NAMED_TRACE = WEFT.parent / "tests/unit/named_trace"
 FORMATS = ["jsonl", "perfetto", "chrome", "folded", "pprof"]
 
 # What trace_builder.c puts in every header.
@@ -87,12 +87,9 @@ HOSTILE = [
 
 @pytest.fixture
 def write_trace(weft):
-    need(NAMED_TRACE.exists(), "named_trace is not built")
-
-    def write(script, functions=(), first_thread="leader"):
-        words = [os.fsdecode(word) for function in functions for word in function]
-        with weft.trace.open("wb") as trace:
-            run([NAMED_TRACE, os.fsdecode(first_thread), *words], input=script, stdout=trace)
+    def write(text, functions=(), first_thread="leader"):
+        scripted.script(weft, text, *[("name", *function) for function in functions],
+                        ("first-thread", first_thread))
     return write
 
 

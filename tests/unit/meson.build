@@ -54,10 +54,7 @@ unit_support = static_library(
 )
 
 # For the end-to-end tests, which run after `meson test` has built them.
-trace_makers = [
-  executable('named_trace', 'named_trace.c', 'trace_builder.c', dependencies: core_dep),
-  executable('script_trace', 'script_trace.c', 'trace_builder.c', dependencies: core_dep),
-]
+script_trace = executable('script_trace', 'script_trace.c', 'trace_builder.c', dependencies: core_dep)
 
 # Libraries that tests read, patch and load. They take none of the project's compiler options.
 unit_samples = []
@@ -112,11 +109,9 @@ foreach name : unit_tests
   test(
     name,
     program,
-    depends: trace_makers,
-
-    depends: unit_samples,
+    depends: [script_trace, unit_samples],
     protocol: 'tap',
-    env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
+    env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP', 'DEBUGINFOD_URLS': ''},
     timeout: 120,
   )
 endforeach

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 
 #include "base/memory.h"
@@ -301,6 +302,9 @@ static void other_contents_are_refused(void **state)
 
 static void other_kinds_of_file_are_refused(void **state)
 {
+	enum {
+		NOBODY = 65534
+	};
 	char folder[] = "/tmp/weft-test-XXXXXX";
 	AUTO_FREE char *path = xasprintf("%s/trace.weft", mkdtemp(folder));
 	struct trace *trace;
@@ -310,8 +314,12 @@ static void other_kinds_of_file_are_refused(void **state)
 	assert_int_equal(mkfifo(path, 0600), 0);
 	expect_refusal(trace_open(path, &trace), "pipe");
 	assert_int_equal(chmod(path, 0), 0);
-	if (access(path, R_OK) != 0) // root may read anything
-		expect_refusal(trace_open(path, &trace), strerror(EACCES));
+	assert_int_equal(chmod(folder, 0755), 0);
+	setfsuid(NOBODY); // root may read anything; for anyone else this does nothing
+	struct error *refusal = trace_open(path, &trace);
+
+	setfsuid(geteuid());
+	expect_refusal(refusal, strerror(EACCES));
 	unlink(path);
 	rmdir(folder);
 }
