@@ -9,10 +9,9 @@ import tempfile
 from pathlib import Path
 
 from bench.context import Context
-from bench.measure import BenchError, core_count
+from bench.measure import BenchError, Rounds, core_count
 from bench.suites import SUITES
 from bench.table import print_rows
-from bench.tracers import Weft
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
 
@@ -27,8 +26,10 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python3 -m bench", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SUITES, default=list(SUITES),
                         metavar="SUITE", help=f"of {', '.join(SUITES)} (default: all)")
-    parser.add_argument("--rounds", type=positive, default=10,
+    parser.add_argument("--rounds", type=positive, default=15,
                         help="take the best of this many (default: %(default)s)")
+    parser.add_argument("--peer-rounds", type=positive, default=3,
+                        help="the same for the other tracers (default: %(default)s)")
     parser.add_argument("--rows", type=positive, default=50000,
                         help="the size of the SQLite table (default: %(default)s)")
     parser.add_argument("--weft", type=Path, default=BUILD / "weft", help="the program to measure")
@@ -45,9 +46,11 @@ def describe_machine() -> str:
 
 def run_suites(arguments: argparse.Namespace) -> None:
     print(describe_machine())
-    print(f"SQLite with {arguments.rows:,} rows, best of {arguments.rounds} interleaved rounds")
+    rounds = Rounds(arguments.rounds, min(arguments.peer_rounds, arguments.rounds))
+    print(f"SQLite with {arguments.rows:,} rows, best of {rounds.quick} interleaved rounds, "
+          f"{rounds.slow} for peers")
     with tempfile.TemporaryDirectory(prefix="bench-", dir=arguments.scratch) as scratch:
-        context = Context(Weft(arguments.weft.resolve()), arguments.rows, arguments.rounds,
+        context = Context(arguments.weft.resolve(), arguments.rows, rounds,
                           Path(scratch).resolve())
         for name in arguments.only:
             print_rows(inspect.getdoc(SUITES[name]) or name, SUITES[name](context))

@@ -1,4 +1,5 @@
 """Counts a program's calls with callgrind, which owes nothing to weft or to sleds."""
+import functools
 import subprocess
 import tempfile
 from collections import Counter
@@ -13,12 +14,14 @@ def defined_symbols(program: Path) -> set[str]:
     return {line.split()[0] for line in lines.splitlines()}
 
 
-def runtime_symbols(folder: Path) -> set[str]:
+@functools.cache
+def runtime_symbols() -> set[str]:
     """Return the names that the C and XRay runtimes bring to every program. They have no sleds."""
-    empty = folder / "empty"
-    subprocess.run([*BUILDS["xray"].command(), "-xc", "-", "-o", empty],
-                   input=b"int main(void) { return 0; }", check=True)
-    return defined_symbols(empty) - {"main"}
+    with tempfile.TemporaryDirectory() as folder:
+        empty = Path(folder, "empty")
+        subprocess.run([*BUILDS["xray"].command(), "-xc", "-", "-o", empty],
+                       input=b"int main(void) { return 0; }", check=True)
+        return defined_symbols(empty) - {"main"}
 
 
 def read_profile(profile: Path, program: Path) -> Counter[str]:
@@ -47,6 +50,6 @@ def count_calls(program: Path, arguments: Sequence[str]) -> Counter[str]:
             ["valgrind", "--quiet", "--tool=callgrind", "--separate-recs=1", "--demangle=no",
              "--compress-strings=no", f"--callgrind-out-file={profile}", copy, *arguments],
             stdout=subprocess.DEVNULL)
-        own = defined_symbols(copy) - runtime_symbols(folder)
+        own = defined_symbols(copy) - runtime_symbols()
         calls = read_profile(profile, copy)
     return Counter({function: count for function, count in calls.items() if function in own})

@@ -5,15 +5,15 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.measure import BenchError
+from bench.measure import BenchError, Rounds
 from bench.tracers import FlightRecorder, Tracer, Uftrace, Weft
 
 
 @dataclass
 class Context:
-    weft: Weft
+    weft_path: Path
     rows: int
-    rounds: int
+    rounds: Rounds
     scratch: Path
 
     def folder(self, tracer: Tracer, copy: int = 0) -> Path:
@@ -31,8 +31,13 @@ class Context:
         return True
 
     @functools.cached_property
+    def weft(self) -> Weft:
+        return Weft(self.weft_path, "xray")
+
+    @functools.cached_property
     def uftrace(self) -> Uftrace:
-        return Uftrace()
+        """Takes the padded build, as it crashes on the one with sleds."""
+        return Uftrace("padded")
 
     @functools.cached_property
     def tracers(self) -> list[Tracer]:

@@ -4,12 +4,15 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 Command = Sequence[str | Path]
+
+# A download would spoil a figure, and no benchmark should reach another host.
+os.environ.pop("DEBUGINFOD_URLS", None)
 
 
 class BenchError(Exception):
@@ -59,15 +62,29 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0))
 
 
-def best_of(rounds: int, label: str,
-            contenders: Mapping[str, Callable[[], Timing]]) -> dict[str, Timing]:
-    """Run each contender once a round, so that a slow spell hits them all."""
+@dataclass(frozen=True)
+class Rounds:
+    """A slow spell of the machine can outlast several quick runs, but hardly all the slow ones."""
+
+    quick: int
+    slow: int
+
+    def with_slow(self) -> set[int]:
+        """Return the rounds that slow contenders join, which also spread out the quick ones."""
+        slow = min(self.slow, self.quick)
+        return {1 + (2 * turn + 1) * self.quick // (2 * slow) for turn in range(slow)}
+
+
+def best_of(rounds: Rounds, label: str, contenders: Mapping[str, Callable[[], Timing]],
+            slow: Collection[str] = ()) -> dict[str, Timing]:
+    """Let the contenders take turns. Those named in `slow` sit out most rounds."""
     timings: dict[str, list[Timing]] = {name: [] for name in contenders}
-    for number in range(1, rounds + 1):
+    for number in range(1, rounds.quick + 1):
         if sys.stderr.isatty():
-            print(f"{label}: round {number} of {rounds}\033[K", end="\r", file=sys.stderr)
+            print(f"{label}: round {number} of {rounds.quick}\033[K", end="\r", file=sys.stderr)
         for name, contender in contenders.items():
-            timings[name].append(contender())
+            if name not in slow or number in rounds.with_slow():
+                timings[name].append(contender())
     if sys.stderr.isatty():
         print("\033[K", end="", file=sys.stderr)
     return {name: Timing(min(t.wall_ns for t in runs), min(t.program_ns for t in runs))

@@ -1,16 +1,18 @@
 """Sets every tracer against its own untraced program."""
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from bench.context import Context
-from bench.measure import Timing
-from bench.tracers import Tracer
+from bench.measure import Timing, best_of
+from bench.tracers import Tracer, Weft
 
 
 class Race:
-    def __init__(self, context: Context, rows: int, copies: int) -> None:
+    def __init__(self, context: Context, tracers: Sequence[Tracer], rows: int,
+                 copies: int = 1) -> None:
         self.context = context
+        self.tracers = tracers
         self.rows = rows
         self.copies = copies
         self.calls: dict[str, int] = {}
@@ -20,18 +22,19 @@ class Race:
         folders = [self.context.folder(tracer, copy) for copy in range(self.copies)]
         timing = tracer.record(self.rows, folders)
         for folder in folders:
-            # uftrace takes many seconds to read its trace, so peers are checked only once.
-            if tracer is self.context.weft or tracer.name not in self.calls:
-                self.calls[tracer.name] = tracer.checked_calls(self.rows, folder)
+            self.calls[tracer.name] = tracer.checked_calls(self.rows, folder)
             shutil.rmtree(folder)
         return timing
 
-    def contenders(self) -> dict[str, Callable[[], Timing]]:
-        runs: dict[str, Callable[[], Timing]] = {}
-        for tracer in self.context.tracers:
+    def run(self, label: str, **more: Callable[[], Timing]) -> dict[str, Timing]:
+        """Return the best time of each tracer, of "without TRACER" and of each of `more`."""
+        runs = dict(more)
+        for tracer in self.tracers:
             runs[f"without {tracer.name}"] = partial(tracer.run_untraced, self.rows, self.copies)
             runs[tracer.name] = partial(self.record, tracer)
-        return runs
+        peers = [tracer.name for tracer in self.tracers if not isinstance(tracer, Weft)]
+        return best_of(self.context.rounds, label, runs,
+                       slow=[*peers, *(f"without {name}" for name in peers)])
 
     def added(self, best: Mapping[str, Timing]) -> dict[str, Timing]:
         """Return what each tracer added to its program's time."""

@@ -1,7 +1,9 @@
 """How each tracer records the SQLite workload and reads its own trace."""
+import functools
 import json
 import shutil
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,15 +12,16 @@ from bench.measure import BenchError, Command, Timing, output_of, timed_together
 from bench.workload_cache import cached, workload
 
 
-def judged_calls(rows: int) -> int:
-    """Return callgrind's count of all calls in the build with sleds."""
-    program = workload("sql", "xray")
+@functools.cache
+def judged_calls(build: str, rows: int) -> Counter[str]:
+    """Return callgrind's count of the calls of each function."""
+    program = workload("sql", build)
 
     def count(path: Path) -> None:
-        path.write_text(str(callgrind.count_calls(program, [str(rows)]).total()))
+        path.write_text(json.dumps(callgrind.count_calls(program, [str(rows)])))
 
     inputs = [str(program), str(rows), Path(callgrind.__file__).read_text()]
-    return int(cached(f"sql.{rows}.callgrind", inputs, count).read_text())
+    return Counter(json.loads(cached(f"sql.{rows}.callgrind.json", inputs, count).read_text()))
 
 
 def size_of(folder: Path) -> int:
@@ -51,15 +54,23 @@ class Tracer(ABC):
 
 
 class Weft(Tracer):
+    """Traces `functions`, or else all. With `runs`, one recording holds that many in a row."""
+
     name = "weft"
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, build: str, functions: Sequence[str] = (),
+                 runs: int = 1) -> None:
         self.path = path
-        self.program = workload("sql", "xray")
+        self.build = build
+        self.program = workload("sql", build)
+        self.functions = functions
+        self.runs = runs
 
     def record_command(self, rows: int, folder: Path) -> Command:
-        return [self.path, "record", "--sources", "functions", "-o", folder / "trace.weft", "--",
-                self.program, str(rows)]
+        choice = [f"-F{name}@{self.program.name}" for name in self.functions or ["*"]]
+        repeat = ["sh", "-ec", '"$@";' * self.runs, "sh"] if self.runs > 1 else []
+        return [self.path, "record", "--sources", "functions", *choice, "-o", folder / "trace.weft",
+                "--", *repeat, self.program, str(rows)]
 
     def report_command(self, folder: Path) -> Command:
         return [self.path, "report", folder / "trace.weft"]
@@ -68,20 +79,24 @@ class Weft(Tracer):
         info = json.loads(output_of([self.path, "info", "--format=json", folder / "trace.weft"]))
         if info["lost"] or not info["complete"]:
             raise BenchError(f"weft lost {info['lost']} events; complete: {info['complete']}")
+        calls: Counter[str] = Counter()
         report = json.loads(output_of([*self.report_command(folder), "--format=json"]))
-        calls: int = sum(row["calls"] for row in report["functions"])
-        if calls != judged_calls(rows):
-            raise BenchError(f"weft has {calls} calls where callgrind counts {judged_calls(rows)}")
-        return calls
+        for row in report["functions"]:
+            calls[row["name"]] += row["calls"]
+        judged = judged_calls(self.build, rows)
+        for name in {*calls, *(self.functions or judged)} - callgrind.runtime_symbols():
+            if calls[name] != judged[name] * self.runs:
+                raise BenchError(f"weft has {calls[name]} calls of {name} where callgrind counts "
+                                 f"{judged[name] * self.runs}")
+        return calls.total()
 
 
 class Uftrace(Tracer):
-    """Takes the padded build, as it crashes on the one with sleds."""
-
     name = "uftrace"
 
-    def __init__(self) -> None:
-        self.program = workload("sql", "padded")
+    def __init__(self, build: str) -> None:
+        self.program = workload("sql", build)
+        self.calls_by_rows: dict[int, int] = {}
 
     def record_command(self, rows: int, folder: Path) -> Command:
         return ["uftrace", "record", "-P", ".", "--no-libcall", "--no-event", "-d", folder / "data",
@@ -91,7 +106,13 @@ class Uftrace(Tracer):
         return ["uftrace", "report", "--no-pager", "-d", folder / "data"]
 
     def checked_calls(self, rows: int, folder: Path) -> int:
-        """gcc inlines differently, so only one function's count is known beforehand."""
+        """Reading a trace takes uftrace many seconds, so only the first of each size is read."""
+        if rows not in self.calls_by_rows:
+            self.calls_by_rows[rows] = self.count_calls(rows, folder)
+        return self.calls_by_rows[rows]
+
+    def count_calls(self, rows: int, folder: Path) -> int:
+        """It leaves some functions out, so only one function's count is checked."""
         lines = output_of([*self.report_command(folder), "-f", "call"]).splitlines()
         counts = [(words[1], int(words[0])) for words in map(str.split, lines)
                   if words and words[0].isdigit()]
@@ -110,16 +131,19 @@ class FlightRecorder(Tracer):
     def __init__(self) -> None:
         self.program = workload("sql", "xray", linked_with=["flight_recorder"])
 
+    def calls(self, rows: int) -> int:
+        return judged_calls("xray", rows).total()
+
     def record_command(self, rows: int, folder: Path) -> Command:
-        buffers = judged_calls(rows) * self.BYTES_PER_CALL * 5 // 4 // self.BUFFER_SIZE + 2
+        buffers = self.calls(rows) * self.BYTES_PER_CALL * 5 // 4 // self.BUFFER_SIZE + 2
         return ["env", f"XRAY_OPTIONS=xray_logfile_base='{folder}/'",
                 f"XRAY_FDR_OPTIONS=buffer_size={self.BUFFER_SIZE} buffer_max={buffers} "
                 "func_duration_threshold_us=0 grace_period_ms=0", self.program, str(rows)]
 
     def checked_calls(self, rows: int, folder: Path) -> int:
-        if size_of(folder) < judged_calls(rows) * self.BYTES_PER_CALL:
+        if size_of(folder) < self.calls(rows) * self.BYTES_PER_CALL:
             raise BenchError("XRay's log is too small to hold every call")
-        return judged_calls(rows)
+        return self.calls(rows)
 
     def run_untraced(self, rows: int, copies: int) -> Timing:
         return timed_together([[workload("sql", "xray"), str(rows)]] * copies)

@@ -2,12 +2,15 @@
 from collections.abc import Callable
 
 from bench.context import Context
-from bench.suites import overhead, report, size, startup
+from bench.suites import overhead, planning, report, size, startup
 from bench.table import Row
 
 SUITES: dict[str, Callable[[Context], list[Row]]] = {
     "overhead": overhead.with_cores_to_spare,
     "busy": overhead.with_every_core_busy,
+    "unmodified": overhead.unmodified,
+    "few": overhead.with_few_functions,
+    "planning": planning.measure,
     "size": size.measure,
     "report": report.measure,
     "startup": startup.measure,

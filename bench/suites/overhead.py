@@ -1,8 +1,9 @@
 """The time that recording adds to each call, by the program's stopwatch and by the wall clock."""
 from bench.context import Context
-from bench.measure import Timing, best_of, core_count, output_of
+from bench.measure import Timing, core_count, output_of
 from bench.race import Race
 from bench.table import Row, divided
+from bench.tracers import Uftrace, Weft
 from bench.workload_cache import workload
 
 FLOOR_CALLS = 1000  # a Timing holds whole nanoseconds
@@ -13,10 +14,8 @@ def time_floor() -> Timing:
     return Timing(ns, ns)
 
 
-def measure(context: Context, copies: int, most_floors: float,
-            most_of_uftrace: float | None) -> list[Row]:
-    race = Race(context, context.rows, copies)
-    best = best_of(context.rounds, "overhead", {"floor": time_floor, **race.contenders()})
+def measure(race: Race, most_floors: float, most_of_uftrace: float | None) -> list[Row]:
+    best = race.run("overhead", floor=time_floor)
     floor_ns = best["floor"].wall_ns / FLOOR_CALLS
     added = race.added(best)
     clocks = {
@@ -37,9 +36,25 @@ def measure(context: Context, copies: int, most_floors: float,
 
 def with_cores_to_spare(context: Context) -> list[Row]:
     """Added time per call, lossless, to disk"""
-    return measure(context, 1, most_floors=1.25, most_of_uftrace=30)
+    race = Race(context, context.tracers, context.rows)
+    return measure(race, most_floors=1.25, most_of_uftrace=30)
 
 
 def with_every_core_busy(context: Context) -> list[Row]:
     """The same with one recording on each core"""
-    return measure(context, core_count(), most_floors=2, most_of_uftrace=None)
+    race = Race(context, context.tracers, context.rows, copies=core_count())
+    return measure(race, most_floors=2, most_of_uftrace=None)
+
+
+def unmodified(context: Context) -> list[Row]:
+    """Added time per call in gcc's plain build"""
+    race = Race(context, [Weft(context.weft_path, "gcc"), Uftrace("gcc")], context.rows)
+    return measure(race, most_floors=1.35, most_of_uftrace=30)
+
+
+def with_few_functions(context: Context) -> list[Row]:
+    """The plain build with -F fill -F run_query"""
+    weft = Weft(context.weft_path, "gcc", functions=["fill", "run_query"])
+    best = Race(context, [weft], context.rows).run("few")
+    return [Row("in the program, x its untraced time",
+                {"weft": best["weft"].program_ns / best["without weft"].program_ns}, ("<=", 1.02))]

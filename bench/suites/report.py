@@ -10,20 +10,21 @@ from bench.tracers import Uftrace, Weft
 
 def measure(context: Context) -> list[Row]:
     """Report"""
-    recordings: dict[str, tuple[Weft | Uftrace, int]] = {
-        "weft": (context.weft, context.rows),
-        "uftrace": (context.uftrace, context.rows),
-        "large": (context.weft, 10 * context.rows),
+    recordings: dict[str, Weft | Uftrace] = {
+        "weft": context.weft,
+        "uftrace": context.uftrace,
+        "large": Weft(context.weft_path, "xray", runs=10),
     }
     events, commands = {}, {}
-    for name, (tracer, rows) in recordings.items():
+    for name, tracer in recordings.items():
         folder = context.scratch / name
-        tracer.record(rows, [folder])
-        events[name] = 2 * tracer.checked_calls(rows, folder)
+        tracer.record(context.rows, [folder])
+        events[name] = 2 * tracer.checked_calls(context.rows, folder)
         commands[name] = tracer.report_command(folder)
 
     best = best_of(context.rounds, "report",
-                   {name: partial(timed, command) for name, command in commands.items()})
+                   {name: partial(timed, command) for name, command in commands.items()},
+                   slow=["uftrace", "large"])
     speed = {name: events[name] / best[name].wall_ns * 1e3 for name in commands}
     memory = {name: peak_memory_mb(command, context.scratch) for name, command in commands.items()}
     for name in recordings:
