@@ -5,7 +5,8 @@ PREFIX ?= /usr/local
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 MESON_OPTIONS ?=
 BENCH_OPTIONS ?=
-FUZZ_SECONDS ?= 600
+FUZZ_SECONDS ?= 300
+FUZZ_TARGETS ?= trace elf
 
 VERSION := $(shell sed -n "s/^  version: '\(.*\)',$$/\1/p" meson.build)
 FULL_PREFIX := $(abspath $(PREFIX:~/%=$(HOME)/%))
@@ -40,7 +41,7 @@ format: packages-lint
 	@scripts/lint --format
 
 fuzz: packages-fuzz packages-build
-	@scripts/fuzz $(FUZZ_SECONDS)
+	@for target in $(FUZZ_TARGETS); do scripts/fuzz $$target $(FUZZ_SECONDS) || exit; done
 
 dist:
 	@mkdir -p build

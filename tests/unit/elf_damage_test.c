@@ -1,13 +1,11 @@
 // Whatever happens to a file, planning it gives an error or a sound plan.
 #include <elf.h>
-#include <sys/mman.h>
 
+#include "../fuzz/plan_check.h"
 #include "patch_sample.h"
-#include "symbols/source_lines.h"
 
 enum {
-	ROUNDS = 300,
-	STUB_ADDRESS = 1 << 28
+	ROUNDS = 300
 };
 
 struct outcomes {
@@ -24,50 +22,6 @@ static struct buffer read_sample(const char *name)
 		bytes.size += (size_t)got;
 	assert_true(bytes.size > sizeof(Elf64_Ehdr));
 	return bytes;
-}
-
-static int file_holding(const uint8_t *bytes, size_t size)
-{
-	int fd = memfd_create("sample", MFD_CLOEXEC);
-
-	assert_int_equal(write(fd, bytes, size), size);
-	return fd;
-}
-
-static void check_plan(struct elf_file *file, const struct patch_plan *plan)
-{
-	CLEANUP(patch_image_deinit) struct patch_image image;
-	struct source_line line;
-	uint64_t previous_end = 0;
-
-	patch_image_init(&image, plan, &(struct patch_placement){ .stub_address = STUB_ADDRESS });
-	assert_int_equal(image.stubs.size, plan->stub_size);
-	VECTOR_FOR_EACH(edit, &image.edits) {
-		assert_true(edit->address >= previous_end);
-		assert_non_null(edit->original);
-		assert_non_null(elf_file_code_at(file, edit->address));
-		assert_non_null(elf_file_code_at(file, edit->address + edit->size - 1));
-		assert_true(edit->offset + edit->size <= image.edit_bytes.size);
-		previous_end = edit->address + edit->size;
-	}
-	VECTOR_FOR_EACH(function, &plan->functions) {
-		assert_true(strlen(function->symbol) > 0);
-		assert_int_equal(function->reason == NULL, function->tracing == TRACING_FULL);
-		if (source_line_find(file, function->address, &line))
-			assert_non_null(line.file);
-	}
-}
-
-static struct error *plan_bytes(const uint8_t *bytes, size_t size, size_t *function_count)
-{
-	AUTO_DESTROY(elf_file) struct elf_file *file = NULL;
-	AUTO_DESTROY(patch_plan) struct patch_plan *plan = NULL;
-
-	TRY(elf_file_open(file_holding(bytes, size), "sample", &own_file_opener, &file));
-	TRY(patch_plan_create(file, true, &(struct function_choice){ 0 }, &plan));
-	check_plan(file, plan);
-	*function_count = plan->functions.count;
-	return NULL;
 }
 
 static void mutate(uint8_t *bytes, size_t size, uint64_t *seed)

@@ -48,7 +48,13 @@ unit_tests = [
 # Code that several tests share.
 unit_support = static_library(
   'unit_support',
-  files('../fuzz/trace_fuzzer.c', 'call_model.c', 'trace_builder.c', 'trace_checks.c'),
+  files(
+    '../fuzz/plan_check.c',
+    '../fuzz/trace_fuzzer.c',
+    'call_model.c',
+    'trace_builder.c',
+    'trace_checks.c',
+  ),
   dependencies: [core_dep, cmocka],
   build_by_default: false,
 )
