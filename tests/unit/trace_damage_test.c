@@ -1,8 +1,8 @@
 // Files that are cut, corrupted, hostile or no trace at all.
 #include <errno.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/fsuid.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/memory.h"
