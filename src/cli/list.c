@@ -11,7 +11,7 @@
 struct list_settings {
 	struct function_choice choice;
 	enum table_format format;
-	bool no_pager;
+	bool no_pager, patches;
 };
 
 static struct error *option_included(void *field, const char *text)
@@ -35,6 +35,8 @@ static const struct option_spec specs[] = {
 	  offsetof(struct list_settings, choice) },
 	{ 'N', "exclude", "GLOB", "leave these functions out; repeatable", option_excluded,
 	  offsetof(struct list_settings, choice) },
+	{ 0, "patches", NULL, "list the bytes that a recording would overwrite", option_flag,
+	  offsetof(struct list_settings, patches) },
 	{ 0, "format", "FORMAT", "table (the default), json or csv", option_table_format,
 	  offsetof(struct list_settings, format) },
 	{ 0, "no-pager", NULL, "write straight to the terminal", option_flag,
@@ -101,6 +103,24 @@ static void fill_table(struct table *table, const struct elf_file *file,
 	}
 }
 
+static void fill_patch_table(struct table *table, const struct patch_plan *plan)
+{
+	static const struct column columns[] = {
+		{ "address", "ADDRESS", CELL_TEXT },
+		{ "size", "SIZE", CELL_COUNT },
+	};
+	CLEANUP(patch_image_deinit) struct patch_image image;
+
+	patch_image_init(&image, plan, &(struct patch_placement){ 0 });
+	table_init(table, columns, ARRAY_LENGTH(columns));
+	VECTOR_FOR_EACH(edit, &image.edits) {
+		AUTO_FREE char *address = xasprintf("0x%" PRIx64, edit->address);
+
+		table_add_text(table, address);
+		table_add_number(table, edit->size);
+	}
+}
+
 static void print_totals(const struct screen *screen, const struct patch_plan *plan)
 {
 	uint64_t counts[TRACING_KINDS] = { 0 };
@@ -125,10 +145,6 @@ static void warn(const struct list_settings *settings, const struct elf_file *fi
 	}
 	VECTOR_FOR_EACH(hook, &plan->missed_hooks)
 		notice("%s has a use of %s that a recording cannot follow", file->name, *hook);
-	if (!plan->has_sleds)
-		notice("%s has no XRay sleds; build it with clang -fxray-instrument "
-		       "-fxray-instruction-threshold=1",
-		       file->name);
 }
 
 static struct error *list(const struct list_settings *settings, const char *name)
@@ -142,11 +158,14 @@ static struct error *list(const struct list_settings *settings, const char *name
 	if (!file)
 		return error;
 	TRY(patch_plan_create(file, true, &settings->choice, &plan));
-	fill_table(&table, file, plan);
+	if (settings->patches)
+		fill_patch_table(&table, plan);
+	else
+		fill_table(&table, file, plan);
 	screen_open(&screen, settings->format == FORMAT_TABLE && !settings->no_pager);
 	if (settings->format == FORMAT_JSON) {
 		fputs("{\n", screen.file);
-		table_print_json(&table, screen.file, "functions");
+		table_print_json(&table, screen.file, settings->patches ? "patches" : "functions");
 		fputs("\n}\n", screen.file);
 	} else if (settings->format == FORMAT_CSV) {
 		table_print_csv(&table, screen.file);

@@ -8,8 +8,7 @@ static void print_coverage(const struct function_totals *totals)
 
 	if (functions[TRACING_FULL] + functions[TRACING_ENTRY_ONLY] == 0 &&
 	    !totals->unmatched.count)
-		notice("no function was traced: build the program with XRay sleds, by "
-		       "`clang -fxray-instrument -fxray-instruction-threshold=1`");
+		notice("no function could be traced; `weft info` says why");
 	else if (functions[TRACING_ENTRY_ONLY] || functions[TRACING_SKIPPED])
 		notice("%s traced, %s at entry only, %s skipped; `weft info` says why",
 		       count_of(functions[TRACING_FULL], "function", "functions").text,

@@ -25,21 +25,29 @@ void patch_image_init(struct patch_image *image, const struct patch_plan *plan,
 		      const struct patch_placement *placement)
 {
 	const struct site_list *list = &plan->details->sites;
+	CLEANUP(stub_assembly_deinit)
+	struct stub_assembly assembly = { &image->stubs, placement, list };
 
 	*image = (struct patch_image){ 0 };
-	VECTOR_RESERVE(&image->edits, list->sites.count + list->redirections.count);
 	VECTOR_FOR_EACH(site, &list->sites) {
-		begin_edit(image, plan, placement, site->address, site->size);
-		assemble_detour(&image->edit_bytes, placement->load_bias + site->address,
-				site->size, placement->stub_address + image->stubs.size);
-		assemble_stub(&image->stubs, placement, list, site);
+		if (site->size) {
+			begin_edit(image, plan, placement, site->address, site->size);
+			assemble_detour(&image->edit_bytes, placement->load_bias + site->address,
+					site->size, placement->stub_address + image->stubs.size);
+		}
+		assemble_stub(&assembly, site);
+	}
+	assemble_local_jumps(&assembly);
+	VECTOR_FOR_EACH(door, &list->doors) {
+		begin_edit(image, plan, placement, door->address, door->size);
+		assemble_door(&image->edit_bytes, &assembly, door);
 	}
 	VECTOR_FOR_EACH(redirection, &list->redirections) {
 		begin_edit(image, plan, placement, redirection->branch.address,
 			   redirection->branch.size);
 		assemble_redirection(&image->edit_bytes, redirection);
 	}
-	if (list->redirections.count)
+	if (list->redirections.count || list->doors.count)
 		VECTOR_SORT(&image->edits, compare_edits);
 }
 

@@ -11,6 +11,7 @@ static void planner_deinit(struct planner *planner)
 {
 	decoder_destroy(planner->decoder);
 	sled_map_deinit(&planner->sleds);
+	survey_deinit(&planner->survey);
 	VECTOR_DEINIT(&planner->entry_hooks);
 }
 
@@ -53,32 +54,51 @@ static void offer_function(struct planner *planner, struct chooser *chooser,
 		made.name = *VECTOR_PUSH(
 			&plan->details->made_names,
 			xasprintf("%s+0x%" PRIx64, planner->file->name, function->address));
-	if (!chooser_takes(chooser, names, function->name_count ? function->name_count : 1))
-		return;
-	struct planned_function *planned = VECTOR_PUSH(
-		&plan->functions, (struct planned_function){ .symbol = names->name,
-							     .address = function->address,
-							     .size = function->size,
-							     .tracing = TRACING_SKIPPED });
+	if (chooser_takes(chooser, names, function->name_count ? function->name_count : 1))
+		VECTOR_PUSH(&plan->functions,
+			    (struct planned_function){ .symbol = names->name,
+						       .address = function->address,
+						       .size = function->size,
+						       .tracing = TRACING_SKIPPED,
+						       .wants_values = chooser->wants_values });
+}
 
-	planned->wants_values = chooser->wants_values;
-	if (planner->file->has_go_code && !function->unwind)
-		planned->reason = "Go code, whose stacks move";
-	else
-		plan_sleds(planner, function);
+// The survey is dear, so it waits for the choice, although it may then shorten it.
+static void survey_if_needed(struct planner *planner)
+{
+	struct patch_plan *plan = planner->plan;
+	bool is_needed = false;
+	size_t kept = 0;
+
+	VECTOR_FOR_EACH(planned, &plan->functions)
+		is_needed = is_needed || !planner_has_sleds(planner, planned->address);
+	if (!is_needed)
+		return;
+	survey_init(&planner->survey, planner->file, planner->decoder, &plan->details->functions,
+		    planner->unwind);
+	VECTOR_FOR_EACH(planned, &plan->functions)
+		if (planner_has_sleds(planner, planned->address) ||
+		    !function_table_find(planner->functions, planned->address)->is_part)
+			plan->functions.items[kept++] = *planned;
+	plan->functions.count = kept;
 }
 
 static struct error *plan_functions(struct planner *planner, struct chooser *chooser)
 {
+	struct patch_plan *plan = planner->plan;
+
 	find_functions(planner);
-	VECTOR_FOR_EACH(function, &planner->functions->list) {
-		if (planner->plan->functions.count == SITE_FUNCTION_LIMIT)
-			return error_remedy(error_new("%s has more than %d functions",
-						      planner->file->path, SITE_FUNCTION_LIMIT),
-					    "choose fewer with -F");
+	VECTOR_FOR_EACH(function, &planner->functions->list)
 		if (!function->is_part)
 			offer_function(planner, chooser, function);
-	}
+	if (plan->functions.count > SITE_FUNCTION_LIMIT)
+		return error_remedy(error_new("%s has more than %d functions", planner->file->path,
+					      SITE_FUNCTION_LIMIT),
+				    "choose fewer with -F");
+	survey_if_needed(planner);
+	for (uint32_t i = 0; i < plan->functions.count; i++)
+		if (planner_has_sleds(planner, plan->functions.items[i].address))
+			plan_sleds(planner, i);
 	return NULL;
 }
 
@@ -104,6 +124,7 @@ static struct error *plan_file(struct planner *planner, bool is_executable,
 		TRY(plan_functions(planner, &chooser));
 	plan_entry_hooks(planner);
 	plan_syscall_hooks(planner);
+	plan_displacement(planner);
 	site_list_finish(planner->sites);
 	return NULL;
 }

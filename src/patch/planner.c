@@ -28,6 +28,13 @@ struct address_range planner_code_around(const struct planner *planner, uint64_t
 	return range;
 }
 
+bool planner_has_sleds(const struct planner *planner, uint64_t function)
+{
+	const struct sled *first;
+
+	return sled_map_find(&planner->sleds, function, &first);
+}
+
 void planner_miss_hook(struct planner *planner, const char *name)
 {
 	VECTOR_FOR_EACH(missed, &planner->plan->missed_hooks)

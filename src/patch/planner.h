@@ -5,6 +5,7 @@
 #include "patch/plan.h"
 #include "patch/sites.h"
 #include "patch/sled_map.h"
+#include "patch/x86_64/survey.h"
 #include "symbols/functions.h"
 
 struct plan_details {
@@ -31,11 +32,14 @@ struct planner {
 	struct site_list *sites;
 	struct decoder *decoder;
 	struct sled_map sleds;
+	struct survey survey; // empty unless a chosen function has no sleds
 	VECTOR(struct entry_hook) entry_hooks;
 };
 
 // The code around `address`, from one known start of a function to the next.
 struct address_range planner_code_around(const struct planner *planner, uint64_t address);
+
+bool planner_has_sleds(const struct planner *planner, uint64_t function);
 
 void planner_miss_hook(struct planner *planner, const char *name);
 
@@ -44,10 +48,13 @@ void find_entry_hooks(struct planner *planner);
 // Adds the function's hook, if it has one, to the site that was last begun at its entry.
 void add_entry_hook_step(struct planner *planner, uint64_t function);
 
-// Sets the `tracing` and `reason` of the plan's last function, which is `function`.
-void plan_sleds(struct planner *planner, const struct function *function);
+// Sets the `tracing` and `reason` of the plan's function `number`, which has sleds.
+void plan_sleds(struct planner *planner, uint32_t number);
 
 // For the hooks that no function's entry site took.
 void plan_entry_hooks(struct planner *planner);
 
 void plan_syscall_hooks(struct planner *planner);
+
+// Sets the `tracing` and `reason` of the plan's functions that have no sleds.
+void plan_displacement(struct planner *planner);

@@ -9,6 +9,8 @@ void site_list_deinit(struct site_list *list)
 	VECTOR_DEINIT(&list->sites);
 	VECTOR_DEINIT(&list->steps);
 	VECTOR_DEINIT(&list->moved);
+	VECTOR_DEINIT(&list->tail_calls);
+	VECTOR_DEINIT(&list->doors);
 	VECTOR_DEINIT(&list->redirections);
 	map_deinit(&list->claimed);
 }
@@ -45,7 +47,12 @@ void site_list_claim(struct site_list *list, uint64_t address, uint64_t size)
 void site_begin(struct site_list *list, uint64_t address, uint32_t size)
 {
 	site_list_claim(list, address, size);
-	VECTOR_PUSH(&list->sites, (struct site){ address, size, (uint32_t)list->steps.count, 0 });
+	VECTOR_PUSH(&list->sites, (struct site){ address, 0, size, (uint32_t)list->steps.count });
+}
+
+void site_begin_copy(struct site_list *list, uint64_t address, uint64_t label)
+{
+	VECTOR_PUSH(&list->sites, (struct site){ address, label, 0, (uint32_t)list->steps.count });
 }
 
 static void add_step(struct site_list *list, struct step step)
@@ -69,6 +76,29 @@ void site_add_instruction(struct site_list *list, enum step_kind kind,
 {
 	add_step(list, (struct step){ .kind = kind, .instruction = list->moved.count });
 	VECTOR_PUSH(&list->moved, *instruction);
+}
+
+void site_add_tail_call(struct site_list *list, const struct instruction *jump, uint32_t word,
+			struct address_range inside)
+{
+	add_step(list, (struct step){ STEP_TAIL_CALL, word, .tail_call = list->tail_calls.count });
+	VECTOR_PUSH(&list->tail_calls, (struct tail_call){ *jump, inside });
+}
+
+struct site *site_list_find_detour(const struct site_list *list, uint64_t address)
+{
+	for (size_t i = 0; i < list->sites.count; i++)
+		if (list->sites.items[i].address == address && list->sites.items[i].size)
+			return &list->sites.items[i];
+	return NULL;
+}
+
+void site_list_absorb(struct site_list *list, uint64_t address)
+{
+	struct site *site = site_list_find_detour(list, address);
+
+	site->label = address;
+	site->size = 0;
 }
 
 void site_list_redirect(struct site_list *list, const struct instruction *branch, uint64_t target)

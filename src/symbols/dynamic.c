@@ -82,15 +82,13 @@ bool dynamic_has_text_relocations(struct elf_file *file)
 	       (dynamic_value(file, DT_FLAGS, &value) && (value & DF_TEXTREL));
 }
 
-static uint64_t relocated_value(struct elf_file *file, const Elf64_Rela *entry)
+static uint64_t relocated_value(struct elf_file *file, uint64_t symbols, const Elf64_Rela *entry)
 {
-	uint64_t symbols;
 	Elf64_Sym symbol;
 
 	if (ELF64_R_TYPE(entry->r_info) == R_X86_64_RELATIVE)
 		return (uint64_t)entry->r_addend;
-	if (ELF64_R_TYPE(entry->r_info) == R_X86_64_64 &&
-	    dynamic_value(file, DT_SYMTAB, &symbols) &&
+	if (ELF64_R_TYPE(entry->r_info) == R_X86_64_64 && symbols &&
 	    load(file, symbols + ELF64_R_SYM(entry->r_info) * sizeof(symbol), &symbol,
 		 sizeof(symbol)) &&
 	    symbol.st_shndx != SHN_UNDEF)
@@ -98,25 +96,21 @@ static uint64_t relocated_value(struct elf_file *file, const Elf64_Rela *entry)
 	return 0;
 }
 
-static bool covers(struct address_range range, uint64_t address)
-{
-	return address >= range.start && address < range.end;
-}
-
 static void find_explicit(struct relocations *found, struct elf_file *file,
 			  struct address_range range)
 {
-	uint64_t table, size;
+	uint64_t table, size, symbols = 0;
 	Elf64_Rela entry;
 
+	dynamic_value(file, DT_SYMTAB, &symbols);
 	if (!dynamic_value(file, DT_RELA, &table) || !dynamic_value(file, DT_RELASZ, &size))
 		return;
 	for (uint64_t at = 0; at < size && load(file, table + at, &entry, sizeof(entry));
 	     at += sizeof(entry))
-		if (covers(range, entry.r_offset))
+		if (address_range_holds(range, entry.r_offset))
 			VECTOR_PUSH(&found->list,
 				    (struct relocation){ entry.r_offset,
-							 relocated_value(file, &entry) });
+							 relocated_value(file, symbols, &entry) });
 }
 
 // An even entry is an address. An odd one is a bitmap of the 63 words that come next.
@@ -134,7 +128,7 @@ static void find_packed(struct relocations *found, struct elf_file *file,
 
 		next = word.address + (is_bitmap ? 63 : 1) * sizeof(entry);
 		for (uint64_t bits = is_bitmap ? entry >> 1 : 1; bits; bits >>= 1) {
-			if ((bits & 1) && covers(range, word.address) &&
+			if ((bits & 1) && address_range_holds(range, word.address) &&
 			    load(file, word.address, &word.value, sizeof(word.value)))
 				VECTOR_PUSH(&found->list, word);
 			word.address += sizeof(entry);
@@ -146,6 +140,20 @@ void relocations_find(struct relocations *found, struct elf_file *file, struct a
 {
 	find_explicit(found, file, range);
 	find_packed(found, file, range);
+}
+
+void exported_addresses_find(struct relocations *found, struct elf_file *file)
+{
+	uint64_t at, count = dynamic_symbol_count(file);
+	Elf64_Sym symbol;
+
+	if (!dynamic_value(file, DT_SYMTAB, &at))
+		return;
+	for (; count-- && load(file, at, &symbol, sizeof(symbol)); at += sizeof(symbol))
+		if (symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) != STT_TLS)
+			VECTOR_PUSH(&found->list,
+				    (struct relocation){ at + offsetof(Elf64_Sym, st_value),
+							 symbol.st_value });
 }
 
 void relocations_deinit(struct relocations *relocations)

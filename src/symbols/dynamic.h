@@ -24,4 +24,8 @@ bool dynamic_has_text_relocations(struct elf_file *file);
 
 // Adds those whose first byte lies in `range`, in no order.
 void relocations_find(struct relocations *found, struct elf_file *file, struct address_range range);
+
+// Adds the address of each exported symbol, whatever its type, as if the loader relocated it.
+void exported_addresses_find(struct relocations *found, struct elf_file *file);
+
 void relocations_deinit(struct relocations *relocations);

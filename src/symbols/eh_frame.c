@@ -5,17 +5,19 @@
 
 #include "base/map.h"
 #include "symbols/elf_contents.h"
+#include "symbols/encoded_pointer.h"
 
 enum {
-	ENCODING_FORMAT = 0x0f,
-	ENCODING_BASE = 0x70,
-	CFA_PRIMARY_OPCODE = 0xc0,
+	CFA_PRIMARY_OPCODE = 0xc0
 };
 
 // What the entries that share a CIE have in common.
 struct common_entry {
 	uint8_t address_encoding, lsda_encoding;
 	bool has_augmentation, signal_frame;
+	uint64_t code_alignment;
+	int64_t data_alignment;
+	struct unwind_rules rules;
 };
 
 struct frame_parser {
@@ -29,50 +31,6 @@ static void frame_parser_deinit(struct frame_parser *parser)
 {
 	VECTOR_DEINIT(&parser->commons);
 	map_deinit(&parser->common_at);
-}
-
-static struct error *read_number(struct cursor *in, uint8_t encoding, uint64_t *value)
-{
-	bool is_signed = encoding & DW_EH_PE_signed;
-	uint16_t half;
-	uint32_t word;
-
-	switch (encoding & ENCODING_FORMAT) {
-	case DW_EH_PE_uleb128:
-		return cursor_uleb(in, value);
-	case DW_EH_PE_sleb128:
-		return cursor_sleb(in, (int64_t *)value);
-	case DW_EH_PE_udata2:
-	case DW_EH_PE_sdata2:
-		TRY(cursor_u16(in, &half));
-		*value = is_signed ? (uint64_t)(int16_t)half : half;
-		return NULL;
-	case DW_EH_PE_udata4:
-	case DW_EH_PE_sdata4:
-		TRY(cursor_u32(in, &word));
-		*value = is_signed ? (uint64_t)(int32_t)word : word;
-		return NULL;
-	case DW_EH_PE_absptr:
-	case DW_EH_PE_udata8:
-	case DW_EH_PE_sdata8:
-		return cursor_u64(in, value);
-	default:
-		return cursor_error(in, "pointer encoding %#x is unknown", encoding);
-	}
-}
-
-// `base` is the address of the cursor's start. A null pointer stays null in every encoding.
-static struct error *read_pointer(struct cursor *in, uint64_t base, uint8_t encoding,
-				  uint64_t *value)
-{
-	uint64_t here = base + cursor_offset(in);
-
-	TRY(read_number(in, encoding, value));
-	if ((encoding & ENCODING_BASE) == DW_EH_PE_pcrel)
-		*value += *value ? here : 0;
-	else if (encoding & ENCODING_BASE)
-		return cursor_error(in, "pointer encoding %#x is unknown", encoding);
-	return NULL;
 }
 
 // Moves the next `size` bytes to a cursor of their own, which keeps counting from the same start.
@@ -90,7 +48,6 @@ static struct error *read_augmentation(struct cursor *in, const char *letters,
 	uint64_t ignored;
 	uint8_t encoding;
 
-	TRY(cursor_uleb(in, &ignored));
 	for (; *letters; letters++) {
 		if (*letters == 'R') {
 			TRY(cursor_u8(in, &common->address_encoding));
@@ -98,7 +55,7 @@ static struct error *read_augmentation(struct cursor *in, const char *letters,
 			TRY(cursor_u8(in, &common->lsda_encoding));
 		} else if (*letters == 'P') {
 			TRY(cursor_u8(in, &encoding));
-			TRY(read_number(in, encoding, &ignored));
+			TRY(read_encoded_number(in, encoding, &ignored));
 		} else if (*letters == 'S') {
 			common->signal_frame = true;
 		} else {
@@ -110,8 +67,8 @@ static struct error *read_augmentation(struct cursor *in, const char *letters,
 
 static struct error *read_common(struct cursor *in, struct common_entry *common)
 {
-	uint64_t code_alignment, return_register;
-	int64_t data_alignment;
+	uint64_t return_register, extra_size;
+	struct cursor extra;
 	const char *letters;
 	uint8_t version;
 
@@ -122,12 +79,18 @@ static struct error *read_common(struct cursor *in, struct common_entry *common)
 	*common = (struct common_entry){ .address_encoding = DW_EH_PE_absptr,
 					 .lsda_encoding = DW_EH_PE_omit,
 					 .has_augmentation = letters[0] == 'z' };
-	if (!common->has_augmentation)
+	if (letters[0] && !common->has_augmentation)
 		return NULL;
-	TRY(cursor_uleb(in, &code_alignment));
-	TRY(cursor_sleb(in, &data_alignment));
+	TRY(cursor_uleb(in, &common->code_alignment));
+	TRY(cursor_sleb(in, &common->data_alignment));
 	TRY(version == 1 ? cursor_skip(in, 1) : cursor_uleb(in, &return_register));
-	return read_augmentation(in, letters + 1, common);
+	if (common->has_augmentation) {
+		TRY(cursor_uleb(in, &extra_size));
+		TRY(split_off(in, extra_size, &extra));
+		TRY(read_augmentation(&extra, letters + 1, common));
+	}
+	common->rules = (struct unwind_rules){ in->next, cursor_left(in) };
+	return NULL;
 }
 
 // Whether the rules change before the first instruction, where a called function has no frame.
@@ -145,22 +108,26 @@ static bool starts_in_frame(const struct cursor *rules)
 static struct error *read_entry(const struct frame_parser *parser, struct cursor *in,
 				const struct common_entry *common, struct unwind_table *table)
 {
-	struct unwind_entry entry = { .signal_frame = common->signal_frame };
+	struct unwind_entry entry = { .initial_rules = common->rules,
+				      .code_alignment = (uint8_t)common->code_alignment,
+				      .data_alignment = (int8_t)common->data_alignment,
+				      .signal_frame = common->signal_frame };
 	uint64_t size = 0, extra_size;
 	struct cursor extra;
 
-	TRY(read_pointer(in, parser->address, common->address_encoding, &entry.start));
-	TRY(read_number(in, common->address_encoding, &size));
+	TRY(read_encoded_pointer(in, parser->address, common->address_encoding, &entry.start));
+	TRY(read_encoded_number(in, common->address_encoding, &size));
 	if (common->has_augmentation) {
 		TRY(cursor_uleb(in, &extra_size));
 		TRY(split_off(in, extra_size, &extra));
 		if (common->lsda_encoding != DW_EH_PE_omit)
-			TRY(read_pointer(&extra, parser->address, common->lsda_encoding,
-					 &entry.lsda));
+			TRY(read_encoded_pointer(&extra, parser->address, common->lsda_encoding,
+						 &entry.lsda));
 	}
 	const struct address_range *code = elf_file_code_at(parser->file, entry.start);
 
 	entry.end = entry.start + size;
+	entry.rules = (struct unwind_rules){ in->next, cursor_left(in) };
 	entry.starts_in_frame = starts_in_frame(in);
 	if (size && code && size <= code->end - entry.start)
 		VECTOR_PUSH(&table->entries, entry);
@@ -217,16 +184,16 @@ static struct error *locate_by_header(struct elf_file *file, struct address_rang
 	uint64_t count = 0, entry = 0;
 
 	TRY(cursor_bytes(&in, 4, &encodings));
-	TRY(read_pointer(&in, header->p_vaddr, encodings[1], &range->start));
+	TRY(read_encoded_pointer(&in, header->p_vaddr, encodings[1], &range->start));
 	const struct elf_segment *segment = elf_file_segment_at(file, range->start);
 
 	range->end = segment ? segment->address + segment->file_size : range->start;
 	if (encodings[2] == DW_EH_PE_omit || encodings[3] != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
 		return NULL;
-	TRY(read_number(&in, encodings[2], &count));
+	TRY(read_encoded_number(&in, encodings[2], &count));
 	for (*last_entry = 0; count; count--) {
 		TRY(cursor_skip(&in, sizeof(uint32_t)));
-		TRY(read_number(&in, encodings[3], &entry));
+		TRY(read_encoded_number(&in, encodings[3], &entry));
 		if (header->p_vaddr + entry > *last_entry)
 			*last_entry = header->p_vaddr + entry;
 	}

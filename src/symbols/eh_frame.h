@@ -4,9 +4,18 @@
 #include "base/cursor.h"
 #include "symbols/elf_file.h"
 
+// DW_CFA instructions, which last as long as the file.
+struct unwind_rules {
+	const uint8_t *bytes;
+	size_t size;
+};
+
 struct unwind_entry {
 	uint64_t start, end;
 	uint64_t lsda; // the table of its landing pads, or 0
+	struct unwind_rules initial_rules, rules;
+	uint8_t code_alignment;
+	int8_t data_alignment;
 	bool signal_frame;
 	bool starts_in_frame; // so it is jumped to, like a .cold part, and never called
 };

@@ -28,6 +28,11 @@ struct address_range {
 	uint64_t start, end;
 };
 
+static inline bool address_range_holds(struct address_range range, uint64_t address)
+{
+	return address >= range.start && address < range.end;
+}
+
 struct elf_file {
 	char *path;
 	const char *name;        // the last part of `path`

@@ -5,8 +5,10 @@
 
 enum opcode {
 	OPCODE_ESCAPE = 0x0f,
+	OPCODE_IDLE_PREFIX = 0x2e, // %cs, which 64-bit code ignores
 	OPCODE_PUSH = 0x68,
-	OPCODE_LONG_CONDITIONAL = 0x80, // after the escape, plus the condition
+	OPCODE_SHORT_CONDITIONAL = 0x70, // plus the condition
+	OPCODE_LONG_CONDITIONAL = 0x80,  // after the escape, plus the condition
 	OPCODE_TRAP = 0xcc,
 	OPCODE_JRCXZ = 0xe3,
 	OPCODE_CALL = 0xe8,
@@ -14,10 +16,18 @@ enum opcode {
 	OPCODE_SHORT_JUMP = 0xeb,
 };
 
+// What the middle of the ModRM byte makes of the opcode 0xff.
+enum operand_use {
+	OPERAND_JUMP = 4 << 3,
+	OPERAND_PUSH = 6 << 3,
+	OPERAND_USE_MASK = 7 << 3,
+};
+
 struct assembler {
 	struct buffer *out;
 	uint64_t origin; // where the buffer's first byte will lie
 	const struct patch_placement *placement;
+	struct stub_assembly *assembly;
 };
 
 #define PUT(assembler, ...)                                                                        \
@@ -98,18 +108,6 @@ static void put_event(struct assembler *assembler, uint32_t word)
 	land(assembler, past_recipe);
 }
 
-// The callee sees the original return address, so that it can unwind through its caller.
-static void put_moved_call(struct assembler *assembler, const struct instruction *call)
-{
-	uint64_t return_address = assembler->placement->load_bias + instruction_end(call);
-
-	PUT(assembler, OPCODE_PUSH);
-	buffer_put_u32(assembler->out, (uint32_t)return_address);
-	PUT(assembler, 0xc7, 0x44, 0x24, 0x04); // movl $HIGH_HALF, 4(%rsp)
-	buffer_put_u32(assembler->out, (uint32_t)(return_address >> 32));
-	put_jump_to_file(assembler, call->target);
-}
-
 // Copies the instruction with another distance in its relative field.
 static void put_with_distance(struct buffer *out, const struct instruction *instruction,
 			      uint64_t distance)
@@ -121,19 +119,109 @@ static void put_with_distance(struct buffer *out, const struct instruction *inst
 	       instruction->relative_size);
 }
 
-static void put_moved(struct assembler *assembler, const struct instruction *instruction)
+static void put_relocated(struct assembler *assembler, const struct instruction *instruction)
 {
 	uint64_t new_end = assembler->origin + assembler->out->size + instruction->size;
 
+	put_with_distance(assembler->out, instruction,
+			  assembler->placement->load_bias + instruction->target - new_end);
+}
+
+// Does something else with the operand of an indirect jump or call.
+static void put_operand(struct assembler *assembler, const struct instruction *branch,
+			enum operand_use use)
+{
+	put_relocated(assembler, branch);
+	uint8_t *modrm =
+		assembler->out->bytes + assembler->out->size - branch->size + branch->modrm_offset;
+
+	*modrm = (*modrm & ~OPERAND_USE_MASK) | use;
+}
+
+// The callee sees the original return address, so that it can unwind through its caller.
+static void put_moved_call(struct assembler *assembler, const struct instruction *call)
+{
+	bool is_direct = call->operation == OPERATION_CALL;
+
+	PUT(assembler, 0xff, 0x35); // push DISTANCE(%rip)
+	buffer_put_u32(assembler->out, is_direct ? JUMP_SIZE : call->size);
+	if (is_direct)
+		put_jump_to_file(assembler, call->target);
+	else
+		put_operand(assembler, call, OPERAND_JUMP);
+	buffer_put_u64(assembler->out, assembler->placement->load_bias + instruction_end(call));
+}
+
+static void put_moved(struct assembler *assembler, const struct instruction *instruction)
+{
 	if (instruction->operation == OPERATION_JUMP)
 		put_jump_to_file(assembler, instruction->target);
 	else if (instruction->operation == OPERATION_CONDITIONAL_JUMP)
 		put_conditional_jump(assembler, instruction->condition, instruction->target);
-	else if (instruction->operation == OPERATION_CALL)
+	else if (instruction_is_call(instruction))
 		put_moved_call(assembler, instruction);
 	else
-		put_with_distance(assembler->out, instruction,
-				  assembler->placement->load_bias + instruction->target - new_end);
+		put_relocated(assembler, instruction);
+}
+
+static void put_restoring_flags(struct assembler *assembler)
+{
+	PUT(assembler, 0x9d);                                  // popf
+	PUT(assembler, 0x48, 0x8d, 0xa4, 0x24, 0x88, 0, 0, 0); // lea 136(%rsp), %rsp
+}
+
+// Does the jump here if it stays inside, and otherwise goes on.
+static void put_jump_if_inside(struct assembler *assembler, const struct tail_call *call)
+{
+	enum {
+		CONDITION_NOT_BELOW = 3
+	};
+
+	PUT(assembler, 0x48, 0x8d, 0x64, 0x24, 0x80); // lea -128(%rsp), %rsp
+	put_operand(assembler, &call->jump, OPERAND_PUSH);
+	PUT(assembler, 0x9c, 0x50); // pushf; push %rax
+	PUT(assembler, 0x48, 0x8d); // lea START(%rip), %rax
+	put_branch(assembler, 0x05, assembler->placement->load_bias + call->inside.start);
+	PUT(assembler, 0x48, 0x29, 0x44, 0x24, 0x10); // sub %rax, 16(%rsp)
+	PUT(assembler, 0x58);                         // pop %rax
+	PUT(assembler, 0x48, 0x81, 0x7c, 0x24, 0x08); // cmpq $SIZE, 8(%rsp)
+	buffer_put_u32(assembler->out, (uint32_t)(call->inside.end - call->inside.start));
+	size_t outside =
+		put_forward_branch(assembler, OPCODE_SHORT_CONDITIONAL | CONDITION_NOT_BELOW);
+
+	put_restoring_flags(assembler);
+	put_moved(assembler, &call->jump);
+	land(assembler, outside);
+	put_restoring_flags(assembler);
+}
+
+static void put_tail_call(struct assembler *assembler, const struct tail_call *call, uint32_t word)
+{
+	if (call->jump.operation == OPERATION_CONDITIONAL_JUMP) {
+		size_t not_taken = put_forward_branch(
+			assembler, OPCODE_SHORT_CONDITIONAL | (call->jump.condition ^ 1));
+
+		put_event(assembler, word);
+		put_jump_to_file(assembler, call->jump.target);
+		land(assembler, not_taken);
+		return;
+	}
+	if (call->inside.start < call->inside.end)
+		put_jump_if_inside(assembler, call);
+	put_event(assembler, word);
+	put_moved(assembler, &call->jump);
+}
+
+static void put_label(struct assembler *assembler, uint64_t label)
+{
+	*map_insert(&assembler->assembly->labels, label) = assembler->out->size;
+}
+
+// For the jump that was just put.
+static void prefer_label(struct assembler *assembler, uint64_t target)
+{
+	VECTOR_PUSH(&assembler->assembly->local_jumps,
+		    (struct local_jump){ assembler->out->size, target });
 }
 
 // `syscall` destroys %rcx, so that register is free both before and after it.
@@ -189,16 +277,76 @@ static void put_step(struct assembler *assembler, const struct site_list *list,
 	case STEP_SYSCALL:
 		put_syscall(assembler, step->address);
 		break;
+	case STEP_LABEL:
+		put_label(assembler, step->address);
+		break;
+	case STEP_LOCAL_JUMP:
+		put_jump_to_file(assembler, step->address);
+		prefer_label(assembler, step->address);
+		break;
+	case STEP_LOCAL_BRANCH:
+		branch = &list->moved.items[step->instruction];
+		put_moved(assembler, branch);
+		prefer_label(assembler, branch->target);
+		break;
+	case STEP_TAIL_CALL:
+		put_tail_call(assembler, &list->tail_calls.items[step->tail_call], step->word);
+		break;
+	case STEP_UNDO_CALL:
+		PUT(assembler, 0x48, 0x8d, 0x64, 0x24, 0x08); // lea 8(%rsp), %rsp
+		break;
 	}
 }
 
-void assemble_stub(struct buffer *stubs, const struct patch_placement *placement,
-		   const struct site_list *list, const struct site *site)
+void assemble_stub(struct stub_assembly *assembly, const struct site *site)
 {
-	struct assembler assembler = { stubs, placement->stub_address, placement };
+	const struct site_list *list = assembly->list;
+	struct assembler assembler = { assembly->stubs, assembly->placement->stub_address,
+				       assembly->placement, assembly };
 
+	if (site->label)
+		put_label(&assembler, site->label);
 	for (uint32_t i = 0; i < site->step_count; i++)
 		put_step(&assembler, list, &list->steps.items[site->first_step + i]);
+}
+
+void assemble_local_jumps(struct stub_assembly *assembly)
+{
+	VECTOR_FOR_EACH(jump, &assembly->local_jumps) {
+		const uint64_t *copy = map_find(&assembly->labels, jump->target);
+		uint32_t distance = copy ? (uint32_t)(*copy - jump->offset) : 0;
+
+		if (copy)
+			memcpy(assembly->stubs->bytes + jump->offset - sizeof(distance), &distance,
+			       sizeof(distance));
+	}
+}
+
+void assemble_door(struct buffer *out, const struct stub_assembly *assembly,
+		   const struct door *door)
+{
+	const struct patch_placement *placement = assembly->placement;
+	uint64_t end = door->address + door->size;
+
+	if (door->kind == DOOR_SHORT_JUMP || door->kind == DOOR_SHORT_BRANCH) {
+		if (door->kind == DOOR_SHORT_JUMP)
+			buffer_put_u8(out, OPCODE_SHORT_JUMP);
+		buffer_put_u8(out, (uint8_t)(door->target - end));
+		return;
+	}
+	uint64_t stub = placement->stub_address + *map_find(&assembly->labels, door->target);
+
+	for (int i = JUMP_SIZE; i < door->size; i++)
+		buffer_put_u8(out, OPCODE_IDLE_PREFIX);
+	if (door->kind != DOOR_BRANCH)
+		buffer_put_u8(out, door->kind == DOOR_CALL ? OPCODE_CALL : OPCODE_JUMP);
+	buffer_put_u32(out, (uint32_t)(stub - placement->load_bias - end));
+}
+
+void stub_assembly_deinit(struct stub_assembly *assembly)
+{
+	map_deinit(&assembly->labels);
+	VECTOR_DEINIT(&assembly->local_jumps);
 }
 
 void assemble_detour(struct buffer *out, uint64_t address, uint32_t size, uint64_t stub)

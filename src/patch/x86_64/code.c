@@ -6,7 +6,6 @@
 #define CODE_SIZE_LIMIT (UINT64_C(16) << 20)
 
 enum {
-	INT3 = 0xcc,
 	TABLE_SIZE_LIMIT = 65536
 };
 
@@ -84,6 +83,11 @@ static void add_arrival(struct code *code, uint64_t target, uint32_t jump)
 		code->arrivals.items[jump].next_jump = arrivals->first_jump;
 		arrivals->first_jump = jump;
 	}
+}
+
+void code_add_outside_arrival(struct code *code, uint64_t target)
+{
+	add_arrival(code, target, NO_INSTRUCTION);
 }
 
 void code_find_arrivals(struct code *code)
@@ -196,7 +200,7 @@ uint64_t code_padding_at(struct code *code, uint64_t address, uint64_t limit, ui
 		const uint8_t *bytes = elf_file_bytes(code->file, address + size, left);
 
 		if (!bytes || !decode(code->decoder, bytes, left, address + size, &filler) ||
-		    (filler.operation != OPERATION_NOP && bytes[0] != INT3))
+		    !instruction_is_padding(&filler))
 			break;
 		size += filler.size;
 	}

@@ -35,6 +35,8 @@ uint32_t code_index_at(const struct code *code, uint64_t address);
 // Fills `arrivals` from the code's own instructions.
 void code_find_arrivals(struct code *code);
 
+void code_add_outside_arrival(struct code *code, uint64_t target);
+
 // Adds the cases of each switch whose table has a form that gcc or clang gives it. A table's length
 // is not known, so this may add too many. It misses the labels of a computed goto.
 void code_find_table_targets(struct code *code);

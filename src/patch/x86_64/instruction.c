@@ -9,10 +9,6 @@
 #include "base/memory.h"
 #include "base/vector.h"
 
-struct shape {
-	uint8_t operation, size, relative_offset, relative_size, condition;
-};
-
 // A link is 0 where nothing is known, a node's index, or a shape's index plus SHAPE_LINK.
 enum {
 	SHAPE_LINK = 0x8000,
@@ -27,7 +23,7 @@ struct decoder {
 	ZydisDecoder zydis;
 	struct trie_node *nodes; // the first is the root
 	size_t node_count;
-	VECTOR(struct shape) shapes;
+	VECTOR(struct instruction) shapes; // without bytes, address or target
 };
 
 struct decoder *decoder_create(void)
@@ -52,7 +48,11 @@ enum {
 	MODRM_REGISTER = 3,
 	RM_SIB = 4,
 	RM_RIP = 5,
-	SIB_NO_INDEX = 4
+	SIB_NO_INDEX = 4,
+	REGISTER_RSP = 4,
+	OPCODE_INT3 = 0xcc,
+	OPCODE_LONG_NOP = 0x1f,
+	OPCODE_NOP = 0x90,
 };
 
 static bool is_rip_relative(const ZydisDecodedInstruction *decoded)
@@ -114,11 +114,46 @@ static enum operation operation_of(const ZydisDecodedInstruction *decoded)
 	}
 }
 
-static struct shape shape_of(const ZydisDecodedInstruction *decoded)
+static bool is_stack_based(const ZydisDecodedInstruction *decoded)
 {
-	struct shape shape = { .operation = (uint8_t)operation_of(decoded),
-			       .size = decoded->length,
-			       .condition = decoded->opcode & 0x0f };
+	return (decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM) && !decoded->raw.rex.B &&
+	       decoded->raw.modrm.rm == RM_SIB &&
+	       (decoded->raw.modrm.mod == MODRM_REGISTER || decoded->raw.sib.base == REGISTER_RSP);
+}
+
+static bool may_fault(const ZydisDecodedInstruction *decoded)
+{
+	if (decoded->mnemonic == ZYDIS_MNEMONIC_DIV || decoded->mnemonic == ZYDIS_MNEMONIC_IDIV ||
+	    decoded->meta.category == ZYDIS_CATEGORY_STRINGOP)
+		return true;
+	return (decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM) &&
+	       decoded->raw.modrm.mod != MODRM_REGISTER && !is_rip_relative(decoded) &&
+	       !is_stack_based(decoded) && decoded->mnemonic != ZYDIS_MNEMONIC_LEA &&
+	       decoded->mnemonic != ZYDIS_MNEMONIC_NOP;
+}
+
+static uint8_t constant_size(const ZydisDecodedInstruction *decoded)
+{
+	uint8_t bits = decoded->raw.imm[0].size;
+
+	if (!bits && !is_rip_relative(decoded))
+		bits = decoded->raw.disp.size;
+	return bits >= 32 && !decoded->raw.imm[0].is_relative ? bits / 8 : 0;
+}
+
+static struct instruction shape_of(const ZydisDecodedInstruction *decoded)
+{
+	struct instruction shape = {
+		.operation = (uint8_t)operation_of(decoded),
+		.size = decoded->length,
+		.condition = decoded->opcode & 0x0f,
+		.constant_size = constant_size(decoded),
+		.modrm_offset = decoded->raw.modrm.offset,
+		.takes_address = decoded->mnemonic == ZYDIS_MNEMONIC_LEA,
+		.is_stack_based = is_stack_based(decoded),
+		.may_fault = may_fault(decoded),
+		.is_hint = decoded->opcode != OPCODE_NOP && decoded->opcode != OPCODE_LONG_NOP,
+	};
 
 	if (decoded->raw.imm[0].is_relative) {
 		shape.relative_offset = decoded->raw.imm[0].offset;
@@ -140,7 +175,8 @@ static size_t head_size(const ZydisDecodedInstruction *decoded)
 	return decoded->raw.imm[0].size ? decoded->raw.imm[0].offset : decoded->length;
 }
 
-static void remember(struct decoder *decoder, const uint8_t *head, size_t size, struct shape shape)
+static void remember(struct decoder *decoder, const uint8_t *head, size_t size,
+		     struct instruction shape)
 {
 	uint16_t *link = &decoder->nodes[0].links[head[0]];
 
@@ -158,7 +194,7 @@ static void remember(struct decoder *decoder, const uint8_t *head, size_t size, 
 }
 
 static __attribute__((noinline)) bool learn_shape(struct decoder *decoder, const uint8_t *bytes,
-						  size_t size, struct shape *shape)
+						  size_t size, struct instruction *shape)
 {
 	ZydisDecodedInstruction decoded;
 
@@ -171,7 +207,7 @@ static __attribute__((noinline)) bool learn_shape(struct decoder *decoder, const
 }
 
 static bool find_shape(struct decoder *decoder, const uint8_t *bytes, size_t size,
-		       struct shape *shape)
+		       struct instruction *shape)
 {
 	unsigned link = 0;
 
@@ -202,24 +238,35 @@ static int64_t read_distance(const uint8_t *field, size_t size)
 bool decode(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t address,
 	    struct instruction *instruction)
 {
-	struct shape shape;
-
-	if (!find_shape(decoder, bytes, size, &shape))
+	if (!find_shape(decoder, bytes, size, instruction))
 		return false;
-	*instruction = (struct instruction){
-		.bytes = bytes,
-		.address = address,
-		.operation = shape.operation,
-		.size = shape.size,
-		.relative_offset = shape.relative_offset,
-		.relative_size = shape.relative_size,
-		.condition = shape.condition,
-	};
-	if (shape.relative_size)
-		instruction->target =
-			address + shape.size +
-			(uint64_t)read_distance(bytes + shape.relative_offset, shape.relative_size);
+	instruction->bytes = bytes;
+	instruction->address = address;
+	if (instruction->relative_size)
+		instruction->target = instruction_end(instruction) +
+				      (uint64_t)read_distance(bytes + instruction->relative_offset,
+							      instruction->relative_size);
 	return true;
+}
+
+uint64_t instruction_constant(const struct instruction *instruction)
+{
+	uint64_t constant = 0;
+
+	memcpy(&constant, instruction->bytes + instruction->size - instruction->constant_size,
+	       instruction->constant_size);
+	return constant;
+}
+
+bool instruction_is_padding(const struct instruction *instruction)
+{
+	return instruction->operation == OPERATION_NOP || instruction->bytes[0] == OPCODE_INT3;
+}
+
+bool instruction_ends_function(const struct instruction *instruction)
+{
+	return !instruction_falls_through(instruction) || instruction_is_call(instruction) ||
+	       instruction->bytes[0] == OPCODE_INT3;
 }
 
 bool instruction_falls_through(const struct instruction *instruction)

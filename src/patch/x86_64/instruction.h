@@ -9,6 +9,7 @@
 
 enum {
 	JUMP_SIZE = 5,
+	SHORT_JUMP_SIZE = 2,
 	SYSCALL_SIZE = 2,
 	INSTRUCTION_SIZE_LIMIT = 15,
 };
@@ -38,6 +39,12 @@ struct instruction {
 	uint8_t size;
 	uint8_t relative_offset, relative_size; // of the field that gives `target`; 0 without one
 	uint8_t condition;                      // the low four bits of a conditional jump's opcode
+	uint8_t constant_size; // of the number that it ends with, if that could be an address
+	uint8_t modrm_offset;
+	bool takes_address : 1;  // lea
+	bool is_stack_based : 1; // its operand is %rsp, or is found through it
+	bool may_fault : 1;      // it divides, or follows a pointer
+	bool is_hint : 1;        // a NOP that other processors give a meaning
 };
 
 struct decoder *decoder_create(void);
@@ -60,7 +67,28 @@ static inline bool instruction_is_direct_jump(const struct instruction *instruct
 	       instruction->operation == OPERATION_ODD_BRANCH;
 }
 
+static inline bool instruction_is_indirect_jump(const struct instruction *instruction)
+{
+	return instruction->operation == OPERATION_COMPUTED_JUMP ||
+	       instruction->operation == OPERATION_POINTER_JUMP;
+}
+
+static inline bool instruction_is_call(const struct instruction *instruction)
+{
+	return instruction->operation == OPERATION_CALL ||
+	       instruction->operation == OPERATION_INDIRECT_CALL;
+}
+
+// 0 if it has none.
+uint64_t instruction_constant(const struct instruction *instruction);
+
+// Whether assemblers and linkers fill gaps with it.
+bool instruction_is_padding(const struct instruction *instruction);
+
 bool instruction_falls_through(const struct instruction *instruction);
+
+// Whether nothing runs after it, if it is a function's last. A call there never returns.
+bool instruction_ends_function(const struct instruction *instruction);
 
 // Whether a stub can do the same. A call can be moved too, but at a price, and is not counted.
 bool instruction_is_movable(const struct instruction *instruction);

@@ -70,7 +70,7 @@ static const char *check_entry(struct sled_function *subject)
 		if (subject->sleds[i].kind == SLED_ENTRY)
 			subject->entry = &subject->sleds[i];
 	if (!subject->entry)
-		return subject->sled_count ? "no XRay sled at its entry" : "no XRay sleds";
+		return "no XRay sled at its entry";
 	if (!is_jump_sled(&subject->code, subject->entry->address) ||
 	    !site_list_is_free(subject->planner->sites, subject->entry->address, JUMP_SLED_SIZE))
 		return "its entry sled is damaged";
@@ -223,14 +223,15 @@ static void decode_function(struct sled_function *subject)
 		subject->code.instructions.count = 0;
 }
 
-void plan_sleds(struct planner *planner, const struct function *function)
+void plan_sleds(struct planner *planner, uint32_t number)
 {
-	struct planned_function *planned = VECTOR_LAST(&planner->plan->functions);
+	struct planned_function *planned = &planner->plan->functions.items[number];
+	const struct function *function = function_table_find(planner->functions, planned->address);
 	CLEANUP(sled_function_deinit)
 	struct sled_function subject = {
 		.planner = planner,
 		.function = function,
-		.number = (uint32_t)planner->plan->functions.count - 1,
+		.number = number,
 	};
 
 	code_init(&subject.code, planner->file, planner->decoder);

@@ -1,10 +1,10 @@
 #include "patch/x86_64/syscall_number.h"
 
-#include <Zydis/Zydis.h>
 #include <string.h>
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "patch/x86_64/operands.h"
 #include "probe/stub_abi.h"
 
 enum {
@@ -21,15 +21,9 @@ struct question {
 
 struct tracker {
 	const struct code *code;
-	ZydisDecoder zydis;
 	VECTOR(struct question) open;
 	struct map asked;
 	struct syscall_number number;
-};
-
-struct full_instruction {
-	ZydisDecodedInstruction decoded;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
 
 const char *hooked_syscall_name(uint64_t number)
@@ -65,22 +59,6 @@ static void found_constant(struct tracker *tracker, uint64_t value)
 	if (hooked_syscall_name(number))
 		tracker->number.hooked_name = hooked_syscall_name(number);
 	tracker->number.is_stackless |= number == NUMBER_SIGRETURN || number == NUMBER_EXIT;
-}
-
-static ZydisRegister whole_register(const ZydisDecodedOperand *operand)
-{
-	if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
-		return ZYDIS_REGISTER_NONE;
-	return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value);
-}
-
-static bool writes(const struct full_instruction *full, ZydisRegister holder)
-{
-	for (size_t i = 0; i < full->decoded.operand_count; i++)
-		if ((full->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) &&
-		    whole_register(&full->operands[i]) == holder)
-			return true;
-	return false;
 }
 
 static bool survives_calls(ZydisRegister holder)
@@ -125,8 +103,7 @@ static void follow_write(struct tracker *tracker, uint32_t index,
 static void follow(struct tracker *tracker, uint32_t index, ZydisRegister holder)
 {
 	const struct instruction *instruction = &tracker->code->instructions.items[index];
-	bool is_call = instruction->operation == OPERATION_CALL ||
-		       instruction->operation == OPERATION_INDIRECT_CALL;
+	bool is_call = instruction_is_call(instruction);
 	struct full_instruction full;
 
 	// Nothing reads %rdi after a call, so this one never returns and a function starts after
@@ -135,11 +112,9 @@ static void follow(struct tracker *tracker, uint32_t index, ZydisRegister holder
 		tracker->number.is_first_argument = true;
 	else if ((is_call && !survives_calls(holder)) ||
 		 (instruction->operation == OPERATION_SYSCALL && holder == ZYDIS_REGISTER_RAX) ||
-		 ZYAN_FAILED(ZydisDecoderDecodeFull(&tracker->zydis, instruction->bytes,
-						    instruction->size, &full.decoded,
-						    full.operands)))
+		 !decode_operands(instruction, &full))
 		tracker->number.is_unknown = true;
-	else if (writes(&full, holder))
+	else if (writes_register(&full, holder))
 		follow_write(tracker, index, &full, holder);
 	else
 		ask(tracker, index, holder);
@@ -182,7 +157,6 @@ struct syscall_number syscall_number_at(const struct code *code, uint32_t index)
 {
 	struct tracker tracker = { .code = code };
 
-	ZydisDecoderInit(&tracker.zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	ask(&tracker, index, ZYDIS_REGISTER_RAX);
 	while (tracker.open.count)
 		answer(&tracker, tracker.open.items[--tracker.open.count]);
