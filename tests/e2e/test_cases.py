@@ -16,7 +16,7 @@ import pytest
 
 from harness import ROOT, need
 
-TESTED_BUILDS = ["xray"]
+TESTED_BUILDS = ["gcc", "clang", "padded", "pg", "xray"]
 CASES = sorted(path for path in (ROOT / "tests/cases").iterdir() if path.suffix in (".c", ".cpp"))
 
 

@@ -22,12 +22,6 @@ void body_deinit(struct body *body)
 	frame_rows_deinit(&body->frame);
 }
 
-bool body_is_fallen_into(const struct body *body, uint32_t index)
-{
-	return index && !body->roles.items[index - 1].is_dead &&
-	       instruction_falls_through(&body->code.instructions.items[index - 1]);
-}
-
 static const struct function *function_of(const struct body *body)
 {
 	return &body->survey->functions->list.items[body->piece - body->survey->pieces.items];
@@ -38,6 +32,23 @@ static bool is_frameless(const struct body *body, uint64_t address)
 {
 	return address >= function_of(body)->unwind->end ||
 	       frame_row_at(&body->frame, address)->is_empty;
+}
+
+// A call cannot return to where the frame is gone, so only the jumps lead there.
+static bool follows_final_call(const struct body *body, uint32_t index)
+{
+	const struct instruction *next = &body->code.instructions.items[index];
+
+	return instruction_is_call(next - 1) && next->address < function_of(body)->unwind->end &&
+	       body->code.arrivals.items[index].first_jump != NO_INSTRUCTION &&
+	       !is_frameless(body, next[-1].address) && is_frameless(body, next->address);
+}
+
+bool body_is_fallen_into(const struct body *body, uint32_t index)
+{
+	return index && !body->roles.items[index - 1].is_dead &&
+	       instruction_falls_through(&body->code.instructions.items[index - 1]) &&
+	       !follows_final_call(body, index);
 }
 
 static const char *add_outside_arrivals(struct body *body)
@@ -54,8 +65,10 @@ static const char *add_outside_arrivals(struct body *body)
 	}
 	VECTOR_FOR_EACH(instruction, &code->instructions) {
 		uint64_t end = instruction_end(instruction);
+		uint32_t next = (uint32_t)(instruction + 1 - code->instructions.items);
 
-		if (instruction_is_call(instruction))
+		if (instruction_is_call(instruction) && end < code->range.end &&
+		    !follows_final_call(body, next))
 			code_add_outside_arrival(code, end);
 		// This is how a C library tells whether a cancelled thread had made its call.
 		else if (instruction->operation == OPERATION_SYSCALL && end < code->range.end &&
@@ -102,48 +115,74 @@ static void assign_roles(struct body *body)
 	}
 }
 
-static bool takes_own_address(const struct body *body)
+// The highest of its own addresses that the code takes, or 0.
+static uint64_t own_address_taken(const struct body *body)
 {
-	struct address_range range = body->code.range;
+	uint64_t highest = 0;
 
 	VECTOR_FOR_EACH(instruction, &body->code.instructions) {
 		uint64_t taken = instruction->takes_address && instruction->relative_size
 					 ? instruction->target
 					 : instruction_constant(instruction);
 
-		// A function with a switch may well pass itself as a callback.
-		if (address_range_holds(range, taken) &&
-		    (*body_marks(body, taken) & MARK_REFERENCED) &&
-		    (taken != range.start || !body->piece->has_table))
+		if (taken > highest && address_range_holds(body->code.range, taken) &&
+		    (*body_marks(body, taken) & MARK_REFERENCED))
+			highest = taken;
+	}
+	return highest;
+}
+
+// Code that adds to one of its own labels can go anywhere. Its start is taken for other ends too:
+// to be passed as a callback, or compared with a virtual function.
+static bool calculates_jumps(const struct body *body)
+{
+	const struct code *code = &body->code;
+	uint64_t taken = code->has_computed_jumps ? own_address_taken(body) : 0;
+	bool is_start = taken == code->range.start;
+
+	if (!taken || (is_start && body->piece->has_table))
+		return false;
+	for (uint32_t i = 0; i < code->instructions.count; i++) {
+		if (code->instructions.items[i].operation != OPERATION_COMPUTED_JUMP)
+			continue;
+		enum jump_source source = jump_source_at(code, i);
+
+		if (source == JUMP_CALCULATED || (source == JUMP_UNTRACED && !is_start))
 			return true;
 	}
 	return false;
+}
+
+// Bytes whose address is only taken may be data. Inside a frame they are where a non-local goto or
+// __builtin_longjmp arrives.
+static bool is_reached(const struct body *body, uint32_t index)
+{
+	uint64_t address = body->code.instructions.items[index].address;
+	uint8_t marks = *body_marks(body, address);
+
+	return index == 0 || body_is_fallen_into(body, index) ||
+	       body->code.arrivals.items[index].first_jump != NO_INSTRUCTION ||
+	       (marks & (MARK_POINTED | MARK_JUMPED)) ||
+	       ((marks & MARK_REFERENCED) &&
+		(body->code.has_computed_jumps || !is_frameless(body, address)));
 }
 
 // Returns why the known ways into the code may not be all of them, or NULL.
 static const char *find_unknown_ways(const struct body *body)
 {
 	const struct code *code = &body->code;
-	bool has_own_labels = code->has_computed_jumps && takes_own_address(body);
 
+	if (calculates_jumps(body))
+		return "it jumps to addresses that it calculates";
 	for (uint32_t i = 0; i < code->instructions.count; i++) {
 		const struct instruction *instruction = &code->instructions.items[i];
 
-		if (has_own_labels && instruction->operation == OPERATION_COMPUTED_JUMP &&
-		    jump_source_at(code, i) != JUMP_LOADED)
-			return "it jumps to addresses that it calculates";
 		if (instruction->operation == OPERATION_CALL &&
 		    instruction->target != code->range.start &&
 		    address_range_holds(code->range, instruction->target))
 			return "it calls into its own middle";
-		if (body_is_fallen_into(body, i) || body->roles.items[i].is_dead ||
-		    instruction->operation == OPERATION_TRAP ||
-		    code->arrivals.items[i].first_jump != NO_INSTRUCTION || i == 0)
-			continue;
-		uint8_t marks = *body_marks(body, instruction->address) & MARKS_REACHED;
-
-		if (!marks || (marks == MARK_REFERENCED && !code->has_computed_jumps &&
-			       instruction->operation != OPERATION_LANDING))
+		if (!is_reached(body, i) && !body->roles.items[i].is_dead &&
+		    instruction->operation != OPERATION_TRAP)
 			return "it holds bytes that no known path runs";
 	}
 	return NULL;
@@ -159,10 +198,12 @@ static void assume_unknown_ways(struct body *body)
 	for (uint32_t i = body->entry + 1; i < body->code.instructions.count; i++) {
 		const struct instruction *instruction = &body->code.instructions.items[i];
 		const struct frame_row *row = frame_row_at(frame, instruction->address);
+		bool has_own_row = row != VECTOR_LAST(&frame->list) &&
+				   row->address == instruction->address &&
+				   row[1].address == instruction_end(instruction);
 
-		in_prologue = in_prologue && row != VECTOR_LAST(&frame->list) &&
-			      row->address == instruction->address &&
-			      row[1].address == instruction_end(instruction);
+		in_prologue =
+			in_prologue && (has_own_row || instruction->operation == OPERATION_NOP);
 		body->code.arrivals.items[i].from_elsewhere |= !in_prologue;
 		body->roles.items[i].is_dead = false;
 	}
