@@ -1,5 +1,8 @@
 #include "patch/choice.h"
 
+#include <string.h>
+
+#include "base/memory.h"
 #include "symbols/demangle.h"
 
 void function_choice_deinit(struct function_choice *choice)
@@ -37,6 +40,18 @@ static bool matches(const struct pattern *pattern, struct lazy_name *name)
 	return name->readable && pattern_matches_function(pattern, name->readable, NULL);
 }
 
+// Linked into every program with sleds, though weft has no use for it.
+static bool is_xray_runtime(const char *symbol)
+{
+	static const char *const fragments[] = { "__xray", "__sanitizer", "_GLOBAL__sub_I_xray_",
+						 "_GLOBAL__sub_I_sanitizer_" };
+
+	for (size_t i = 0; i < ARRAY_LENGTH(fragments); i++)
+		if (strstr(symbol, fragments[i]))
+			return true;
+	return false;
+}
+
 static bool is_for(const struct pattern *pattern, const struct elf_file *file, bool is_executable)
 {
 	return pattern->module ? pattern_matches_module(pattern, file->name) : is_executable;
@@ -48,6 +63,7 @@ void chooser_init(struct chooser *chooser, const struct function_choice *choice,
 	*chooser = (struct chooser){
 		.choice = choice,
 		.takes_all = !choice->included.count && (is_executable || plan->has_sleds),
+		.has_xray_runtime = plan->has_sleds,
 	};
 	VECTOR_FOR_EACH(pattern, &choice->included) {
 		VECTOR_PUSH(&plan->pattern_matched, false);
@@ -91,7 +107,9 @@ static void match_for_values(struct chooser *chooser, struct lazy_name *name)
 
 bool chooser_takes(struct chooser *chooser, const struct symbol *names, size_t count)
 {
-	bool included = chooser->takes_all, excluded = false;
+	bool included =
+		chooser->takes_all && !(chooser->has_xray_runtime && is_xray_runtime(names->name));
+	bool excluded = false;
 
 	chooser->wants_values = false;
 	for (size_t i = 0; i < count; i++) {

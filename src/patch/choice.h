@@ -9,7 +9,8 @@ struct chooser {
 	VECTOR(const struct pattern *)
 	included, excluded, with_values; // those that are for this file
 	bool takes_all;
-	bool wants_values; // of the function last offered
+	bool has_xray_runtime; // which only a pattern chooses
+	bool wants_values;     // of the function last offered
 	bool *pattern_matched;
 };
 

@@ -14,7 +14,8 @@
 
 static volatile int calls;
 
-TRACED long now_us(void)
+// Inlined, as a storm of calls could make the program wait for weft, which is not charged to it.
+static inline __attribute__((always_inline)) long now_us(void)
 {
 	struct timespec now;
 

@@ -44,7 +44,7 @@ def test_says_how_each_function_is_traced(weft, program):
             for name in ("main", "hidden", "plain", "leaves_by_hand")} == {
         "main": ("full", None),
         "hidden": ("full", None),
-        "plain": ("skipped", "no XRay sleds"),
+        "plain": ("full", None),
         "leaves_by_hand": ("entry-only", "an exit has no XRay sled"),
     }
     assert {row["module"] for row in rows.values()} == {"program"}
@@ -55,9 +55,9 @@ def test_says_how_each_function_is_traced(weft, program):
 
 
 def test_table_and_csv(weft, program):
-    lines = weft("list", "-F", "main", "-F", "plain", program).stdout.splitlines()
+    lines = weft("list", "-F", "main", "-F", "_start", program).stdout.splitlines()
     assert lines[0].split() == ["ADDRESS", "SIZE", "TRACING", "REASON", "FUNCTION"]
-    assert lines[1].split()[2:] == ["skipped", "no", "XRay", "sleds", "plain"]
+    assert lines[1].split()[2:] == ["skipped", *"it is not entered by a call".split(), "_start"]
     assert lines[3] == "1 full, 0 entry-only, 1 skipped"
     rows = csv.DictReader(io.StringIO(weft("list", "--format", "csv", program).stdout))
     assert {row["name"] for row in rows} == set(listed(weft, program))
@@ -76,17 +76,22 @@ def test_bare_name_is_looked_up_in_path(weft, program):
     assert re.search(r"full +.*main$", result.stdout, re.M)
 
 
-def test_plain_build_is_told_how_to_get_sleds(weft):
+def test_a_cold_part_is_no_function(weft):
     source = """#include <stdlib.h>
     __attribute__((cold, noinline)) void rare(void) { __asm__ volatile(""); }
     int main(int argc, char **argv) { if (atoi(argv[0])) { rare(); rare(); } return argc; }"""
     plain = weft.compile(source, build="gcc")
     cold = re.search(r"(\w+) t main.cold", run(["nm", plain]).stdout)[1]
-    assert "-fxray-instrument" in weft("list", plain).stderr
+    main = listed(weft, plain)["main"]["address"]
     for binary in plain, stripped_copy(plain, weft.folder):
         rows = listed(weft, binary).values()
-        assert {row["tracing"] for row in rows} == {"skipped"}
+        assert [row["tracing"] for row in rows if row["address"] == main] == ["full"]
         assert int(cold, 16) not in [int(row["address"], 16) for row in rows]
+
+
+def test_xrays_runtime_is_listed_only_on_request(weft, program):
+    assert "__xray_init" not in listed(weft, program)
+    assert listed(weft, "-F", "__xray_*", program)["__xray_init"]["tracing"] == "full"
 
 
 def test_cxx_names(weft):
@@ -142,7 +147,7 @@ def test_debug_file_of_another_build_is_not_used(weft, program):
 
 def test_go_code_is_skipped(weft):
     program = weft.compile('__asm__(".pushsection .go.buildinfo, \\"a\\"; .byte 0; .popsection");'
-                           "int main(void) { return 0; }",
+                           "int main(void) { return 0; }", "gcc",
                            flags=["-fno-asynchronous-unwind-tables"])
     assert listed(weft, program)["main"]["reason"] == "Go code, whose stacks move"
 

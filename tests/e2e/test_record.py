@@ -125,8 +125,18 @@ def test_a_pattern_that_matches_nothing_is_named(weft):
     assert "-F 'smal' matched no" in result.stderr
 
 
-def test_a_program_without_sleds_is_told_how_to_get_them(weft):
-    assert "-fxray-instrument" in weft.record(build(weft, "small", "gcc")).stderr
+def test_one_line_counts_what_is_not_traced(weft):
+    program = build(weft, "small", "gcc")
+    skipped = [row for row in weft.json("list", program)["functions"] if row["reason"]]
+    assert weft.record(program).stderr == (
+        f"weft: 2 functions traced, 0 at entry only, {len(skipped)} skipped; `weft info` says why\n")
+    assert "no unwind information" in weft("info").stdout
+
+
+def test_code_without_unwind_information_runs_untraced(weft):
+    program = build(weft, "small", "gcc", flags=["-fno-asynchronous-unwind-tables"])
+    assert "no function could be traced" in weft.record(program).stderr
+    assert weft.calls() == {}
 
 
 def test_names_and_lines_outlive_the_program(weft):

@@ -122,6 +122,105 @@ function return_thunk
 	ret
 end return_thunk
 
+// The callee checks that it was given the original return address.
+function plain_early_call
+	push %rbx
+	.cfi_adjust_cfa_offset 8
+	call .Ladds_seven
+.Lafter_early_call:
+	pop %rbx
+	.cfi_adjust_cfa_offset -8
+	ret
+end plain_early_call
+
+function adds_seven
+	lea .Lafter_early_call(%rip), %rax
+	sub (%rsp), %rax
+	lea 7(%rax, %rdi), %rax
+	ret
+end adds_seven
+
+function plain_short_exit
+	mov $1, %eax
+	test %rdi, %rdi
+	jnz 2f
+1:	ret
+2:	add $1, %eax
+	jmp 1b
+end plain_short_exit
+
+function plain_hooked_at_once
+	mov $157, %eax
+	syscall
+	ret
+end plain_hooked_at_once
+
+function plain_hooked_soon
+	cltd
+	mov $157, %eax
+	syscall
+	ret
+end plain_hooked_soon
+
+// Each of the next eight returns 0xc3, the opcode of `ret`.
+function plain_reads_itself
+	movzbl 1f(%rip), %eax
+1:	ret
+end plain_reads_itself
+
+function plain_restartable
+1:	mov $0xc3, %eax
+2:	ret
+	.pushsection __rseq_cs, "aw"
+	.balign 32
+	.quad 0, 1b, 2b - 1b, 2b
+	.popsection
+end plain_restartable
+
+function plain_starts_in_frame
+	.cfi_def_cfa_offset 24
+	mov $0xc3, %eax
+	ret
+end plain_starts_in_frame
+
+function plain_undecodable
+	mov $0xc3, %eax
+	ret
+	.byte 0x06
+end plain_undecodable
+
+function plain_watched_syscall
+	lea 1f(%rip), %rdx
+	mov $39, %eax
+	syscall
+1:	mov $0xc3, %eax
+	ret
+end plain_watched_syscall
+
+function plain_calculates
+	mov $0xc3, %eax
+	lea 1f(%rip), %rdx
+	lea (%rdx, %rdi, 2), %rdx
+	jmp *%rdx
+1:	xor %eax, %eax
+	ret
+end plain_calculates
+
+function plain_holds_data
+	lea 1f(%rip), %rax
+	movzbl (%rax), %eax
+	ret
+1:	.byte 0xc3, 0x90, 0x90, 0x90, 0x90
+end plain_holds_data
+
+function plain_calls_inward
+	mov $0xc2, %eax
+	call 1f
+	ret
+1:	inc %eax
+	ret
+end plain_calls_inward
+
 traced bare_exit
 	mov %rdi, %rax
 	test %rdi, %rdi

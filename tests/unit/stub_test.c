@@ -105,7 +105,7 @@ static void write_edits(const struct patch_image *image)
 	}
 }
 
-static void patch(struct patched *patched, const char *name)
+static void patch(struct patched *patched, const char *name, const struct function_choice *choice)
 {
 	CLEANUP(patch_image_deinit) struct patch_image image = { 0 };
 	struct link_map *loaded;
@@ -114,8 +114,7 @@ static void patch(struct patched *patched, const char *name)
 	assert_non_null(patched->library);
 	assert_int_equal(dlinfo(patched->library, RTLD_DI_LINKMAP, &loaded), 0);
 	patched->file = open_elf(loaded->l_name);
-	assert_ok(patch_plan_create(patched->file, false, &(struct function_choice){ 0 },
-				    &patched->plan));
+	assert_ok(patch_plan_create(patched->file, false, choice, &patched->plan));
 	uint8_t *area = map_near(loaded->l_addr, 2 * ENTRY_SIZE + patched->plan->stub_size);
 	uint8_t *stubs = area + 2 * ENTRY_SIZE;
 
@@ -134,10 +133,19 @@ static void patch(struct patched *patched, const char *name)
 
 static int patch_both(void **state)
 {
+	static const char *const chosen[] = {
+		"bare_exit@*",    "damaged_*@*",     "increment*@*",  "late_entry@*",
+		"listed_twice@*", "loop_at_entry@*", "makecontext@*", "never_returns@*",
+		"old_version@*",  "pops_argument@*", "uses_thunk@*",  "tail_recursion@*",
+		"plain_*@*",
+	};
 	AUTO_FREE char *path = sample_path("patch_sample.so");
+	CLEANUP(function_choice_deinit) struct function_choice choice = { 0 };
 
-	patch(&sample, path);
-	patch(&libc, "libc.so.6");
+	for (size_t i = 0; i < ARRAY_LENGTH(chosen); i++)
+		pattern_init(VECTOR_PUSH(&choice.included, (struct pattern){ 0 }), chosen[i]);
+	patch(&sample, path, &choice);
+	patch(&libc, "libc.so.6", &(struct function_choice){ 0 });
 	return 0;
 }
 
@@ -240,12 +248,55 @@ static void faulty_sleds_are_left_with_a_reason(void **state)
 	expect_tracing("damaged_exit", TRACING_ENTRY_ONLY, "an exit sled is damaged");
 	expect_tracing("damaged_entry", TRACING_SKIPPED, "its entry sled is damaged");
 	expect_tracing("late_entry", TRACING_SKIPPED, "its entry sled is not at its start");
-	expect_tracing("return_thunk", TRACING_SKIPPED, "no XRay sleds");
 	assert_int_equal(planned("never_returns")->tracing, TRACING_FULL);
 	assert_int_equal(call("bare_exit", 0), 0);
 	EXPECT_NOTES(event("bare_exit", SITE_ENTER_ONLY));
 	assert_int_equal(call("damaged_entry", 0), 0x0123456789abcdef);
 	assert_int_equal(note_count, 0);
+}
+
+static void displaced_code_reports_with_the_return_address_on_top(void **state)
+{
+	expect_plain_call("plain_early_call", 10, 17);
+	expect_plain_call("plain_short_exit", 0, 1);
+	expect_plain_call("plain_short_exit", 5, 2);
+}
+
+static void unsafe_code_is_left_with_a_reason(void **state)
+{
+	static const struct {
+		const char *name;
+		enum tracing tracing;
+		const char *reason;
+	} functions[] = {
+		{ "plain_reads_itself", TRACING_SKIPPED, "its bytes are read as data" },
+		{ "plain_restartable", TRACING_SKIPPED, "it holds a restartable sequence" },
+		{ "plain_starts_in_frame", TRACING_SKIPPED, "it is not entered by a call" },
+		{ "plain_undecodable", TRACING_SKIPPED, "its code cannot be decoded" },
+		{ "plain_watched_syscall", TRACING_SKIPPED,
+		  "a signal handler looks for its system call's address" },
+		{ "plain_calculates", TRACING_ENTRY_ONLY,
+		  "it jumps to addresses that it calculates" },
+		{ "plain_holds_data", TRACING_ENTRY_ONLY,
+		  "it holds bytes that no known path runs" },
+		{ "plain_calls_inward", TRACING_ENTRY_ONLY, "it calls into its own middle" },
+	};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(functions); i++) {
+		expect_tracing(functions[i].name, functions[i].tracing, functions[i].reason);
+		assert_int_equal(call(functions[i].name, 1), 0xc3);
+		assert_int_equal(note_count, functions[i].tracing == TRACING_ENTRY_ONLY);
+	}
+}
+
+static void hook_shares_a_displaced_entry(void **state)
+{
+	assert_int_equal(call("plain_hooked_at_once", -1), -EINVAL);
+	EXPECT_NOTES(event("plain_hooked_at_once", SITE_ENTER), hook(HOOK_SYSCALL),
+		     event("plain_hooked_at_once", SITE_RETURN));
+	assert_int_equal(call("plain_hooked_soon", -1), -EINVAL);
+	EXPECT_NOTES(event("plain_hooked_soon", SITE_ENTER), hook(HOOK_SYSCALL),
+		     event("plain_hooked_soon", SITE_RETURN));
 }
 
 static void expect_hooked(const char *name, long argument, long result, enum probe_hook kind)
@@ -412,6 +463,9 @@ int main(void)
 		cmocka_unit_test(conditional_tail_call_counts_only_when_taken),
 		cmocka_unit_test(tail_call_to_itself_is_a_call_and_a_loop_is_not),
 		cmocka_unit_test(faulty_sleds_are_left_with_a_reason),
+		cmocka_unit_test(displaced_code_reports_with_the_return_address_on_top),
+		cmocka_unit_test(unsafe_code_is_left_with_a_reason),
+		cmocka_unit_test(hook_shares_a_displaced_entry),
 		cmocka_unit_test(moved_instructions_do_the_same),
 		cmocka_unit_test(hook_shares_an_entry_sled),
 		cmocka_unit_test(unsafe_and_needless_hooks_are_left_out),
