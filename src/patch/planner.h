@@ -45,8 +45,8 @@ void planner_miss_hook(struct planner *planner, const char *name);
 
 void find_entry_hooks(struct planner *planner);
 
-// Adds the function's hook, if it has one, to the site that was last begun at its entry.
-void add_entry_hook_step(struct planner *planner, uint64_t function);
+// Adds the event `word`, and the function's hook if it has one, to the site that was last begun.
+void add_entry_steps(struct planner *planner, uint64_t function, uint32_t word);
 
 // Sets the `tracing` and `reason` of the plan's function `number`, which has sleds.
 void plan_sleds(struct planner *planner, uint32_t number);

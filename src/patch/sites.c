@@ -101,6 +101,17 @@ void site_list_absorb(struct site_list *list, uint64_t address)
 	site->size = 0;
 }
 
+void site_take_stack_mark(struct site_list *list, struct site *hooked)
+{
+	struct step first = list->steps.items[hooked->first_step];
+
+	if (first.kind != STEP_HOOK || first.word != HOOK_STACK_MARK)
+		return;
+	hooked->first_step++;
+	hooked->step_count--;
+	add_step(list, first);
+}
+
 void site_list_redirect(struct site_list *list, const struct instruction *branch, uint64_t target)
 {
 	site_list_claim(list, branch->address, branch->size);

@@ -106,6 +106,10 @@ struct site *site_list_find_detour(const struct site_list *list, uint64_t addres
 // Gives that site a label, and leaves its bytes to a door.
 void site_list_absorb(struct site_list *list, uint64_t address);
 
+// A stack mark ends every call from its frame down, so it must come before its function's own
+// entry. If `hooked` starts with one, that step moves to the site that was last begun.
+void site_take_stack_mark(struct site_list *list, struct site *hooked);
+
 void site_list_redirect(struct site_list *list, const struct instruction *branch, uint64_t target);
 
 // Puts the sites in address order, so that neighbours' stubs share cache lines and pages too.

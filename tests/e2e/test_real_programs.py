@@ -57,6 +57,29 @@ def test_debians_programs(weft, tool):
     same_as_untraced(weft, "bash", "-c", SCRIPTS[tool])
 
 
+def test_no_exit_is_missed_where_nothing_is_thrown(weft):
+    same_as_untraced(weft, "sort", ROOT / "README.md")
+    assert [event["name"] for event in weft.events() if event.get("how") == "unwound"] == []
+
+
+def test_the_functions_that_catch_and_jump_end_where_they_end(weft):
+    program = weft.compile("""#include <csetjmp>
+        #include <cstdio>
+        jmp_buf landing;
+        int main() {
+            try { throw 1; } catch (int) { puts("caught"); }
+            if (!setjmp(landing)) longjmp(landing, 1);
+            for (volatile int turn = 0; turn < 1000000; turn = turn + 1) continue;
+            puts("landed");
+        }""", "gcc", cxx=True)
+    same_as_untraced(weft, program)
+    exits = {event["name"]: event for event in weft.events() if event["type"] == "exit"}
+    assert exits["__cxa_begin_catch"]["how"] == "return"
+    assert exits["__cxa_throw"]["how"] == "unwound"
+    last_puts = [event for event in weft.events() if event.get("name") == "puts"][-2]
+    assert exits["__longjmp"]["time_ns"] < last_puts["time_ns"]
+
+
 def test_node(weft):
     assert same_as_untraced(weft, need_tool("node"), "-e", NODE_SCRIPT).endswith("42\n")
 

@@ -271,14 +271,17 @@ static bool is_switch(const struct body *body, uint32_t index)
 
 static void find_indirect_exits(struct body *body, uint32_t first)
 {
-	bool trusts_frames = has_exact_frames(body), may_stay = has_indirect_targets(body);
+	bool may_stay = has_indirect_targets(body);
+	// Where it has nowhere to stay, a jump out of a frame leaves too, as longjmp's does.
+	bool frames_stay = has_exact_frames(body) && (may_stay || function_of(body)->is_part ||
+						      body->piece->first_link_out != NO_LINK);
 
 	for (uint32_t i = first; i < body->code.instructions.count; i++) {
 		const struct instruction *jump = &body->code.instructions.items[i];
 		struct role *role = &body->roles.items[i];
 
 		if (!instruction_is_indirect_jump(jump) ||
-		    (trusts_frames && !is_frameless(body, jump->address)) || is_switch(body, i))
+		    (frames_stay && !is_frameless(body, jump->address)) || is_switch(body, i))
 			continue;
 		role->leaving = may_stay ? LEAVING_IF_OUTSIDE : LEAVING_BY_JUMP;
 		role->can_move &= !(may_stay && jump->is_stack_based);

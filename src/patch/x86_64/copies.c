@@ -27,6 +27,8 @@ static size_t begin_entry(const struct copier *copier)
 	VECTOR_FOR_EACH(door, &copier->detours->doors)
 		if (door->kind == DOOR_CALL)
 			site_add_word(copier->sites, STEP_UNDO_CALL, 0);
+	if (body->roles.items[body->entry].is_claimed)
+		site_take_stack_mark(copier->sites, site_list_find_detour(copier->sites, address));
 	size_t event = copier->sites->steps.count;
 
 	site_add_word(copier->sites, STEP_EVENT, site_word(copier->function, SITE_ENTER));

@@ -78,7 +78,7 @@ void find_entry_hooks(struct planner *planner)
 	}
 }
 
-void add_entry_hook_step(struct planner *planner, uint64_t function)
+static void add_entry_hook_step(struct planner *planner, uint64_t function)
 {
 	struct entry_hook *hook = hook_at(planner, function);
 
@@ -86,6 +86,18 @@ void add_entry_hook_step(struct planner *planner, uint64_t function)
 		site_add_word(planner->sites, STEP_HOOK, hook->hook);
 		hook->planned = true;
 	}
+}
+
+void add_entry_steps(struct planner *planner, uint64_t function, uint32_t word)
+{
+	const struct entry_hook *hook = hook_at(planner, function);
+	bool is_mark = hook && hook->hook == HOOK_STACK_MARK; // see site_take_stack_mark
+
+	if (is_mark)
+		add_entry_hook_step(planner, function);
+	site_add_word(planner->sites, STEP_EVENT, word);
+	if (!is_mark)
+		add_entry_hook_step(planner, function);
 }
 
 static bool decode_hooked(struct planner *planner, const struct symbol *symbol, struct code *code)

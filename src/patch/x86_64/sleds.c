@@ -172,8 +172,8 @@ static void add_entry_site(struct sled_function *subject, enum site_kind kind)
 
 	site_begin(sites, address, JUMP_SIZE);
 	site_list_claim(sites, address, JUMP_SLED_SIZE);
-	site_add_word(sites, STEP_EVENT, site_word(subject->number, kind));
-	add_entry_hook_step(subject->planner, subject->function->address);
+	add_entry_steps(subject->planner, subject->function->address,
+			site_word(subject->number, kind));
 	site_add_address(sites, STEP_JUMP, address + JUMP_SLED_SIZE);
 }
 
