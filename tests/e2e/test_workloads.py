@@ -1,23 +1,69 @@
 """Real programs under weft, with counts that come from elsewhere."""
+from collections import Counter
+
 import pytest
 
-from bench.callgrind import count_calls
-from bench.workload_cache import workload
+from bench.binutils import symbols
+from bench.callgrind import count_calls, runtime_symbols
+from bench.workload_cache import SOURCES, workload
 from harness import need_tool, run
+from labelled import FIXED, SQLITE_BUILDS, cxx, sqlite
+
+# Lua seeds its hashes, and the pivots of its sort, with addresses and the time. The seed is the one
+# use of luaS_hash outside its own file.
+FIXED_SEEDS = """
+unsigned __wrap_luaS_hash(void) { return 1; }
+long __wrap_time(void) { return 1; }
+long __wrap_clock(void) { return 1; }
+"""
 
 
-def test_sqlite_counts_equal_callgrinds(weft):
-    """An in-memory database with given row ids takes the same path on every run."""
+def check_counts(weft, program, *arguments):
+    """Compare weft's count of every function with callgrind's, and return the counts."""
     need_tool("valgrind")
-    need_tool("npm")
-    program = workload("sql", "xray")
-    judged = count_calls(program, ["5000"])
-    assert len(judged) > 300 and judged["sqlite3_bind_int"] == 5000
+    # A function may have several symbols, and weft shows one of them, demangled.
+    addresses = {symbol.name: symbol.address for symbol in symbols(program)}
+    names = {int(function["address"], 16): function["name"]
+             for function in weft.json("list", program)["functions"]}
+    judged = Counter()
+    for symbol, count in count_calls(program, arguments).items():
+        judged[names[addresses[symbol]]] += count
 
-    weft.record(program, 5000)
+    weft.record(program, *arguments)
 
-    assert weft.calls() == dict(judged)
+    calls = {name: count for name, count in weft.calls().items() if name not in runtime_symbols()}
+    assert calls == dict(judged)
     assert weft.info()["lost"] == 0
+    print(f"{program.name}: {sum(calls.values())} calls of {len(calls)} functions")
+    return calls
+
+
+@pytest.mark.parametrize("build", ["xray", *SQLITE_BUILDS])
+def test_sqlite_counts_equal_callgrinds(weft, build):
+    """An in-memory database with given row ids takes the same path on every run."""
+    need_tool("npm")
+    program = workload("sql", build) if build == "xray" else sqlite(build).program
+
+    calls = check_counts(weft, program, "5000")
+
+    assert len(calls) > 300 and calls["sqlite3_bind_int"] == 5000
+
+
+def test_lua_counts_equal_callgrinds(weft):
+    """Lua caches strings by their address, so that is fixed too."""
+    seeds = weft.compile(FIXED_SEEDS, "gcc", ["-c"], name="seeds.o")
+    program = weft.compile(SOURCES / "lua.c", "gcc", [
+        *FIXED, seeds, "-l:liblua5.4.a", "-Wl,--wrap=luaS_hash,--wrap=time,--wrap=clock"])
+
+    calls = check_counts(weft, program)
+
+    assert len(calls) > 200 and calls["luaB_pcall"] == calls["luaB_error"] == 1000
+
+
+@pytest.mark.parametrize("build", ["g++-O2", "clang++-O2-fixed"])
+def test_cxx_counts_equal_callgrinds(weft, build):
+    """Unlike the others, this program throws, and runs its cold parts."""
+    assert len(check_counts(weft, cxx(build).program)) > 150
 
 
 @pytest.mark.parametrize("name, arguments, expected", [
