@@ -10,7 +10,6 @@ FUZZ_TARGETS ?= trace elf
 
 VERSION := $(shell sed -n "s/^  version: '\(.*\)',$$/\1/p" meson.build)
 FULL_PREFIX := $(abspath $(PREFIX:~/%=$(HOME)/%))
-SLEDS := -fxray-instrument -fxray-instruction-threshold=1
 
 .PHONY: all demo test bench lint format fuzz dist install clean
 .NOTPARALLEL:
@@ -19,9 +18,8 @@ all: packages-build build/build.ninja
 	@ninja -C build products
 
 demo: packages-demo all
-	clang -O2 -g -fno-inline $(SLEDS) examples/words.c -o build/words
-	build/weft record -- build/words
-	build/weft report
+	build/weft record -F 'sqlite3*@libsqlite3' -- /usr/bin/sqlite3 -init /dev/null <examples/orders.sql
+	build/weft report --no-pager --limit 10
 
 # Meson looks again for cmocka, which may have come since `make`.
 test: packages-test all build-sanitize/build.ninja

@@ -38,10 +38,10 @@ def test_installed_weft_records_and_reports(tmp_path, install):
         shutil.rmtree(tmp_path)
         weft = Weft(name, prefix / "bin/weft", **ordinary_user())
 
-        weft.record(weft.compile(ROOT / "examples/words.c", flags=["-fno-inline"]))
+        weft.record(weft.compile(ROOT / "tests/programs/small.c", "gcc"))
 
-        assert weft.calls()["find_word"] == 50000
-        assert "same_word" in weft("report").stdout
+        assert weft.calls()["small_work"] == 10
+        assert "small_work" in weft("report").stdout
         assert weft.trace.stat().st_uid != 0
         pages = {page.stem for page in (ROOT / "docs/man").glob("*.scd")}
         assert {page.name for page in (prefix / "share/man/man1").iterdir()} == pages
