@@ -18,20 +18,26 @@ long __wrap_clock(void) { return 1; }
 """
 
 
-def check_counts(weft, program, *arguments):
-    """Compare weft's count of every function with callgrind's, and return the counts."""
+def check_counts(weft, program, *arguments, may_skip=()):
+    """Compare weft's count of every function with callgrind's, and return the counts.
+
+    A function whose name starts with one of `may_skip` may be absent, if weft lists it as skipped.
+    """
     need_tool("valgrind")
     # A function may have several symbols, and weft shows one of them, demangled.
     addresses = {symbol.name: symbol.address for symbol in symbols(program)}
-    names = {int(function["address"], 16): function["name"]
-             for function in weft.json("list", program)["functions"]}
+    listed = {int(function["address"], 16): function
+              for function in weft.json("list", program)["functions"]}
+    runtime = {each["name"] for each in listed.values() if each["symbol"] in runtime_symbols()}
     judged = Counter()
     for symbol, count in count_calls(program, arguments).items():
-        judged[names[addresses[symbol]]] += count
+        function = listed[addresses[symbol]]
+        if not (function["tracing"] == "skipped" and function["name"].startswith(may_skip)):
+            judged[function["name"]] += count
 
     weft.record(program, *arguments)
 
-    calls = {name: count for name, count in weft.calls().items() if name not in runtime_symbols()}
+    calls = {name: count for name, count in weft.calls().items() if name not in runtime}
     assert calls == dict(judged)
     assert weft.info()["lost"] == 0
     print(f"{program.name}: {sum(calls.values())} calls of {len(calls)} functions")
@@ -43,8 +49,10 @@ def test_sqlite_counts_equal_callgrinds(weft, build):
     """An in-memory database with given row ids takes the same path on every run."""
     need_tool("npm")
     program = workload("sql", build) if build == "xray" else sqlite(build).program
+    # With -Os this function is one byte, with no padding after it, and no jump is that short.
+    may_skip = ("sqlite3WalkWinDefnDummyCallback",) if "-Os" in build else ()
 
-    calls = check_counts(weft, program, "5000")
+    calls = check_counts(weft, program, "5000", may_skip=may_skip)
 
     assert len(calls) > 300 and calls["sqlite3_bind_int"] == 5000
 
@@ -63,7 +71,10 @@ def test_lua_counts_equal_callgrinds(weft):
 @pytest.mark.parametrize("build", ["g++-O2", "clang++-O2-fixed"])
 def test_cxx_counts_equal_callgrinds(weft, build):
     """Unlike the others, this program throws, and runs its cold parts."""
-    assert len(check_counts(weft, cxx(build).program)) > 150
+    # These jump to addresses that they calculate, which leaves little that is safe to patch.
+    may_skip = ("unsigned int skip<",)
+
+    assert len(check_counts(weft, cxx(build).program, may_skip=may_skip)) > 150
 
 
 @pytest.mark.parametrize("name, arguments, expected", [
