@@ -18,8 +18,9 @@ all: packages-build build/build.ninja
 	@ninja -C build products
 
 demo: packages-demo all
-	build/weft record -F 'sqlite3*@libsqlite3' -- /usr/bin/sqlite3 -init /dev/null <examples/orders.sql
-	build/weft report --no-pager --limit 10
+	build/weft record -F 'sqlite3_step@libsqlite3' -F 'sqlite3Btree*@libsqlite3' \
+		-- /usr/bin/sqlite3 -init /dev/null <examples/orders.sql
+	build/weft report --no-pager --limit 6
 
 # Meson looks again for cmocka, which may have come since `make`.
 test: packages-test all build-sanitize/build.ninja

@@ -13,7 +13,7 @@ def test_the_demo_shows_a_table_scan_in_the_distributions_sqlite(weft):
                  env={"MAKEFLAGS": ""}).stdout
 
     assert "The best customer spent" in output
-    assert "sqlite3BtreeNext" in output and "+0x" not in output
+    assert "  sqlite3_step\n" in output and "+0x" not in output
     assert len(output.splitlines()) <= 24
     # SQLite takes some steps of its own.
     assert 50 * 4000 <= weft.calls()["sqlite3BtreeNext"] < 51 * 4000
