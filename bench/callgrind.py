@@ -28,12 +28,14 @@ class Edge:
 
 @functools.cache
 def runtime_symbols() -> set[str]:
-    """Return the names that the C and XRay runtimes bring to every program. They have no sleds."""
+    """Return the names that the C and XRay runtimes bring to every program, also demangled."""
     with tempfile.TemporaryDirectory() as folder:
         empty = Path(folder, "empty")
         subprocess.run([*BUILDS["xray"].command(), "-xc", "-", "-o", empty],
                        input=b"int main(void) { return 0; }", check=True)
-        return {symbol.name for symbol in symbols(empty)} - {"main"}
+        names = {symbol.name for symbol in symbols(empty)} - {"main"}
+    demangled = subprocess.check_output(["c++filt"], input="\n".join(names), text=True)
+    return names | set(demangled.splitlines())
 
 
 def read_profile(profile: Path, program: Path) -> Iterator[Edge]:
