@@ -114,6 +114,21 @@ unknown is *null*.
 	*path*), *signal* (with *signal*) or *exit* (with *status* and *signal*, of
 	which one is null).
 
+For a function recorded with *--args*, an *enter* that is not resumed has *args*,
+an object by name. Its *exit* has *result*, unless it is void or *switched*.
+
+```
+"args":{"key":"a long ke","hint":null,"mode":"EXACT"},"arg_marks":{"key":"truncated"}
+```
+
+Integers, characters and floats are numbers, except for *"NaN"*, *"Infinity"* and
+*"-Infinity"*. Pointers are hex strings. An enumeration is its enumerator's name if
+it has one. An argument with no name, or a repeated one, has *#* and its position
+added.
+
+*arg_marks* and *result_mark* are present where a string is not its whole text:
+*truncated*, or else *null*, *unreadable* or *unread*, where the value is its address.
+
 ## perfetto
 
 Perfetto's TrackEvent protobuf, at about 17 bytes an event. Open the file at
@@ -126,7 +141,8 @@ weft export --format perfetto -o trace.pftrace
 Each thread is a track and each call a slice, with its module as the category,
 and its file and line where they are known. A slice has the argument *resumed* or
 *how* as in *jsonl*, unless it is an ordinary call and return. A call of no
-length, such as each call of an entry-only function, is an instant.
+length, such as each call of an entry-only function, is an instant. *args*, *result*
+and their marks are typed arguments of the slice; an unknown value is *[unknown]*.
 
 A stall is a slice named *[stall]* inside the call that it delayed, which is
 therefore drawn longer than *weft report* counts it. *[gap]*, *[fork]*, *[exec]*,

@@ -50,6 +50,10 @@ Times are nanoseconds, and what is unknown is null.
 *stalls*, *stalled_ns*
 	Their number, and their sum over threads.
 
+*values*, *truncated_strings*, *unreadable_strings*, *unread_values*
+	The arguments and results that *--args* recorded, and those among them that
+	fall short; see *weft-record*(1). The remarks count those that it cannot record.
+
 *command*, *host*, *kernel*, *sources*, *clock*, *weft_version*
 	How it was recorded.
 

@@ -49,6 +49,17 @@ A mark follows a call that did not begin or end in the plain way:
 *[entry only]*
 	Its exit could not be traced, so its callees appear beside it.
 
+A function recorded with *--args* shows its arguments where it begins and its
+result where it ends:
+
+```
+lookup(table: 0x55d0c0a1e2a0, key: "a long ke"..., hint: ?, mode: EXACT) = -1
+```
+
+*?* is an unknown value, and *...* follows a truncated string. A string that could
+not be read is its address and *[unreadable]* or *[unread]*; see *weft-record*(1).
+Odd bytes are backslash escapes.
+
 Lines between *---* are forks, execs, signals and exits; gaps, where events were
 lost; and stalls, where the program waited for weft. Stalls are left out of
 every call's duration. They are not shown if shorter than *-t*, or outside the

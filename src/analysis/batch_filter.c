@@ -24,6 +24,7 @@ static void batch_filter_destroy(struct event_stream *stream)
 	struct batch_filter *filter = (struct batch_filter *)stream;
 
 	event_stream_destroy(filter->source);
+	value_store_deinit(&filter->values);
 	VECTOR_DEINIT(&filter->out);
 	free(filter);
 }

@@ -13,6 +13,7 @@ struct batch_filter {
 	struct event_stream stream;
 	struct event_stream *source;
 	batch_taker *take;
+	struct value_store values; // for `take` to use; freed with the filter
 	VECTOR(struct event) out;
 };
 

@@ -18,6 +18,7 @@ struct frame {
 	uint64_t stalled_ns; // the thread's sum at the entry
 	uint64_t hidden_ns;
 	uint64_t notes_before;
+	struct packed_values *values; // a copy until the entry is released, or NULL
 	uint32_t function;
 	bool resumed;
 };
@@ -32,6 +33,7 @@ struct duration_filter {
 	const struct event *in;
 	size_t in_left;
 	VECTOR(struct event) out;
+	struct value_store out_values;
 
 	uint32_t thread;
 	uint64_t stalled_ns;
@@ -76,23 +78,30 @@ static bool release_entry(struct duration_filter *filter)
 	if (filter->released == filter->proven)
 		return false;
 
-	const struct frame *frame = &filter->stack.items[filter->released];
+	struct frame *frame = &filter->stack.items[filter->released];
+	const struct packed_values *values =
+		frame->values ? value_store_keep(&filter->out_values, TAKE(frame->values)) : NULL;
 
 	emit(filter, (struct event){ .type = EVENT_ENTER,
 				     .time_ns = frame->time_ns,
 				     .function = frame->function,
 				     .resumed = frame->resumed,
-				     .earlier_ns = frame->earlier_ns });
+				     .has_values = values != NULL,
+				     .earlier_ns = frame->earlier_ns,
+				     .values = values });
 	filter->released++;
 	return true;
 }
 
 static void hold_entry(struct duration_filter *filter, const struct event *event)
 {
+	struct packed_values *values = event->has_values ? values_join(NULL, event->values) : NULL;
+
 	VECTOR_PUSH(&filter->stack, (struct frame){ .time_ns = event->time_ns,
 						    .earlier_ns = event->earlier_ns,
 						    .stalled_ns = filter->stalled_ns,
 						    .notes_before = filter->notes_seen,
+						    .values = values,
 						    .function = event->function,
 						    .resumed = event->resumed });
 }
@@ -131,6 +140,8 @@ static bool take_exit(struct duration_filter *filter, const struct event *event)
 			filter->proven = filter->stack.count;
 			return false;
 		}
+		if (VECTOR_LAST(&filter->stack)->values)
+			free(VECTOR_LAST(&filter->stack)->values);
 		filter->stack.count--;
 		hide(filter, event->duration_ns);
 		return true;
@@ -147,10 +158,12 @@ static bool take_exit(struct duration_filter *filter, const struct event *event)
 	return true;
 }
 
-// Returns false at the end of the source.
+// Returns false at the end of the source, and before the values of passed events would end.
 static bool take_event(struct duration_filter *filter)
 {
 	if (!filter->in_left) {
+		if (filter->out.count)
+			return false;
 		filter->in_left = filter->source->next(filter->source, &filter->in);
 		if (!filter->in_left)
 			return false;
@@ -174,6 +187,9 @@ static bool take_event(struct duration_filter *filter)
 
 static void free_buffers(struct duration_filter *filter)
 {
+	VECTOR_FOR_EACH(frame, &filter->stack)
+		free(frame->values);
+	value_store_deinit(&filter->out_values);
 	VECTOR_DEINIT(&filter->out);
 	VECTOR_DEINIT(&filter->stack);
 	VECTOR_DEINIT(&filter->notes);
@@ -184,6 +200,7 @@ static size_t duration_filter_next(struct event_stream *stream, const struct eve
 	struct duration_filter *filter = (struct duration_filter *)stream;
 
 	filter->out.count = 0;
+	value_store_deinit(&filter->out_values);
 	VECTOR_RESERVE(&filter->out, BATCH_EVENTS);
 	while (filter->out.count + MOST_EVENTS_PER_STEP <= BATCH_EVENTS)
 		if (!release_note(filter) && !release_entry(filter) && !take_event(filter))

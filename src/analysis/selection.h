@@ -12,8 +12,8 @@ enum {
 	// Callees of the innermost open call, which took `duration_ns` in all, were filtered out.
 	// It lets self time stay true.
 	EVENT_HIDDEN = 128,
-	// An entry and its exit, with nothing between: the exit, with the entry's time and
-	// `resumed`.
+	// An entry and its exit, with nothing between: the exit, with the entry's time,
+	// `resumed` and values too.
 	EVENT_LEAF,
 };
 

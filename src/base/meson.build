@@ -9,5 +9,6 @@ sources += files(
   'progress.c',
   'text.c',
   'units.c',
+  'value.c',
   'vector.c',
 )

@@ -45,6 +45,10 @@ static void add_totals(struct table *table, const struct trace *trace)
 	add_fact(table, "unmeasured_gaps", totals->unmeasured_gaps);
 	add_fact(table, "stalls", totals->stalls);
 	add_fact(table, "stalled_ns", totals->stalled_ns);
+	add_fact(table, "values", value_totals_sum(&trace->values));
+	add_fact(table, "truncated_strings", trace->values.by_state[VALUE_TRUNCATED]);
+	add_fact(table, "unreadable_strings", trace->values.by_state[VALUE_UNREADABLE]);
+	add_fact(table, "unread_values", value_totals_unread(&trace->values));
 	add_fact(table, "duration_ns", trace->duration_ns);
 	add_fact(table, "threads", trace->threads.count);
 	add_fact(table, "processes", info_process_count(trace));

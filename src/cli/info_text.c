@@ -66,6 +66,20 @@ static void print_contents(const struct screen *screen, const struct trace *trac
 			   count_of(selected->calls, "call", "calls").text);
 }
 
+static void print_values(const struct screen *screen, const struct value_totals *values)
+{
+	const uint64_t *counts = values->by_state;
+	uint64_t unread = value_totals_unread(values);
+	uint64_t flawed = counts[VALUE_TRUNCATED] + counts[VALUE_UNREADABLE] + unread;
+
+	if (value_totals_sum(values))
+		PRINT_FACT(screen, "Values", flawed ? STYLE_YELLOW : STYLE_PLAIN,
+			   "%s; %s truncated, %s unreadable, %s unread",
+			   format_count(value_totals_sum(values)).text,
+			   format_count(counts[VALUE_TRUNCATED]).text,
+			   format_count(counts[VALUE_UNREADABLE]).text, format_count(unread).text);
+}
+
 static void print_flaws(const struct screen *screen, const struct trace *trace)
 {
 	const struct trace_totals *totals = &trace->totals;
@@ -117,6 +131,7 @@ void info_print_text(const struct screen *screen, const struct trace *trace,
 	print_origin(screen, trace);
 	print_file(screen, trace);
 	print_contents(screen, trace, selected);
+	print_values(screen, &trace->values);
 	print_flaws(screen, trace);
 
 	info_modules(&table, trace);

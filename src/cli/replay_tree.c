@@ -134,6 +134,40 @@ static void put_name(struct replay_tree *tree, uint32_t function)
 	put(tree, tree->names[function]);
 }
 
+static void put_arguments(struct replay_tree *tree, const struct event *event)
+{
+	const struct signature *signature = tree->trace->functions.items[event->function].signature;
+
+	if (!signature || event->resumed)
+		return;
+	struct value_reader reader = values_open(event_values(event));
+
+	put(tree, "(");
+	for (uint32_t i = FIRST_ARGUMENT_FIELD; i < signature->count; i++) {
+		AUTO_FREE char *name = text_printable(signature->fields[i].name);
+
+		if (i > FIRST_ARGUMENT_FIELD)
+			put(tree, ", ");
+		put(tree, name);
+		put(tree, ": ");
+		value_put_text(&tree->line, &signature->fields[i], values_read(&reader, i));
+	}
+	put(tree, ")");
+}
+
+// The other endings say by themselves that there was no result to see.
+static void put_result(struct replay_tree *tree, const struct event *event)
+{
+	const struct signature *signature = tree->trace->functions.items[event->function].signature;
+
+	if (!signature || signature->fields[RESULT_FIELD].kind == VALUE_VOID ||
+	    (event->how != EXIT_RETURN && event->how != EXIT_TAIL))
+		return;
+	put(tree, " = ");
+	value_put_text(&tree->line, &signature->fields[RESULT_FIELD],
+		       values_result(event_values(event)));
+}
+
 static void put_beginning(struct replay_tree *tree, const struct event *event)
 {
 	uint64_t from_ns = tree->selection->window.from_ns;
@@ -218,11 +252,14 @@ static void print_line(struct replay_tree *tree, const struct event *event)
 	switch (event->type) {
 	case EVENT_ENTER:
 		put_name(tree, event->function);
+		put_arguments(tree, event);
 		put(tree, " {");
 		put_beginning(tree, event);
 		break;
 	case EVENT_LEAF:
 		put_name(tree, event->function);
+		put_arguments(tree, event);
+		put_result(tree, event);
 		put_beginning(tree, event);
 		put_ending(tree, event);
 		break;
@@ -231,6 +268,7 @@ static void print_line(struct replay_tree *tree, const struct event *event)
 		put_style(tree, STYLE_DIM);
 		put_name(tree, event->function);
 		put_style(tree, STYLE_PLAIN);
+		put_result(tree, event);
 		put_ending(tree, event);
 		break;
 	case EVENT_STALL:

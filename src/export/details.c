@@ -38,17 +38,61 @@ static void add_how(struct details *details, const struct event *exit)
 	add_text(details, "how", DETAIL_WORD, exit_how_name(exit->how));
 }
 
-void details_add(struct details *details, const struct event *event)
+static void add_part(struct details *details, const char *key, enum detail_kind kind)
+{
+	details->items[details->count++] = (struct detail){ key, kind };
+}
+
+static void add_arguments(struct details *details)
+{
+	const struct signature *signature = details->call.signature;
+	struct value_reader reader = values_open(details->call.values);
+	bool marked = false;
+
+	add_part(details, "args", DETAIL_ARGUMENTS);
+	for (uint32_t i = FIRST_ARGUMENT_FIELD; i < signature->count; i++)
+		marked = marked || value_mark(&signature->fields[i], values_read(&reader, i));
+	if (marked)
+		add_part(details, "arg_marks", DETAIL_ARGUMENT_MARKS);
+}
+
+static void add_result(struct details *details)
+{
+	const char *mark = value_mark(&details->call.signature->fields[RESULT_FIELD],
+				      values_result(details->call.values));
+
+	add_part(details, "result", DETAIL_RESULT);
+	if (mark)
+		add_text(details, "result_mark", DETAIL_WORD, mark);
+}
+
+static void add_values(struct details *details, const struct trace *trace,
+		       const struct event *event)
+{
+	const struct signature *signature = trace->functions.items[event->function].signature;
+
+	if (!signature)
+		return;
+	details->call = (struct call_values){ signature, event_values(event) };
+	if (event->type == EVENT_ENTER && !event->resumed)
+		add_arguments(details);
+	else if (event->type == EVENT_EXIT && event->how != EXIT_SWITCHED &&
+		 signature->fields[RESULT_FIELD].kind != VALUE_VOID)
+		add_result(details);
+}
+
+void details_add(struct details *details, const struct trace *trace, const struct event *event)
 {
 	switch ((enum event_type)event->type) {
 	case EVENT_ENTER:
 		if (event->resumed)
-			details->items[details->count++] =
-				(struct detail){ .key = "resumed", .kind = DETAIL_TRUE };
+			add_part(details, "resumed", DETAIL_TRUE);
+		add_values(details, trace, event);
 		break;
 	case EVENT_EXIT:
 		add_how(details, event);
 		add_number(details, "duration_ns", event->duration_ns, event->how != EXIT_UNTIMED);
+		add_values(details, trace, event);
 		break;
 	case EVENT_STALL:
 		add_number(details, "duration_ns", event->duration_ns, true);
@@ -63,10 +107,14 @@ void details_add(struct details *details, const struct event *event)
 	}
 }
 
-void details_add_brief(struct details *details, const struct event *event)
+void details_add_brief(struct details *details, const struct trace *trace,
+		       const struct event *event)
 {
-	if (event->type != EVENT_EXIT)
-		details_add(details, event);
-	else if (event->how != EXIT_RETURN)
+	if (event->type != EVENT_EXIT) {
+		details_add(details, trace, event);
+		return;
+	}
+	if (event->how != EXIT_RETURN)
 		add_how(details, event);
+	add_values(details, trace, event);
 }

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "trace/event.h"
+#include "trace/reader.h"
 
 enum detail_kind {
 	DETAIL_UNKNOWN,
@@ -13,6 +13,10 @@ enum detail_kind {
 	DETAIL_NUMBER,
 	DETAIL_WORD, // one of weft's own, which needs no escaping
 	DETAIL_TEXT, // from the trace
+	// These three stand for parts of the details' `call`.
+	DETAIL_ARGUMENTS,
+	DETAIL_ARGUMENT_MARKS,
+	DETAIL_RESULT,
 };
 
 struct detail {
@@ -24,12 +28,19 @@ struct detail {
 	};
 };
 
+struct call_values {
+	const struct signature *signature;
+	const struct packed_values *values;
+};
+
 struct details {
 	size_t count;
-	struct detail items[3];
+	struct call_values call;
+	struct detail items[5];
 };
 
 // Both add to `details`. The brief ones leave out what a slice's own shape shows: how long a call
 // took, and that it returned.
-void details_add(struct details *details, const struct event *event);
-void details_add_brief(struct details *details, const struct event *event);
+void details_add(struct details *details, const struct trace *trace, const struct event *event);
+void details_add_brief(struct details *details, const struct trace *trace,
+		       const struct event *event);

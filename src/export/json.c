@@ -30,9 +30,42 @@ void json_put_text(struct sink *sink, const char *text)
 	sink_text(sink, quoted);
 }
 
-static void put_value(struct sink *sink, const struct detail *detail)
+static void put_arguments(struct sink *sink, const struct call_values *call, bool marks)
+{
+	struct value_reader reader = values_open(call->values);
+	const char *separator = "";
+
+	sink_text(sink, "{");
+	for (uint32_t i = FIRST_ARGUMENT_FIELD; i < call->signature->count; i++) {
+		const struct field *field = &call->signature->fields[i];
+		struct value value = values_read(&reader, i);
+
+		if (marks && !value_mark(field, value))
+			continue;
+		sink_text(sink, separator);
+		json_put_text(sink, field->name);
+		sink_text(sink, ":");
+		if (marks)
+			json_put_text(sink, value_mark(field, value));
+		else
+			value_put_json(&sink->pending, field, value);
+		separator = ",";
+	}
+	sink_text(sink, "}");
+}
+
+static void put_value(struct sink *sink, const struct detail *detail,
+		      const struct call_values *call)
 {
 	switch (detail->kind) {
+	case DETAIL_ARGUMENTS:
+	case DETAIL_ARGUMENT_MARKS:
+		put_arguments(sink, call, detail->kind == DETAIL_ARGUMENT_MARKS);
+		break;
+	case DETAIL_RESULT:
+		value_put_json(&sink->pending, &call->signature->fields[RESULT_FIELD],
+			       values_result(call->values));
+		break;
 	case DETAIL_UNKNOWN:
 		sink_text(sink, "null");
 		break;
@@ -61,6 +94,6 @@ void json_put_details(struct sink *sink, const struct details *details)
 		sink_text(sink, "\"");
 		sink_text(sink, details->items[i].key);
 		sink_text(sink, "\":");
-		put_value(sink, &details->items[i]);
+		put_value(sink, &details->items[i], &details->call);
 	}
 }

@@ -27,7 +27,7 @@ static void put_event(void *context, const struct event *event)
 {
 	struct jsonl *jsonl = context;
 	struct sink *sink = &jsonl->job->sink;
-	struct details details = { 0 };
+	struct details details;
 
 	sink_text(sink, "{\"type\":\"");
 	sink_text(sink, type_names[event->type]);
@@ -36,7 +36,8 @@ static void put_event(void *context, const struct event *event)
 	sink_label(sink, &jsonl->labels.threads, event->thread);
 	if (event->type == EVENT_ENTER || event->type == EVENT_EXIT)
 		put_function(jsonl, event->function);
-	details_add(&details, event);
+	details.count = 0;
+	details_add(&details, jsonl->job->trace, event);
 	if (details.count) {
 		sink_text(sink, ",");
 		json_put_details(sink, &details);

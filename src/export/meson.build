@@ -11,6 +11,7 @@ sources += files(
   'jsonl.c',
   'labels.c',
   'perfetto.c',
+  'perfetto_values.c',
   'pprof.c',
   'protobuf.c',
   'sink.c',

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "export/job.h"
 #include "export/perfetto_fields.h"
+#include "export/perfetto_values.h"
 #include "export/protobuf.h"
 #include "export/timeline.h"
 
@@ -191,9 +192,11 @@ static void put_name(struct perfetto *perfetto, const struct mark *mark)
 		protobuf_put_number(out, TRACK_EVENT_LOCATION_IID, interned_id(mark->function));
 }
 
-static void put_annotation(struct buffer *out, const struct detail *detail)
+static void put_annotation(struct buffer *out, const struct detail *detail,
+			   const struct call_values *call)
 {
-	if (detail->kind == DETAIL_UNKNOWN)
+	if (detail->kind == DETAIL_UNKNOWN ||
+	    (detail->kind == DETAIL_ARGUMENTS && call->signature->count == FIRST_ARGUMENT_FIELD))
 		return;
 
 	size_t annotation = protobuf_begin(out, TRACK_EVENT_ANNOTATION);
@@ -205,8 +208,12 @@ static void put_annotation(struct buffer *out, const struct detail *detail)
 		protobuf_put_number(out, ANNOTATION_UINT, detail->number);
 	else if (detail->kind == DETAIL_WORD)
 		protobuf_put_word(out, ANNOTATION_STRING, detail->text);
-	else
+	else if (detail->kind == DETAIL_TEXT)
 		protobuf_put_text(out, ANNOTATION_STRING, detail->text);
+	else if (detail->kind == DETAIL_RESULT)
+		perfetto_put_result(out, call);
+	else
+		perfetto_put_arguments(out, call, detail->kind == DETAIL_ARGUMENT_MARKS);
 	protobuf_end(out, annotation);
 }
 
@@ -232,7 +239,7 @@ static void put_mark(struct timeline_writer *writer, const struct mark *mark)
 	if (mark->phase != MARK_END)
 		put_name(perfetto, mark);
 	for (size_t i = 0; i < mark->details.count; i++)
-		put_annotation(out, &mark->details.items[i]);
+		put_annotation(out, &mark->details.items[i], &mark->details.call);
 	protobuf_end(out, event);
 	protobuf_end(out, packet);
 }

@@ -9,6 +9,7 @@
 
 enum wire_type {
 	WIRE_VARINT = 0,
+	WIRE_FIXED_64 = 1,
 	WIRE_SIZED = 2,
 };
 
@@ -31,6 +32,12 @@ static void put_tagged(struct buffer *out, uint32_t field, enum wire_type type, 
 void protobuf_put_number(struct buffer *out, uint32_t field, uint64_t value)
 {
 	put_tagged(out, field, WIRE_VARINT, value);
+}
+
+void protobuf_put_double(struct buffer *out, uint32_t field, double value)
+{
+	buffer_put_uleb(out, (uint64_t)field << 3 | WIRE_FIXED_64);
+	buffer_put(out, &value, sizeof(value));
 }
 
 void protobuf_put_text(struct buffer *out, uint32_t field, const char *text)

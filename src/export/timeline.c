@@ -58,7 +58,7 @@ static void end_stall(struct timeline *timeline, uint64_t latest_ns)
 	timeline->writer->put_mark(timeline->writer, &mark);
 }
 
-static void describe(struct mark *mark, const struct event *event)
+static void describe(struct mark *mark, const struct trace *trace, const struct event *event)
 {
 	static const char *const process_titles[] = {
 		[PROCESS_FORK] = "[fork]",
@@ -72,7 +72,7 @@ static void describe(struct mark *mark, const struct event *event)
 	mark->function = NOT_A_CALL;
 	mark->title = NULL;
 	mark->details.count = 0;
-	details_add_brief(&mark->details, event);
+	details_add_brief(&mark->details, trace, event);
 	switch ((enum event_type)event->type) {
 	case EVENT_ENTER:
 	case EVENT_EXIT:
@@ -99,15 +99,15 @@ static void put_leaf(struct timeline *timeline, const struct event *leaf)
 	struct mark mark;
 
 	half.type = EVENT_ENTER;
-	describe(&mark, &half);
+	describe(&mark, timeline->trace, &half);
 	half.type = EVENT_EXIT;
 	half.time_ns += leaf->duration_ns;
 	if (leaf->duration_ns) {
 		timeline->writer->put_mark(timeline->writer, &mark);
-		describe(&mark, &half);
+		describe(&mark, timeline->trace, &half);
 	} else {
 		mark.phase = MARK_INSTANT;
-		details_add_brief(&mark.details, &half);
+		details_add_brief(&mark.details, timeline->trace, &half);
 	}
 	timeline->writer->put_mark(timeline->writer, &mark);
 }
@@ -126,7 +126,7 @@ static void put_event(void *context, const struct event *event)
 		put_leaf(timeline, event);
 		return;
 	}
-	describe(&mark, event);
+	describe(&mark, timeline->trace, event);
 	timeline->writer->put_mark(timeline->writer, &mark);
 	if (event->type == EVENT_STALL) {
 		timeline->stalled = true;

@@ -17,16 +17,15 @@ struct census {
 	uint32_t resumes, stalls, non_events;
 	int32_t depth, deepest; // the latter may be a block too high
 	int32_t signs;          // of every depth on the way
+	struct value_totals values;
 };
 
 static struct error *read_operands(struct cursor *extras, uint16_t op, struct operands *operands)
 {
-	uint64_t size;
-
 	*operands = (struct operands){ 0 };
 	if (op >= OP_FIRST_ATTACHMENT) {
-		TRY(cursor_uleb(extras, &size));
-		return cursor_skip(extras, size);
+		TRY(cursor_uleb(extras, &operands->size));
+		return cursor_skip(extras, operands->size);
 	}
 	if (op == OP_FAR_ENTER || op == OP_RESUME)
 		TRY(cursor_uleb_at_most(extras, CATALOG_ENTRIES_MAX, &operands->function));
@@ -53,6 +52,9 @@ static struct error *count_rare_op(struct cursor *extras, uint16_t op, struct ce
 	struct operands operands;
 
 	TRY(read_operands(extras, op, &operands));
+	if (op == OP_VALUES)
+		TRY(values_check(cursor_over(extras->next - operands.size, operands.size, "values"),
+				 &census->values));
 	census->resumes += op == OP_RESUME;
 	census->stalls += op == OP_STALL;
 	census->non_events += op >= OP_PAUSE;
@@ -191,6 +193,7 @@ static struct error *check_columns(struct call_chunk *calls, size_t long_count)
 	    census.stalls != header->stalls || census.stalled_ns != header->stalled_ns ||
 	    census.elapsed_ns != header->last_ns - header->first_ns)
 		return error_new("its events do not match its header");
+	calls->values = census.values;
 	return charge(calls, calls->capacity, (uint32_t)census.deepest);
 }
 

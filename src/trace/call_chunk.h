@@ -7,6 +7,7 @@
 
 #include "base/cursor.h"
 #include "trace/call_encoder.h"
+#include "trace/packed_values.h"
 #include "trace/storage.h"
 
 // Durations are differences on a thread's run clock: its time, less all its stalls until then.
@@ -29,6 +30,7 @@ struct call_chunk {
 	const uint8_t *deltas;
 	const uint32_t *long_deltas;
 	struct cursor extras, stack;
+	struct value_totals values;
 	uint8_t *memory;
 	size_t capacity;
 	uint32_t deepest;
@@ -43,7 +45,8 @@ static inline bool is_rare_op(uint16_t op)
 // What a rare op says.
 struct operands {
 	uint64_t function;
-	uint64_t ns; // resume: how long it ran earlier; stall and pause: how long they last
+	uint64_t ns;   // resume: how long it ran earlier; stall and pause: how long they last
+	uint64_t size; // of an attachment
 };
 
 // Returns false, with the chunk condemned, if it is bad. The columns are then invalid.

@@ -19,6 +19,7 @@ static inline void mark_enter(struct event *event, bool resumed)
 	event->type = EVENT_ENTER;
 	event->how = 0;
 	event->resumed = resumed;
+	event->has_values = false;
 	event->duration_ns = 0;
 }
 
@@ -27,6 +28,7 @@ static inline void mark_exit(struct event *event, enum exit_how how, uint64_t du
 	event->type = EVENT_EXIT;
 	event->how = (uint8_t)how;
 	event->resumed = false;
+	event->has_values = false;
 	event->duration_ns = duration_ns;
 }
 
@@ -142,6 +144,26 @@ static bool decode_other(struct call_decoder *decoder, uint64_t limit_ns, struct
 	return true;
 }
 
+static bool at_values(const struct call_chunk *chunk)
+{
+	return chunk->ops != chunk->ops_end && *chunk->ops == OP_VALUES;
+}
+
+// `owner` is NULL if the event before was dropped.
+static bool decode_values(struct call_decoder *decoder, uint64_t limit_ns, struct event *owner)
+{
+	const void *values = decoder->chunk.extras.next;
+	struct event *no_event = NULL;
+
+	if (!decode_other(decoder, limit_ns, &no_event))
+		return false;
+	if (owner && owner->type != EVENT_STALL) {
+		owner->has_values = true;
+		owner->values = values;
+	}
+	return true;
+}
+
 size_t call_decoder_run(struct call_decoder *decoder, uint64_t limit_ns, struct event *events,
 			size_t room)
 {
@@ -153,9 +175,16 @@ size_t call_decoder_run(struct call_decoder *decoder, uint64_t limit_ns, struct 
 		size_t ops_left = (size_t)(chunk->ops_end - chunk->ops);
 		size_t wanted = ops_left < (size_t)(end - next) ? ops_left : (size_t)(end - next);
 		size_t count = decode_plain(decoder, limit_ns, next, wanted);
+		const struct event *before = next;
 
 		next += count;
-		if (count < wanted && !decode_other(decoder, limit_ns, &next))
+		if (count < wanted && !at_values(chunk)) {
+			before = next;
+			if (!decode_other(decoder, limit_ns, &next))
+				break;
+		}
+		if (at_values(chunk) &&
+		    !decode_values(decoder, limit_ns, next > before ? next - 1 : NULL))
 			break;
 	}
 	return (size_t)(next - events);

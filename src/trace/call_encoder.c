@@ -11,6 +11,7 @@ enum {
 	CROWDED_CAPACITY = 16 * 1024,
 	FULL_CAPACITY = 128 * 1024,
 	SHARED_CAPACITY = 16 * FULL_CAPACITY,
+	FULL_EXTRAS_SIZE = 256 * 1024,
 };
 
 struct call_encoder {
@@ -26,7 +27,7 @@ struct call_encoder {
 	uint32_t *long_deltas;
 	struct buffer extras;
 	size_t op_count, long_count, capacity;
-	uint32_t resumes, pauses;
+	uint32_t resumes, non_events;
 };
 
 static void resize_columns(struct call_encoder *encoder, size_t capacity)
@@ -69,7 +70,7 @@ static void complete_header(struct call_encoder *encoder)
 {
 	struct chunk_header *header = &encoder->header;
 
-	header->count = (uint32_t)encoder->op_count - encoder->pauses;
+	header->count = (uint32_t)encoder->op_count - encoder->non_events;
 	header->calls += count_direct_enters(encoder->ops, encoder->op_count);
 
 	uint32_t enters = header->calls + encoder->resumes;
@@ -115,7 +116,7 @@ static void write_chunk(struct call_encoder *encoder)
 
 	encoder->started = false;
 	encoder->op_count = encoder->long_count = encoder->extras.size = 0;
-	encoder->resumes = encoder->pauses = 0;
+	encoder->resumes = encoder->non_events = 0;
 }
 
 static struct error *check_depth(const struct call_encoder *encoder, uint32_t depth)
@@ -240,15 +241,17 @@ static void put_pause(struct call_encoder *encoder, uint64_t duration_ns)
 	}
 	put_op(encoder, OP_PAUSE, 0);
 	buffer_put_uleb(&encoder->extras, duration_ns);
-	encoder->pauses++;
+	encoder->non_events++;
 }
 
 static void put_event(struct call_encoder *encoder, uint64_t time_ns, uint16_t op)
 {
-	const size_t pause_and_event = 2;
+	const size_t pause_event_and_values = 3;
 	uint64_t delta_ns = time_ns > encoder->time_ns ? time_ns - encoder->time_ns : 0;
 
-	make_room(encoder, pause_and_event, pause_and_event);
+	if (encoder->extras.size >= FULL_EXTRAS_SIZE)
+		write_chunk(encoder);
+	make_room(encoder, pause_event_and_values, pause_event_and_values);
 	encoder->time_ns += delta_ns;
 	if (delta_ns > UINT32_MAX) {
 		put_pause(encoder, delta_ns);
@@ -280,6 +283,16 @@ void call_encoder_resume(struct call_encoder *encoder, uint64_t time_ns, uint32_
 void call_encoder_exit(struct call_encoder *encoder, uint64_t time_ns, enum exit_how how)
 {
 	put_event(encoder, time_ns, (uint16_t)how);
+}
+
+void call_encoder_attach_values(struct call_encoder *encoder, const struct buffer *entries)
+{
+	if (entries->size == 0)
+		return;
+	put_op(encoder, OP_VALUES, 0);
+	buffer_put_uleb(&encoder->extras, entries->size);
+	buffer_put(&encoder->extras, entries->bytes, entries->size);
+	encoder->non_events++;
 }
 
 void call_encoder_stall(struct call_encoder *encoder, uint64_t time_ns, uint64_t duration_ns)

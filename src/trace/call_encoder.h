@@ -65,5 +65,8 @@ void call_encoder_resume(struct call_encoder *encoder, uint64_t time_ns, uint32_
 			 uint64_t earlier_ns);
 void call_encoder_exit(struct call_encoder *encoder, uint64_t time_ns, enum exit_how how);
 
+// Gives the entry or exit just written its values, which `values_pack` made.
+void call_encoder_attach_values(struct call_encoder *encoder, const struct buffer *entries);
+
 // Moves the thread's time to the end of the stall.
 void call_encoder_stall(struct call_encoder *encoder, uint64_t time_ns, uint64_t duration_ns);

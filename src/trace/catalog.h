@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "base/value.h"
+
 enum tracing {
 	TRACING_FULL,
 	TRACING_ENTRY_ONLY,
@@ -32,6 +34,8 @@ struct trace_function {
 	uint64_t address; // in the file
 	const char *file; // or NULL
 	uint32_t line;    // or 0
+	// NULL unless its values were asked for.
+	const struct signature *signature;
 };
 
 // A chosen function that is not fully traced.

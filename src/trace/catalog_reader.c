@@ -165,7 +165,7 @@ static struct error *read_module(struct trace *trace, struct cursor *in)
 
 static struct error *read_function(struct trace *trace, struct cursor *in)
 {
-	struct trace_function function;
+	struct trace_function function = { 0 };
 
 	TRY(read_new_number(trace, in, catalog_cover_functions, trace->functions.count));
 	TRY(cursor_string(in, &function.name));
@@ -211,6 +211,49 @@ static struct error *read_location(struct trace *trace, struct cursor *in)
 	TRY(read_reference(trace, in, catalog_cover_functions, &function));
 	TRY(read_optional(in, &trace->functions.items[function].file));
 	return read_u32(in, UINT32_MAX, &trace->functions.items[function].line);
+}
+
+// Each item takes some bytes of the record, so memory stays in proportion to the catalog.
+static struct error *read_count(struct cursor *in, uint32_t most, uint32_t *count)
+{
+	TRY(read_u32(in, most, count));
+	return *count > cursor_left(in) / 2 ? cursor_error(in, "a list is cut short") : NULL;
+}
+
+static struct error *read_field(struct trace *trace, struct cursor *in, struct field *field)
+{
+	uint32_t kind, size;
+
+	TRY(cursor_string(in, &field->name));
+	TRY(read_u32(in, UINT32_MAX, &kind));
+	TRY(read_u32(in, sizeof(uint64_t), &size));
+	TRY(read_count(in, ENUMERATORS_MAX, &field->enumerator_count));
+	field->kind = kind < VALUE_KINDS ? kind : VALUE_OPAQUE;
+	field->size = (uint8_t)size;
+	if (field->enumerator_count)
+		field->enumerators = trace_own(
+			trace, xcalloc(field->enumerator_count, sizeof(struct enumerator)));
+	for (uint32_t i = 0; i < field->enumerator_count; i++) {
+		TRY(cursor_uleb(in, &field->enumerators[i].bits));
+		TRY(cursor_string(in, &field->enumerators[i].name));
+	}
+	return NULL;
+}
+
+static struct error *read_signature(struct trace *trace, struct cursor *in)
+{
+	struct signature *signature = trace_own(trace, NEW(struct signature));
+	uint32_t function;
+
+	TRY(read_reference(trace, in, catalog_cover_functions, &function));
+	TRY(read_count(in, SIGNATURE_FIELDS_MAX, &signature->count));
+	if (signature->count == 0)
+		return cursor_error(in, "a signature has no result");
+	signature->fields = trace_own(trace, xcalloc(signature->count, sizeof(struct field)));
+	for (uint32_t i = 0; i < signature->count; i++)
+		TRY(read_field(trace, in, &signature->fields[i]));
+	trace->functions.items[function].signature = signature;
+	return NULL;
 }
 
 static struct error *read_thread_name(struct trace *trace, struct cursor *in)
@@ -283,6 +326,7 @@ static struct error *read_record(struct trace *trace, struct cursor *in)
 		[RECORD_REMARK] = read_remark,
 		[RECORD_GAP] = read_gap,
 		[RECORD_PROCESS] = read_process,
+		[RECORD_SIGNATURE] = read_signature,
 	};
 	const uint8_t *bytes;
 	uint64_t tag, size;

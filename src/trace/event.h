@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define LOST_UNKNOWN UINT64_MAX
@@ -53,6 +54,7 @@ struct event {
 	uint8_t how;    // exit: enum exit_how
 	// Enter: no new call. A coroutine's frame is back, or the call began before the window.
 	bool resumed;
+	bool has_values;
 	// Exit: time since the matching enter, less the stalls in between. Stall: its length.
 	uint64_t duration_ns;
 	union {
@@ -61,7 +63,15 @@ struct event {
 		const struct gap *gap;
 		const struct process_change *process;
 	};
+	// Set only with `has_values`, so that plain events cost no store. Enter: the arguments.
+	// Exit: the result. They last as long as the event's batch.
+	const struct packed_values *values;
 };
+
+static inline const struct packed_values *event_values(const struct event *event)
+{
+	return event->has_values ? event->values : NULL;
+}
 
 const char *exit_how_name(enum exit_how how);
 const char *process_what_name(enum process_what what);

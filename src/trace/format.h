@@ -8,7 +8,7 @@
 
 enum {
 	FORMAT_MAJOR = 1,
-	FORMAT_MINOR = 0,
+	FORMAT_MINOR = 1,
 	FORMAT_MAGIC_SIZE = 8,
 	PREAMBLE_SIZE = 16,
 	CHUNK_MARKER_SIZE = 4,
@@ -49,6 +49,7 @@ enum record_tag {
 	RECORD_REMARK = 8,
 	RECORD_GAP = 9,
 	RECORD_PROCESS = 10,
+	RECORD_SIGNATURE = 11,
 };
 
 // Ops below these are an `enum exit_how`. Each of these has operands in the extras column.
@@ -59,6 +60,7 @@ enum rare_op {
 	OP_PAUSE = 9,
 	// From here to the first function: bytes that belong to the event before.
 	OP_FIRST_ATTACHMENT = 10,
+	OP_VALUES = OP_FIRST_ATTACHMENT,
 };
 
 enum {

@@ -91,6 +91,9 @@ static size_t next_merged(struct event_stream *stream, const struct event **even
 		struct input *top = merged->heap[0].input;
 
 		if (top->count == 0) {
+			// The events so far may have values, which end with the input's batch.
+			if (filled > 0)
+				break;
 			refill_top(merged);
 		} else if (filled == 0 &&
 			   top_leads_at(merged, top->events[top->count - 1].time_ns)) {
@@ -101,9 +104,6 @@ static size_t next_merged(struct event_stream *stream, const struct event **even
 			return filled;
 		} else {
 			filled = copy_from_top(merged, filled);
-			// Stopping in step with the input lets its next batch go on whole.
-			if (top->count == 0 && filled >= BATCH_EVENTS / 4)
-				break;
 		}
 	}
 	*events = merged->batch;

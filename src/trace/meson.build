@@ -10,6 +10,7 @@ sources += files(
   'merged_stream.c',
   'names.c',
   'opening_stack.c',
+  'packed_values.c',
   'reader.c',
   'section.c',
   'storage.c',

@@ -153,7 +153,12 @@ void trace_verify(struct trace *trace)
 {
 	struct call_chunk calls = { .trace = trace };
 
-	VECTOR_FOR_EACH(chunk, &trace->storage->chunks)
-		call_chunk_load(&calls, chunk);
+	trace->values = (struct value_totals){ 0 };
+	VECTOR_FOR_EACH(chunk, &trace->storage->chunks) {
+		if (!call_chunk_load(&calls, chunk))
+			continue;
+		for (size_t state = 0; state < VALUE_STATES; state++)
+			trace->values.by_state[state] += calls.values.by_state[state];
+	}
 	call_chunk_deinit(&calls);
 }

@@ -10,6 +10,7 @@
 #include "base/vector.h"
 #include "trace/catalog.h"
 #include "trace/event.h"
+#include "trace/packed_values.h"
 
 struct trace_totals {
 	uint64_t events; // of every type, as the streams of the whole trace deliver them
@@ -27,6 +28,7 @@ struct trace {
 	struct trace_header header;
 	uint64_t duration_ns;
 	struct trace_totals totals;
+	struct value_totals values; // counted by `trace_verify`
 
 	VECTOR(struct trace_module) modules;
 	VECTOR(struct trace_function) functions;

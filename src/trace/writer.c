@@ -119,6 +119,26 @@ uint32_t trace_writer_add_module(struct trace_writer *writer, const struct trace
 	return number;
 }
 
+static void add_signature(struct trace_writer *writer, uint32_t function,
+			  const struct signature *signature)
+{
+	put_number(writer, function);
+	put_number(writer, signature->count);
+	for (uint32_t i = 0; i < signature->count; i++) {
+		const struct field *field = &signature->fields[i];
+
+		put_text(writer, field->name);
+		put_number(writer, field->kind);
+		put_number(writer, field->size);
+		put_number(writer, field->enumerator_count);
+		for (uint32_t k = 0; k < field->enumerator_count; k++) {
+			put_number(writer, field->enumerators[k].bits);
+			put_text(writer, field->enumerators[k].name);
+		}
+	}
+	end_record(writer, RECORD_SIGNATURE);
+}
+
 uint32_t trace_writer_add_function(struct trace_writer *writer,
 				   const struct trace_function *function)
 {
@@ -131,6 +151,8 @@ uint32_t trace_writer_add_function(struct trace_writer *writer,
 	put_text(writer, function->file);
 	put_number(writer, function->line);
 	end_record(writer, RECORD_FUNCTION);
+	if (function->signature)
+		add_signature(writer, number, function->signature);
 	return number;
 }
 

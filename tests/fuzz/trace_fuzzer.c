@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "../unit/sample_values.h"
 #include "../unit/trace_builder.h"
 #include "../unit/trace_checks.h"
 #include "base/memory.h"
@@ -39,6 +40,19 @@ static void read_every_way(const struct buffer *file, uint8_t choice, bool is_so
 		require_ok(error_new("a sound trace is taken for damaged: %s", trace->damage));
 }
 
+static void write_values(struct trace_builder *builder, bool enters, uint8_t seed)
+{
+	struct built_thread *thread = builder->thread;
+
+	builder->signature = &sample_signature;
+	enters |= thread->stack.count == 0;
+	if (enters)
+		built_thread_enter(thread, trace_builder_function(builder, "typed"));
+	else
+		built_thread_exit(thread, EXIT_RETURN);
+	built_thread_attach_sample(thread, seed, enters);
+}
+
 static void write_step(struct trace_builder *builder, uint8_t step, uint8_t amount)
 {
 	static const char *const scripts[] = { "|", "gap:2", "fork:1", "exec:/x", "c@libc(" };
@@ -65,8 +79,11 @@ static void write_step(struct trace_builder *builder, uint8_t step, uint8_t amou
 	case 5:
 		trace_builder_switch(builder, 1, amount % 4);
 		break;
-	default:
+	case 6:
 		trace_builder_run(builder, scripts[amount % ARRAY_LENGTH(scripts)]);
+		break;
+	default:
+		write_values(builder, step / 8 % 2 == 0, amount);
 	}
 }
 

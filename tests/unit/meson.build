@@ -20,6 +20,7 @@ unit_tests = [
   'trace_fuzzer',
   'trace_model',
   'trace_stream',
+  'values',
 
   # symbols and patch
   'elf_damage',
@@ -52,6 +53,7 @@ unit_support = static_library(
     '../fuzz/plan_check.c',
     '../fuzz/trace_fuzzer.c',
     'call_model.c',
+    'sample_values.c',
     'trace_builder.c',
     'trace_checks.c',
   ),
@@ -60,7 +62,11 @@ unit_support = static_library(
 )
 
 # For the end-to-end tests, which run after `meson test` has built them.
-script_trace = executable('script_trace', 'script_trace.c', 'trace_builder.c', dependencies: core_dep)
+script_trace = executable(
+  'script_trace',
+  files('sample_values.c', 'script_trace.c', 'trace_builder.c'),
+  dependencies: core_dep,
+)
 
 # Libraries that tests read, patch and load. They take none of the project's compiler options.
 unit_samples = []

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/memory.h"
+#include "sample_values.h"
 
 enum {
 	FIRST_TID = 100,
@@ -101,6 +102,7 @@ uint32_t trace_builder_function(struct trace_builder *builder, const char *name)
 		.name = plain,
 		.module = find_module(builder, at ? at + 1 : "app"),
 		.address = 0x1000 + 0x10 * (uint64_t)number,
+		.signature = builder->signature,
 	};
 
 	VECTOR_PUSH(&builder->functions, xstrdup(name));
@@ -158,6 +160,13 @@ void built_thread_stall(struct built_thread *thread, uint64_t duration_ns)
 {
 	call_encoder_stall(thread->encoder, thread->time_ns, duration_ns);
 	thread->time_ns += duration_ns;
+}
+
+void built_thread_attach_sample(struct built_thread *thread, uint64_t seed, bool arguments)
+{
+	CLEANUP(buffer_deinit) struct buffer entries = sample_entries(seed, arguments);
+
+	call_encoder_attach_values(thread->encoder, &entries);
 }
 
 static uint64_t number_in(const char *text)

@@ -34,8 +34,9 @@ struct built_thread {
 
 struct trace_builder {
 	int fd;
-	struct trace_writer *writer; // for whatever a script cannot say
-	struct built_thread *thread; // the current one
+	struct trace_writer *writer;       // for whatever a script cannot say
+	struct built_thread *thread;       // the current one
+	const struct signature *signature; // of the functions added from now on, or NULL
 	VECTOR(struct built_thread *) threads;
 	VECTOR(char *) modules, functions;
 };
@@ -55,6 +56,8 @@ void built_thread_enter(struct built_thread *thread, uint32_t function);
 void built_thread_resume(struct built_thread *thread, uint32_t function, uint64_t earlier_ns);
 void built_thread_exit(struct built_thread *thread, enum exit_how how);
 void built_thread_stall(struct built_thread *thread, uint64_t duration_ns);
+// Gives the entry or exit just written the values of `sample_entries`.
+void built_thread_attach_sample(struct built_thread *thread, uint64_t seed, bool arguments);
 
 // Each of these three ends the trace at the latest clock. The caller frees what they return.
 struct error *trace_builder_finish(struct trace_builder *builder);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "sample_values.h"
 #include "trace/chunk_output.h"
 #include "trace_builder.h"
 
@@ -25,6 +26,18 @@ static struct error *check_exit(struct open_calls *open, const struct event *eve
 	return NULL;
 }
 
+static struct error *check_values(const struct trace *trace, const struct event *event)
+{
+	REQUIRE(event->type == EVENT_ENTER || event->type == EVENT_EXIT);
+	TRY(values_check(values_open(event->values).entries, &(struct value_totals){ 0 }));
+
+	const struct signature *signature = trace->functions.items[event->function].signature;
+
+	for (int json = 0; signature && json < 2; json++)
+		free(describe_values(signature, event->values, json));
+	return NULL;
+}
+
 static struct error *check_event(const struct trace *trace, struct open_calls *open,
 				 const struct event *event)
 {
@@ -37,7 +50,7 @@ static struct error *check_event(const struct trace *trace, struct open_calls *o
 	}
 	REQUIRE(event->type != EVENT_GAP || event->gap->reason);
 	REQUIRE(event->type != EVENT_PROCESS || event->process->what <= PROCESS_EXIT);
-	return NULL;
+	return event->has_values ? check_values(trace, event) : NULL;
 }
 
 static void count_event(struct trace_totals *seen, const struct event *event)

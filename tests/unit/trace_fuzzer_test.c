@@ -18,9 +18,9 @@ static void random_programs(void **state)
 	}
 }
 
-static void mutations_of_the_golden_file(void **state)
+static void mutate_file(const char *path)
 {
-	AUTO_FCLOSE FILE *golden = fopen(TESTS_FOLDER "/golden/v1.weft", "rb");
+	AUTO_FCLOSE FILE *golden = fopen(path, "rb");
 	uint8_t original[4096] = { 0 }, input[sizeof(original)];
 	uint64_t random = 2;
 
@@ -37,11 +37,17 @@ static void mutations_of_the_golden_file(void **state)
 	}
 }
 
+static void mutations_of_the_golden_files(void **state)
+{
+	mutate_file(TESTS_FOLDER "/golden/v1.weft");
+	mutate_file(TESTS_FOLDER "/golden/v1.1-values.weft");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(random_programs),
-		cmocka_unit_test(mutations_of_the_golden_file),
+		cmocka_unit_test(mutations_of_the_golden_files),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
