@@ -1,10 +1,12 @@
 libraries += [dependency('liblzma'), dependency('zlib')]
 
 sources += files(
+  'class_passing.c',
   'code_pointers.c',
   'debug_file.c',
   'debug_server.c',
   'demangle.c',
+  'die.c',
   'dynamic.c',
   'eh_frame.c',
   'elf_bytes.c',
@@ -15,6 +17,9 @@ sources += files(
   'landing_pads.c',
   'line_files.c',
   'mini_debug.c',
+  'places.c',
+  'signature.c',
   'source_lines.c',
   'symbol_table.c',
+  'sysv_class.c',
 )

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "symbols/debug_file.h"
 #include "symbols/line_files.h"
+#include "symbols/source_index.h"
 
 enum {
 	NESTING_LIMIT = 64,
@@ -184,9 +185,8 @@ static struct unit *unit_at(const struct source_index *index, uint64_t address)
 	return range ? &index->units.items[range->unit] : NULL;
 }
 
-// False also if the value is in a shared file that was not found.
-static bool own_attribute(const struct source_index *index, Dwarf_Die *die, unsigned name,
-			  Dwarf_Attribute *attribute)
+bool source_index_attribute(const struct source_index *index, Dwarf_Die *die, unsigned name,
+			    Dwarf_Attribute *attribute)
 {
 	if (!dwarf_attr(die, name, attribute))
 		return false;
@@ -204,8 +204,8 @@ static bool go_to_origin(const struct source_index *index, Dwarf_Die *die)
 {
 	Dwarf_Attribute reference;
 
-	if (own_attribute(index, die, DW_AT_abstract_origin, &reference) ||
-	    own_attribute(index, die, DW_AT_specification, &reference))
+	if (source_index_attribute(index, die, DW_AT_abstract_origin, &reference) ||
+	    source_index_attribute(index, die, DW_AT_specification, &reference))
 		return dwarf_formref_die(&reference, die) != NULL;
 	const uint64_t *offset = map_find(&index->classes, dwarf_dieoffset(die));
 
@@ -217,7 +217,7 @@ static bool inherited_attribute(const struct source_index *index, Dwarf_Die die,
 				Dwarf_Attribute *attribute)
 {
 	for (int i = 0; i < REFERENCE_LIMIT; i++) {
-		if (own_attribute(index, &die, name, attribute))
+		if (source_index_attribute(index, &die, name, attribute))
 			return true;
 		if (!go_to_origin(index, &die))
 			break;
@@ -249,10 +249,10 @@ static void read_unit_files(const struct source_index *index, Dwarf_CU *unit,
 	Dwarf_Die root;
 
 	if (!dwarf_cu_die(unit, &root, NULL, NULL, NULL, NULL, NULL, NULL) ||
-	    !own_attribute(index, &root, DW_AT_stmt_list, &attribute) ||
+	    !source_index_attribute(index, &root, DW_AT_stmt_list, &attribute) ||
 	    dwarf_formudata(&attribute, &offset))
 		return;
-	if (own_attribute(index, &root, DW_AT_comp_dir, &attribute))
+	if (source_index_attribute(index, &root, DW_AT_comp_dir, &attribute))
 		folder = dwarf_formstring(&attribute);
 	struct line_sections sections = { debug_section(dwarf, ".debug_line"),
 					  debug_section(dwarf, ".debug_line_str"),
@@ -285,6 +285,26 @@ static const char *file_path(struct source_index *index, Dwarf_CU *unit, uint64_
 	return files->paths[number];
 }
 
+struct source_index *source_index_of(struct elf_file *file)
+{
+	if (!file->contents->sources)
+		file->contents->sources = source_index_create(file);
+	return file->contents->sources;
+}
+
+bool source_index_function(struct source_index *index, uint64_t address, Dwarf_Die *function)
+{
+	struct unit *unit = unit_at(index, address);
+	const uint64_t *offset;
+
+	while (!(offset = map_find(&index->definitions, address))) {
+		if (!unit || unit->searched == SEARCH_EVERYWHERE)
+			return false;
+		search_unit(index, unit);
+	}
+	return dwarf_offdie(index->dwarf, *offset, function) != NULL;
+}
+
 static bool find_among_searched(struct source_index *index, uint64_t address,
 				struct source_line *found)
 {
@@ -310,9 +330,7 @@ static bool find_among_searched(struct source_index *index, uint64_t address,
 
 bool source_line_find(struct elf_file *file, uint64_t address, struct source_line *found)
 {
-	if (!file->contents->sources)
-		file->contents->sources = source_index_create(file);
-	struct source_index *index = file->contents->sources;
+	struct source_index *index = source_index_of(file);
 	struct unit *unit = unit_at(index, address);
 
 	while (!find_among_searched(index, address, found)) {

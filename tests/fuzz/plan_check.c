@@ -7,6 +7,7 @@
 
 #include "patch/plan.h"
 #include "symbols/demangle.h"
+#include "symbols/signature.h"
 #include "symbols/source_lines.h"
 
 enum {
@@ -45,6 +46,19 @@ static void check_edits(const struct elf_file *file, const struct patch_plan *pl
 	}
 }
 
+static void check_signature(struct elf_file *file, const struct planned_function *function)
+{
+	struct located_signature *located = located_signature_create(
+		file, (struct function_symbol){ function->symbol, function->address });
+
+	if (!located)
+		return;
+	assert(located->signature.count > 0 && located->signature.count <= SIGNATURE_FIELDS_MAX);
+	for (uint32_t i = 0; i < located->signature.count; i++)
+		assert(located->signature.fields[i].name && located->signature.fields[i].size <= 8);
+	located_signature_destroy(located);
+}
+
 static void check_functions(struct elf_file *file, const struct patch_plan *plan)
 {
 	VECTOR_FOR_EACH(function, &plan->functions) {
@@ -55,6 +69,7 @@ static void check_functions(struct elf_file *file, const struct patch_plan *plan
 		free(demangle(function->symbol));
 		if (source_line_find(file, function->address, &line))
 			assert(line.file);
+		check_signature(file, function);
 	}
 }
 
