@@ -37,6 +37,11 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 *-N*, *--exclude* _GLOB_[*@*_MODULE_]
 	Do not trace these functions. Repeatable. What they call is still traced.
 
+*--args* _GLOB_[*@*_MODULE_]
+	Also record the arguments and results of these functions. Repeatable. They
+	are traced even if *-F* leaves them out, but not if *-N* names them. See
+	*ARGUMENTS AND RESULTS*.
+
 *--sources* _LIST_
 	What to record. The only source is *functions*.
 
@@ -56,6 +61,27 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 *--clock* *auto*|*tsc*|*system*
 	By default calls are timed with the TSC if the kernel finds it stable, and
 	otherwise with *clock_gettime*(2), which is slower.
+
+# ARGUMENTS AND RESULTS
+
+Names and types come from DWARF, so build with *-g* or install the debug file.
+weft shows integers, *bool*, *char*, *float*, *double*, enumerations, pointers and
+references, and reads a *char \** as a string. A bad pointer never faults the
+program.
+
+A string is _truncated_ after 128 bytes, after 512 in one call, or where readable
+memory ends. It is _unreadable_ if it points to no such memory, and _unread_ if a
+seccomp filter keeps weft from trying. Each is marked, and *weft-info*(1) counts
+them. Strings may hold secrets.
+
+These show as unknown:
+
+- structs, unions and classes by value, wider types and variadic arguments;
+- arguments after the first 16 that can be shown;
+- arguments that the optimiser removed, or that DWARF does not locate;
+- the result of a function whose calling convention may have been changed: a clone
+  such as _f.isra.0_, or a *static* or hidden function that clang optimised;
+- the result of a call that does not return by itself, as with a tail call.
 
 # WHEN THINGS GO WRONG
 
@@ -86,7 +112,8 @@ itself fails, 126 if _CMD_ cannot be run, and 127 if it is not found.
 # EXAMPLES
 
 	weft record -- ./server --port 8080++
-weft record -F 'parse\_\*' -F '\*@libcodec' -o parse.weft ./convert in.png
+weft record -F 'parse\_\*' -F '\*@libcodec' -o parse.weft ./convert in.png++
+weft record --args 'open\_\*' ./server
 
 # SEE ALSO
 

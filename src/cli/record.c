@@ -5,7 +5,7 @@
 
 struct record_settings {
 	struct recording_options recording;
-	text_list included, excluded;
+	text_list included, excluded, with_values;
 };
 
 static struct error *check_source(const char *name)
@@ -61,6 +61,8 @@ static const struct option_spec specs[] = {
 	  option_text_list, FIELD(included) },
 	{ 'N', "exclude", "GLOB[@MODULE]", "do not trace these; repeatable", option_text_list,
 	  FIELD(excluded) },
+	{ 0, "args", "GLOB[@MODULE]", "also record the arguments and results of these; repeatable",
+	  option_text_list, FIELD(with_values) },
 	{ 0, "sources", "LIST", "what to record: functions", parse_sources },
 	{ 'u', "user", "NAME", "run CMD as this user (under sudo, the caller)", option_text,
 	  FIELD(recording.user) },
@@ -77,6 +79,7 @@ static void record_settings_deinit(struct record_settings *settings)
 	function_choice_deinit(&settings->recording.functions.choice);
 	VECTOR_DEINIT(&settings->included);
 	VECTOR_DEINIT(&settings->excluded);
+	VECTOR_DEINIT(&settings->with_values);
 }
 
 static int run_record(struct invocation *call)
@@ -97,6 +100,8 @@ static int run_record(struct invocation *call)
 		pattern_init(VECTOR_PUSH(&choice->included, (struct pattern){ 0 }), *text);
 	VECTOR_FOR_EACH(text, &settings.excluded)
 		pattern_init(VECTOR_PUSH(&choice->excluded, (struct pattern){ 0 }), *text);
+	VECTOR_FOR_EACH(text, &settings.with_values)
+		pattern_init(VECTOR_PUSH(&choice->with_values, (struct pattern){ 0 }), *text);
 	settings.recording.command = call->operands;
 
 	struct error *error = record_program(&settings.recording, &result);

@@ -34,6 +34,8 @@ void print_record_summary(const struct recording_result *result, const char *out
 		notice("-F '%s' matched no function; `weft list` shows their names, and those of a "
 		       "library need @MODULE",
 		       patterns[*index]);
+	VECTOR_FOR_EACH(text, &result->functions.value_notices)
+		notice("%s", *text);
 	print_coverage(&result->functions);
 	print_gaps(&result->functions);
 	if (isatty(STDERR_FILENO))

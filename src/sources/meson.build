@@ -6,6 +6,7 @@ sources += files(
   'functions/fast_loop.c',
   'functions/follow.c',
   'functions/inject.c',
+  'functions/module_values.c',
   'functions/modules.c',
   'functions/patcher.c',
   'functions/ring_reader.c',

@@ -3,6 +3,7 @@ import codecs
 import json
 import os
 import re
+import struct
 import tempfile
 from collections import Counter, defaultdict, namedtuple
 from pathlib import Path
@@ -95,12 +96,14 @@ class Message(defaultdict):
         return value
 
 
-def decode_protobuf(path):
-    """Decode with no schema. protoc takes any text that could be a message for one."""
+def decode_perfetto(path):
+    """Decode with next to no schema, where protoc takes text that could be a message for one."""
+    schema = Path(__file__).with_name("annotations.proto")
     with open(path, "rb") as file:
-        text = run([need_tool("protoc"), "--decode_raw"], stdin=file).stdout
+        text = run([need_tool("protoc"), "--decode=Trace", schema.name], stdin=file,
+                   cwd=schema.parent).stdout
     open_messages = [Message()]
-    for line in map(str.strip, text.splitlines()):
+    for line in (line.strip().removeprefix("f") for line in text.splitlines()):
         if line == "}":
             open_messages.pop()
         elif line.endswith("{"):
@@ -109,8 +112,22 @@ def decode_protobuf(path):
         else:
             number, value = line.split(": ", 1)
             open_messages[-1][int(number)].append(
-                codecs.escape_decode(value[1:-1])[0].decode() if value[0] == '"' else int(value))
+                codecs.escape_decode(value[1:-1])[0].decode() if value[0] == '"' else int(value, 0))
     return open_messages[0]
+
+
+def annotations(notes):
+    """Map the name of each DebugAnnotation to its value."""
+    return {note.one(10): annotation_value(note) for note in notes}
+
+
+def annotation_value(note):
+    if note[11]:  # dict_entries
+        return annotations(note[11])
+    for number, layout in [(4, "<q"), (5, "<d")]:  # int_value, double_value
+        if note[number]:
+            return struct.unpack(layout, struct.pack("<Q", note.one(number)))[0]
+    return (note[2] + note[3] + note[6] + note[7])[0]
 
 
 class PerfettoSequence:
@@ -133,7 +150,7 @@ class PerfettoSequence:
                 self.interned[table, entry.one(1)] = entry
 
     def add_event(self, event, slices):
-        arguments = {note.one(10): (note[2] + note[3] + note[6])[0] for note in event[4]}
+        arguments = annotations(event[4])
         if event.one(9) == 2:  # TYPE_SLICE_END
             index = self.open.pop()
             slices[index].arguments.update(arguments)
@@ -154,7 +171,7 @@ class PerfettoSequence:
 def perfetto_tracks(path):
     """Return the threads' tracks."""
     sequences, processes, tracks = {}, {}, {}
-    for packet in decode_protobuf(path)[1]:
+    for packet in decode_perfetto(path)[1]:
         if packet.one(10) not in sequences:
             sequences[packet.one(10)] = PerfettoSequence(packet)
             continue

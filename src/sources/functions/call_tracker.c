@@ -278,8 +278,8 @@ static void push(struct call_tracker *tracker, uint32_t site, uint64_t sp, uint6
 	tracker->calls++;
 }
 
-void call_tracker_event(struct call_tracker *tracker, uint32_t site, enum site_kind kind,
-			uint64_t sp, uint64_t time_ns)
+void call_tracker_event_with(struct call_tracker *tracker, uint32_t site, enum site_kind kind,
+			     uint64_t sp, uint64_t time_ns, const struct buffer *values)
 {
 	static const enum exit_how how_ended[] = {
 		[SITE_RETURN] = EXIT_RETURN,
@@ -290,14 +290,26 @@ void call_tracker_event(struct call_tracker *tracker, uint32_t site, enum site_k
 
 	time_ns = not_before_last(tracker, time_ns);
 	move_to(tracker, sp, sp + enters, time_ns, false);
-	if (enters)
+	if (enters) {
 		push(tracker, site, sp, time_ns);
+		call_encoder_attach_values(tracker->encoder, values);
+	}
 	// The function may differ, where one has jumped into the middle of another.
 	if (kind != SITE_ENTER && tracker->frames.count > 1 && innermost(tracker)->sp == sp) {
+		bool is_own_result = innermost(tracker)->return_word == site_word(site, kind);
+
 		pop_to(tracker, tracker->frames.count - 1, time_ns, how_ended[kind]);
+		if (is_own_result)
+			call_encoder_attach_values(tracker->encoder, values);
 		end_inner_stacks(tracker, time_ns);
 	}
 	update_floor(tracker);
+}
+
+void call_tracker_event(struct call_tracker *tracker, uint32_t site, enum site_kind kind,
+			uint64_t sp, uint64_t time_ns)
+{
+	call_tracker_event_with(tracker, site, kind, sp, time_ns, &(struct buffer){ 0 });
 }
 
 void call_tracker_land(struct call_tracker *tracker, uint64_t sp, uint64_t time_ns)

@@ -71,6 +71,10 @@ size_t call_tracker_run(struct call_tracker *tracker, const struct slot *slots, 
 void call_tracker_event(struct call_tracker *tracker, uint32_t site, enum site_kind kind,
 			uint64_t sp, uint64_t time_ns);
 
+// The same for an event with values, which `values_pack` made.
+void call_tracker_event_with(struct call_tracker *tracker, uint32_t site, enum site_kind kind,
+			     uint64_t sp, uint64_t time_ns, const struct buffer *values);
+
 // The thread has jumped, and a call made now would have this stack pointer.
 void call_tracker_land(struct call_tracker *tracker, uint64_t sp, uint64_t time_ns);
 

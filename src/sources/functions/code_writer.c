@@ -103,6 +103,7 @@ struct error *write_patches(const struct code_site *site, const struct patch_pla
 		.event_entry = in_gate(site, probe->event_entry),
 		.hook_entry = in_gate(site, probe->hook_entry),
 		.first_function = site->first_function,
+		.recipes = site->recipes,
 	};
 	CLEANUP(patch_image_deinit) struct patch_image image;
 	CLEANUP(edit_runs_deinit) edit_runs runs = { 0 };

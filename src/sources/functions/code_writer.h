@@ -11,6 +11,7 @@ struct code_site {
 	uint64_t load_bias;
 	uint64_t stubs; // room for a gate and the plan's stubs
 	uint32_t first_function;
+	const struct function_recipes *recipes; // or NULL
 };
 
 // Each run of stubs starts with its own copy of the probe's fast path, within a direct call's

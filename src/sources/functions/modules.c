@@ -11,6 +11,7 @@
 
 static void module_destroy(struct module *module)
 {
+	module_values_deinit(&module->values);
 	patch_plan_cleanup(&module->plan);
 	elf_file_cleanup(&module->elf);
 	program_files_cleanup(&module->files);
@@ -25,6 +26,7 @@ void modules_deinit(struct modules *modules)
 	VECTOR_DEINIT(&modules->list);
 	free(modules->sites.functions);
 	free(modules->sites.ops);
+	buffer_deinit(&modules->values);
 }
 
 static bool same_file(const struct stat *a, const struct stat *b)
@@ -108,6 +110,9 @@ static struct error *plan_module(struct modules *modules, struct module *module,
 	if (module->plan->functions.count)
 		write_coverage(modules, module);
 	remark_on_hooks(modules, module);
+	module_values_init(&module->values, module->elf, module->plan);
+	VECTOR_FOR_EACH(text, &module->values.notices)
+		trace_writer_add_remark(modules->writer, *text);
 	return NULL;
 }
 
@@ -164,6 +169,7 @@ bool modules_name_site(struct modules *modules, uint32_t site)
 		.symbol = name ? planned->symbol : NULL,
 		.module = module->trace_module,
 		.address = planned->address,
+		.signature = module_values_signature(&module->values, site - module->first_site),
 	};
 	uint32_t number = trace_writer_add_function(modules->writer, &function);
 
@@ -171,6 +177,18 @@ bool modules_name_site(struct modules *modules, uint32_t site)
 	if (number < CALL_DIRECT_FUNCTIONS)
 		modules->sites.ops[site] = (uint16_t)(CALL_OP_FIRST_FUNCTION + number);
 	return true;
+}
+
+bool modules_unpack_values(struct modules *modules, uint32_t word, struct cursor record)
+{
+	uint32_t site = site_function_of(word);
+
+	if (site >= modules->sites.count)
+		return false;
+	const struct module *module = module_of_site(modules, site);
+
+	return module_values_unpack(&module->values, site - module->first_site, site_kind_of(word),
+				    record, &modules->values);
 }
 
 void modules_write_lines(struct modules *modules)

@@ -7,6 +7,7 @@
 #include "patch/plan.h"
 #include "process/program_files.h"
 #include "sources/functions/call_tracker.h"
+#include "sources/functions/module_values.h"
 #include "trace/writer.h"
 
 struct module {
@@ -16,6 +17,7 @@ struct module {
 	struct program_files *files;
 	struct elf_file *elf;
 	struct patch_plan *plan;
+	struct module_values values;
 	uint32_t first_site;
 	uint32_t trace_module;
 };
@@ -26,6 +28,7 @@ struct modules {
 	VECTOR(struct module *) list; // in the order of their sites
 	struct site_numbers sites;
 	uint64_t functions[TRACING_KINDS];
+	struct buffer values; // of the event being read
 };
 
 void modules_deinit(struct modules *modules);
@@ -36,6 +39,9 @@ struct error *modules_open(struct modules *modules, pid_t tid, const struct mapp
 
 // Gives the site's function its number in the trace. False if there is no such site.
 bool modules_name_site(struct modules *modules, uint32_t site);
+
+// Turns the rest of a site's RECORD_VALUES into `values`. False if the site cannot have written it.
+bool modules_unpack_values(struct modules *modules, uint32_t word, struct cursor record);
 
 // Adds the source lines of the functions that were called.
 void modules_write_lines(struct modules *modules);

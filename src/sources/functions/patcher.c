@@ -34,7 +34,7 @@ static uint64_t module_end(const struct module *module, uint64_t base)
 
 static uint64_t stubs_size(const struct module *module)
 {
-	return page_up(gate_size() + module->plan->stub_size);
+	return page_up(gate_size() + (module->values.stub_size ?: module->plan->stub_size));
 }
 
 static bool in_reserve(const struct patcher *patcher, uint64_t address)
@@ -129,6 +129,7 @@ static void apply(struct patcher *patcher, struct module_note *note, const struc
 		.load_bias = load_bias(module, note->base),
 		.stubs = note->stubs,
 		.first_function = module->first_site,
+		.recipes = module->values.recipes,
 	};
 	struct error *error = within_jump_reach(note->base, module_end(module, note->base),
 						note->stubs, note->stubs + stubs_size(module))

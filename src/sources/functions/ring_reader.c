@@ -178,21 +178,52 @@ static void take_record(const struct reading *reading, enum record_type type,
 	}
 }
 
-static bool take_event(const struct reading *reading, const struct item *item)
+// `values` is the rest of a RECORD_VALUES, or NULL.
+static bool take_event(const struct reading *reading, const struct item *item, uint32_t word,
+		       const struct cursor *values)
 {
 	struct call_tracker *tracker = &reading->ring->thread->tracker;
-	uint32_t word = slot_word(item->slot), site = site_function_of(word);
+	struct modules *modules = &reading->source->modules;
+	uint32_t site = site_function_of(word);
 	enum site_kind kind = site_kind_of(word);
 	bool enters = kind == SITE_ENTER || kind == SITE_ENTER_ONLY;
 
-	if (!slot_sp(item->slot) || site >= reading->source->modules.sites.count)
+	if (!slot_sp(item->slot) || site >= modules->sites.count)
 		return false;
 	if (enters)
-		modules_name_site(&reading->source->modules, site);
+		modules_name_site(modules, site);
 	if (call_tracker_switches(tracker, slot_sp(item->slot)))
 		catch_up_other_threads(reading, item);
-	call_tracker_event(tracker, site, kind, slot_sp(item->slot), item->time_ns);
+	// Only now, as the other threads' events use the same buffer.
+	modules->values.size = 0;
+	if (values && !modules_unpack_values(modules, word, *values))
+		return false;
+	call_tracker_event_with(tracker, site, kind, slot_sp(item->slot), item->time_ns,
+				&modules->values);
 	return true;
+}
+
+static bool copy_payload(const struct ring *ring, uint32_t slots, struct slot *copy, size_t room)
+{
+	if (slots > room || slots >= (ring->head - ring->tail) / sizeof(*copy))
+		return false;
+	for (uint32_t i = 0; i < slots; i++)
+		copy[i] = copy_slot(ring, ring->tail + (i + 1) * sizeof(*copy));
+	return true;
+}
+
+static bool take_values(const struct reading *reading, const struct item *item, uint32_t slots)
+{
+	struct slot payload[VALUES_RECORD_SLOTS_MAX];
+
+	if (!reading->ring->thread || slots == 0 ||
+	    !copy_payload(reading->ring, slots, payload, ARRAY_LENGTH(payload)))
+		return false;
+	uint32_t word = (uint32_t)payload[0].low;
+	struct cursor rest = cursor_over((const uint8_t *)payload + sizeof(word),
+					 slots * sizeof(*payload) - sizeof(word), "values");
+
+	return take_event(reading, item, word, &rest);
 }
 
 // Returns the item's length in slots, or 0 if it cannot be one that the probe wrote.
@@ -204,15 +235,15 @@ static uint32_t take_item(const struct reading *reading, struct slot slot)
 	uint32_t word = slot_word(slot);
 
 	if (!word_is_record(word))
-		return ring->thread && take_event(reading, &item);
+		return ring->thread && take_event(reading, &item, word, NULL);
 
 	uint32_t payload_slots = record_payload_slots(word);
 
-	if (payload_slots > ARRAY_LENGTH(item.payload.slots) ||
-	    payload_slots >= (ring->head - ring->tail) / sizeof(slot))
+	if (record_type_of(word) == RECORD_VALUES)
+		return take_values(reading, &item, payload_slots) ? payload_slots + 1 : 0;
+	if (!copy_payload(ring, payload_slots, item.payload.slots,
+			  ARRAY_LENGTH(item.payload.slots)))
 		return 0;
-	for (uint32_t i = 0; i < payload_slots; i++)
-		item.payload.slots[i] = copy_slot(ring, ring->tail + (i + 1) * sizeof(slot));
 	if (record_type_of(word) == RECORD_BEGIN)
 		return begin_ring(reading, &item) ? payload_slots + 1 : 0;
 	if (!ring->thread)

@@ -265,6 +265,26 @@ void function_source_stop(struct function_source *source)
 	modules_write_lines(&source->modules);
 }
 
+static void add_value_notices(struct function_totals *totals, const struct modules *modules)
+{
+	const struct function_choice *choice = modules->choice;
+
+	for (size_t i = 0; i < choice->with_values.count; i++) {
+		const struct pattern *pattern = &choice->with_values.items[i];
+
+		if (!modules_matched_pattern(modules, choice->included.count + i))
+			VECTOR_PUSH(
+				&totals->value_notices,
+				xasprintf("--args '%s%s%s' matched no function; `weft list` shows "
+					  "their names, and those of a library need @MODULE",
+					  pattern->function, pattern->module ? "@" : "",
+					  pattern->module ?: ""));
+	}
+	VECTOR_FOR_EACH(module, &modules->list)
+		VECTOR_FOR_EACH(text, &(*module)->values.notices)
+			VECTOR_PUSH(&totals->value_notices, xstrdup(*text));
+}
+
 struct function_totals function_source_take_totals(struct function_source *source)
 {
 	struct function_totals totals = source->totals;
@@ -275,6 +295,7 @@ struct function_totals function_source_take_totals(struct function_source *sourc
 	for (size_t i = 0; i < source->modules.choice->included.count; i++)
 		if (!modules_matched_pattern(&source->modules, i))
 			VECTOR_PUSH(&totals.unmatched, i);
+	add_value_notices(&totals, &source->modules);
 	return totals;
 }
 
@@ -282,6 +303,9 @@ void function_totals_deinit(struct function_totals *totals)
 {
 	free(totals->first_gap);
 	VECTOR_DEINIT(&totals->unmatched);
+	VECTOR_FOR_EACH(text, &totals->value_notices)
+		free(*text);
+	VECTOR_DEINIT(&totals->value_notices);
 }
 
 void function_source_destroy(struct function_source *source)

@@ -15,8 +15,9 @@ struct function_options {
 struct function_totals {
 	uint64_t calls, lost, gaps;
 	uint64_t functions[TRACING_KINDS];
-	char *first_gap;          // its reason, or NULL
-	VECTOR(size_t) unmatched; // which of the choice's `included` matched no function
+	char *first_gap;              // its reason, or NULL
+	VECTOR(size_t) unmatched;     // which of the choice's `included` matched no function
+	VECTOR(char *) value_notices; // what --args could not do
 };
 
 void function_totals_deinit(struct function_totals *totals);
