@@ -5,6 +5,7 @@ sources += files(
   'marks.c',
   'plan.c',
   'planner.c',
+  'runtimes.c',
   'sites.c',
   'sled_map.c',
   'x86_64/assembler.c',

@@ -94,6 +94,59 @@ def test_rust_panics_and_recovers(weft, level):
     assert exits == ["unwound"] * 500
 
 
+def test_ocaml_catches_its_stack_overflow(weft):
+    (weft.folder / "deep.ml").write_text("""let rec dive n = 1 + dive (n + 1)
+        let () = try ignore (dive 0) with Stack_overflow -> print_endline "caught" """)
+    run([need_tool("ocamlopt"), "deep.ml", "-o", "deep"], cwd=weft.folder)
+    assert same_as_untraced(weft, "./deep") == "caught\n"
+
+
+def test_ada_turns_a_fault_into_an_exception(weft):
+    (weft.folder / "fault.adb").write_text("""with Ada.Text_IO; with Ada.Unchecked_Conversion;
+        procedure Fault is
+           type Pointer is access all Integer;
+           function To_Pointer is new Ada.Unchecked_Conversion (Long_Integer, Pointer);
+           function Load (From : Pointer) return Integer is (From.all);
+           pragma Machine_Attribute (Load, "noipa");
+        begin
+           Ada.Text_IO.Put_Line (Integer'Image (Load (To_Pointer (8))));
+        exception
+           when others => Ada.Text_IO.Put_Line ("caught");
+        end Fault;""")
+    run([need_tool("gnatmake"), "-O2", "-gnatp", "fault.adb"], cwd=weft.folder)
+    assert same_as_untraced(weft, "./fault") == "caught\n"
+
+
+def test_cxx_throws_from_a_fault(weft):
+    program = weft.compile("""#include <csignal>
+        #include <cstdio>
+        __attribute__((noipa)) int load(int *from) { return *from; }
+        int main(int, char **argv) {
+            struct sigaction action = {};
+            action.sa_handler = [](int) { throw 1; };
+            action.sa_flags = SA_NODEFER;
+            sigaction(SIGSEGV, &action, nullptr);
+            try { return **(volatile char **)argv[1]; } catch (int) { puts("here"); }
+            try { return load(nullptr); } catch (int) { puts("beneath"); }
+        }""", "gcc", ["-fnon-call-exceptions"], cxx=True)
+    assert same_as_untraced(weft, program) == "here\nbeneath\n"
+
+
+def test_go_runs_on_while_its_c_is_traced(weft):
+    (weft.folder / "mixed.go").write_text("""package main
+        // #include <stdio.h>
+        // __attribute__((noinline)) int twice(int x) { __asm__ volatile(""); return 2 * x; }
+        import "C"
+        func dive(left int) int { if left == 0 { return int(C.twice(21)) }; return dive(left - 1) }
+        func main() { done := make(chan int)
+            for i := 0; i < 20; i++ { go func(depth int) { done <- dive(depth) }(i * 500) }
+            for i := 0; i < 20; i++ { if <-done != 42 { return } }
+            C.puts(C.CString("ok")); C.fflush(nil) }""")
+    run([need_tool("go"), "build", "mixed.go"], cwd=weft.folder, timeout=SLOW_TIMEOUT_S)
+    same_as_untraced(weft, "./mixed")
+    assert weft.calls()["twice"] == 20
+
+
 def test_pythons_own_tests(weft):
     need(list(Path("/usr/lib").glob("python3*/test/test_struct.py")),
          "Python's test suite is not installed")

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "patch/runtimes.h"
 #include "symbols/code_pointers.h"
 #include "symbols/landing_pads.h"
 
@@ -48,8 +49,19 @@ static void set_hazard(struct survey *survey, uint64_t address, const char *haza
 		survey->pieces.items[piece].hazard = hazard;
 }
 
+static const char *unwind_hazard(const struct function *function)
+{
+	if (!function->unwind)
+		return "no unwind information";
+	return function->unwind->signal_frame ? "unwinders know this signal return by its bytes"
+					      : NULL;
+}
+
 static void add_pieces(struct survey *survey)
 {
+	struct runtimes runtimes = runtimes_of(survey->file, survey->functions);
+
+	survey->throws_from_faults = runtimes.has_ada;
 	VECTOR_FOR_EACH(function, &survey->functions->list) {
 		struct piece piece = { { function->address, function->address + function->size },
 				       .first_link_out = NO_LINK,
@@ -58,11 +70,7 @@ static void add_pieces(struct survey *survey)
 		if (function != VECTOR_LAST(&survey->functions->list) &&
 		    piece.range.end > function[1].address)
 			piece.range.end = function[1].address;
-		if (!function->unwind)
-			piece.hazard = survey->file->has_go_code ? "Go code, whose stacks move"
-								 : "no unwind information";
-		else if (function->unwind->signal_frame)
-			piece.hazard = "unwinders know this return from a signal by its bytes";
+		piece.hazard = runtime_hazard(runtimes, function) ?: unwind_hazard(function);
 		if (function->name_count && !function->is_part)
 			marks_add(&survey->marks, function->address, MARK_POINTED);
 		VECTOR_PUSH(&survey->pieces, piece);

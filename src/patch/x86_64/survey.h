@@ -33,7 +33,7 @@ struct survey {
 	struct marks marks;
 	VECTOR(struct piece) pieces; // one for each entry of `functions`
 	VECTOR(struct link) links;
-	bool throws_from_faults; // built with -fnon-call-exceptions
+	bool throws_from_faults; // as in Ada, or with -fnon-call-exceptions
 };
 
 // Also finds the nameless entries of `functions` that are only parts of others.
