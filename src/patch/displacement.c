@@ -208,6 +208,7 @@ void plan_displacement(struct planner *planner)
 	displacer.plans = xcalloc(survey->pieces.count, sizeof(*displacer.plans));
 	body_init(&displacer.body, survey, planner->sites);
 	body_init(&displacer.lender, survey, planner->sites);
+	body_mark_loose_padding(&displacer.body);
 	find_needed_pieces(&displacer);
 	plan_pieces(&displacer);
 	spread_exit_failures(&displacer);

@@ -94,6 +94,12 @@ def test_xrays_runtime_is_listed_only_on_request(weft, program):
     assert listed(weft, "-F", "__xray_*", program)["__xray_init"]["tracing"] == "full"
 
 
+@pytest.mark.parametrize("level", ["-O2", "-Os"])
+def test_a_librarys_only_function_is_traced_however_small(weft, level):
+    library = weft.compile("int twice(int n) { return n * 2; }", "gcc", ["-shared", level])
+    assert listed(weft, library)["twice"]["tracing"] == "full"
+
+
 def test_cxx_names(weft):
     program = weft.compile("""namespace geometry {
         template <class T> __attribute__((noinline)) T twice(T x) { return x + x; } }

@@ -35,6 +35,8 @@ fn main() {
     panic::set_hook(Box::new(|_| {}));
     let other = thread::spawn(attempts);
     let caught = attempts() + other.join().unwrap();
-    let sees_main = Backtrace::force_capture().to_string().contains("recover::main");
+    let sees_main = Backtrace::force_capture()
+        .to_string()
+        .contains("recover::main");
     println!("{} {} {}", caught, DROPS.load(Ordering::Relaxed), sees_main);
 }

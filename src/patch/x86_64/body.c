@@ -5,8 +5,7 @@
 #include "patch/x86_64/operands.h"
 
 enum {
-	FUNCTION_ALIGNMENT = 16,
-	PADDING_LIMIT = 64,
+	PADDING_LIMIT = 64
 };
 
 void body_init(struct body *body, struct survey *survey, const struct site_list *sites)
@@ -337,11 +336,11 @@ static void find_entry(struct body *body)
 		body->entry_hazard = "other code jumps to its entry as a part of itself";
 }
 
-static void mark_spare(struct body *body, uint64_t address, uint64_t size)
+static void mark_spare(const struct body *body, uint64_t address, uint64_t size)
 {
 	if (!site_list_is_free(body->sites, address, size))
 		return;
-	for (uint8_t *marks = body_marks(body, address);
+	for (uint8_t *marks = marks_at(&body->survey->marks, address);
 	     size-- && !(*marks & (MARKS_REACHED | MARK_USED)); marks++)
 		*marks |= MARK_SPARE;
 }
@@ -372,6 +371,12 @@ static void mark_padding(struct body *body)
 	if (body->piece != body->survey->pieces.items)
 		mark_padding_after(body, body->piece - 1);
 	mark_padding_after(body, body->piece);
+}
+
+void body_mark_loose_padding(const struct body *body)
+{
+	VECTOR_FOR_EACH(range, &body->survey->loose_padding)
+		mark_spare(body, range->start, range->end - range->start);
 }
 
 const char *body_open(struct body *body, uint32_t piece)

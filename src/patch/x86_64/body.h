@@ -38,6 +38,9 @@ struct body {
 void body_init(struct body *body, struct survey *survey, const struct site_list *sites);
 void body_deinit(struct body *body);
 
+// Marks the survey's loose padding as spare, wherever it lies.
+void body_mark_loose_padding(const struct body *body);
+
 // Replaces the contents, and marks the dead padding in and around the piece as spare. Returns why
 // none of it may change, or NULL.
 const char *body_open(struct body *body, uint32_t piece);

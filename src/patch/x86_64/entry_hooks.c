@@ -10,10 +10,6 @@
 #define LOADER_FUNCTION "_dl_debug_state"
 #define INTERCEPTOR_PREFIX "__interceptor_"
 
-enum {
-	FUNCTION_ALIGNMENT = 16
-};
-
 static const struct hooked_function {
 	const char *name;
 	enum probe_hook hook;

@@ -91,10 +91,21 @@ static void note_target(struct sweep *sweep, uint32_t piece, struct address_rang
 		VECTOR_PUSH(&sweep->tables, reference);
 	} else if (!instruction_is_direct_jump(instruction)) {
 		marks_add(marks, reference.target, MARK_READ);
-	} else if (!address_range_holds(range, reference.target)) {
+	} else if (piece == NO_PIECE || !address_range_holds(range, reference.target)) {
 		marks_add(marks, reference.target, MARK_JUMPED);
 		VECTOR_PUSH(&sweep->jumps, reference);
 	}
+}
+
+// Data does not look like a return or jump followed by a long NOP that aligns what comes next.
+static void note_loose_padding(struct survey *survey, const struct instruction *before,
+			       const struct instruction *filler)
+{
+	struct address_range range = { filler->address, instruction_end(filler) };
+
+	if (filler->operation == OPERATION_NOP && !filler->is_hint && filler->size >= JUMP_SIZE &&
+	    range.end % FUNCTION_ALIGNMENT == 0 && !instruction_falls_through(before))
+		VECTOR_PUSH(&survey->loose_padding, range);
 }
 
 // What lies between functions may be data, so a byte that is no instruction is passed over.
@@ -111,12 +122,16 @@ static void sweep_range(struct sweep *sweep, uint32_t index, struct address_rang
 	if (!bytes)
 		return;
 	for (uint64_t at = 0; at < size; at += instruction.size) {
+		struct instruction before = instruction;
+
 		marks[at] |= MARK_START;
 		if (!decode(survey->decoder, bytes + at, size - at, range.start + at,
 			    &instruction)) {
 			instruction = (struct instruction){ .size = 1 };
 			is_garbled = true;
 		}
+		if (index == NO_PIECE)
+			note_loose_padding(survey, &before, &instruction);
 		if (instruction.relative_size)
 			note_target(sweep, index, range, &instruction);
 		if (instruction.constant_size && !survey->file->position_independent &&
@@ -307,4 +322,5 @@ void survey_deinit(struct survey *survey)
 	marks_deinit(&survey->marks);
 	VECTOR_DEINIT(&survey->pieces);
 	VECTOR_DEINIT(&survey->links);
+	VECTOR_DEINIT(&survey->loose_padding);
 }

@@ -33,7 +33,8 @@ struct survey {
 	struct marks marks;
 	VECTOR(struct piece) pieces; // one for each entry of `functions`
 	VECTOR(struct link) links;
-	bool throws_from_faults; // as in Ada, or with -fnon-call-exceptions
+	VECTOR(struct address_range) loose_padding; // in code that no piece describes
+	bool throws_from_faults;                    // as in Ada, or with -fnon-call-exceptions
 };
 
 // Also finds the nameless entries of `functions` that are only parts of others.
