@@ -83,6 +83,13 @@ void ring_open_gate(struct writer *writer)
 		writer->limit = tail + capacity(writer);
 }
 
+// After the program overwrote the pool, the recorder may have taken back a ring that is in use.
+static void insist_on_claim(const struct writer *writer)
+{
+	__atomic_fetch_or(&home()->pool.control.claimed[ring_of(writer) / 64],
+			  UINT64_C(1) << ring_of(writer) % 64, __ATOMIC_SEQ_CST);
+}
+
 bool ring_wait(struct writer *writer, uint64_t backlog)
 {
 	const uint32_t *tail = (const uint32_t *)&tail_of(writer)->position;
@@ -95,6 +102,7 @@ bool ring_wait(struct writer *writer, uint64_t backlog)
 			break;
 		if (!recorder_alive() || spins > SPIN_ROUNDS_MAX)
 			return false;
+		insist_on_claim(writer);
 		SHARED_SWAP(head_of(writer)->waiting, 1);
 		kernel_ring_doorbell();
 		spins += !kernel_pause(tail, seen);
