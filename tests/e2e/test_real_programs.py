@@ -31,7 +31,7 @@ SCRIPTS = {
     "bash": "f() { (($1 < 2)) && echo 1 || echo $(($(f $(($1 - 1))) + 1)); }; f 20;"
             "trap 'echo trapped' USR1; kill -USR1 $$; declare -A a=([x]=1); echo ${!a[@]}",
     "perl": """perl -e 'for (1..200) { eval { die "x\\n" }; $n += length $@ }
-                        print $n, join(",", sort { $b <=> $a } 1..50), "\\n"; fork ? wait : exit'""",
+               print $n, join(",", sort { $b <=> $a } 1..50), "\\n"; fork ? wait : exit'""",
     "git": "rm -rf r; git init -q r; cd r; seq 2000 >f; git add f; git write-tree; seq 9 3000 >f;"
            "git diff --stat; git gc -q; git grep -c 7",
     "xz": "seq 30000 >n; tar --mtime=@0 -cf - n | xz -T2 | xz -d | gzip | sha256sum",

@@ -129,7 +129,8 @@ def test_one_line_counts_what_is_not_traced(weft):
     program = build(weft, "small", "gcc")
     skipped = [row for row in weft.json("list", program)["functions"] if row["reason"]]
     assert weft.record(program).stderr == (
-        f"weft: 2 functions traced, 0 at entry only, {len(skipped)} skipped; `weft info` says why\n")
+        f"weft: 2 functions traced, 0 at entry only, {len(skipped)} skipped; "
+        "`weft info` says why\n")
     assert "no unwind information" in weft("info").stdout
 
 

@@ -7,7 +7,10 @@
 
 #include "../cases/case.h"
 
-enum { SIGNALS = 4000, CALLS_PER_SIGNAL = 5 };
+enum {
+	SIGNALS = 4000,
+	CALLS_PER_SIGNAL = 5
+};
 
 static const struct itimerval soon = { .it_value.tv_usec = 20 };
 static sigjmp_buf restart;
