@@ -18,16 +18,16 @@ A name that is not in the current directory is looked up in *PATH*.
 	Its entry and every exit are recorded.
 
 *entry-only*
-	Its calls are counted but not timed, because an exit has no sled or a
-	damaged one.
+	Its calls are counted but not timed, because an exit cannot be patched
+	safely.
 
 *skipped*
-	It is not recorded, as a rule because it has no XRay sleds. To give every
-	function sleds, build with
-	*clang -fxray-instrument -fxray-instruction-threshold=1*.
+	It is not recorded, as a rule because it has no unwind information, like
+	the C start-up code.
 
-A tail call ends its caller and is a new call, even of the same function. Any
-other direct jump back to a function's entry is a loop, and is not counted.
+A tail call ends its caller and is a new call. A direct jump back to a function's
+own entry is a loop, and is not counted, unless it has an XRay tail sled. XRay's
+own runtime is listed and traced only if *-F* chooses it.
 
 # OPTIONS
 
@@ -37,6 +37,10 @@ other direct jump back to a function's entry is a loop, and is not counted.
 
 *-N*, *--exclude* _GLOB_[*@*_MODULE_]
 	Leave these functions out. Repeatable.
+
+*--patches*
+	List the runs of bytes that a recording would overwrite, instead of the
+	functions. In JSON, *patches* each have *address* and *size*.
 
 *--format* *table*|*json*|*csv*
 	JSON is one object, whose *functions* each have *name*, *symbol*, *module*,
@@ -69,7 +73,7 @@ file, and in the file that *dwz* shares between several; _.dwo_ files are not
 read.
 
 The table of sleds is found by its section's name, so a file without section
-headers has none.
+headers is patched as if it had none.
 
 # ENVIRONMENT
 

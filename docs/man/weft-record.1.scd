@@ -15,7 +15,8 @@ It follows threads, fork, vfork, exec and dlopen, and ends with the last traced
 process. It needs no root, and leaves the program's stdin, stdout, terminal,
 environment and descriptors alone.
 
-By default it traces the executable and every library that has XRay sleds.
+The program needs no rebuild. By default weft traces the executable and every
+library that has XRay sleds; *-F '\*@libc'* reaches into any other library.
 *weft-list*(1) shows what can be traced in a file.
 
 Whatever the trace lacks is said on stderr: functions that were skipped, lost
