@@ -45,8 +45,8 @@ libraries = [
 # Each layer adds its files to `sources`, and anything more that it links to `libraries`.
 sources = []
 foreach layer : [
-  'base', 'trace', 'symbols', 'probe', 'patch', 'process', 'sources', 'record', 'analysis',
-  'export', 'cli',
+  'base', 'trace', 'syscalls', 'symbols', 'probe', 'patch', 'process', 'sources', 'record',
+  'analysis', 'export', 'cli',
 ]
   subdir('src' / layer)
 endforeach

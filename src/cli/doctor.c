@@ -57,6 +57,7 @@ static bool check_functions(struct findings *findings)
 	char name[] = "true";
 	const struct recording_options options = {
 		.command = (char *const[]){ name, NULL },
+		.sources = SOURCE_FUNCTIONS,
 		.output = "/dev/null",
 		.keep_descriptors = true,
 		.clock = tsc_is_stable() ? CLOCK_KIND_TSC : CLOCK_KIND_SYSTEM,

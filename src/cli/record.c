@@ -86,7 +86,9 @@ static int run_record(struct invocation *call)
 {
 	CLEANUP(record_settings_deinit)
 	struct record_settings settings = {
-		.recording = { .output = "trace.weft", .functions.wait_when_full = true },
+		.recording = { .sources = SOURCE_FUNCTIONS,
+			       .output = "trace.weft",
+			       .functions.wait_when_full = true },
 	};
 	const struct option_group groups[] = { OPTION_GROUP("Options", specs, &settings) };
 	struct function_choice *choice = &settings.recording.functions.choice;

@@ -84,6 +84,8 @@ static void add_values(struct details *details, const struct trace *trace,
 void details_add(struct details *details, const struct trace *trace, const struct event *event)
 {
 	switch ((enum event_type)event->type) {
+	default:
+		break;
 	case EVENT_ENTER:
 		if (event->resumed)
 			add_part(details, "resumed", DETAIL_TRUE);

@@ -104,7 +104,8 @@ static enum capture_outcome read_string(struct capturing *capturing, struct capt
 	return CAPTURED_TRUNCATED;
 }
 
-static void capture_one(struct capturing *capturing, struct capture capture, struct captured *out)
+static void capture_one(struct capturing *capturing, struct capture_place capture,
+			struct captured *out)
 {
 	uint64_t bits = 0;
 

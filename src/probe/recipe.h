@@ -23,7 +23,7 @@ enum capture_source {
 	CAPTURE_STACK,    // `where` counts bytes from the return address
 };
 
-struct capture {
+struct capture_place {
 	uint8_t source; // enum capture_source
 	bool is_string; // what it points to is captured too
 	uint16_t where;
@@ -31,7 +31,7 @@ struct capture {
 
 struct recipe {
 	uint8_t count;
-	struct capture captures[CAPTURES_MAX];
+	struct capture_place captures[CAPTURES_MAX];
 } __attribute__((packed));
 
 struct site_recipe {
@@ -47,7 +47,7 @@ struct function_recipes {
 static inline size_t site_recipe_size(const struct recipe *recipe)
 {
 	return offsetof(struct site_recipe, recipe.captures) +
-	       recipe->count * sizeof(struct capture);
+	       recipe->count * sizeof(struct capture_place);
 }
 
 enum capture_outcome {

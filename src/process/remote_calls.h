@@ -10,9 +10,10 @@
 #include "base/error.h"
 #include "process/process_memory.h"
 
+#include "trace/syscall.h"
+
 enum {
-	REMOTE_CODE_SIZE = 24,
-	SYSCALL_ARGUMENTS = 6
+	REMOTE_CODE_SIZE = 24
 };
 
 struct remote_calls {

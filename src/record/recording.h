@@ -2,15 +2,28 @@
 #pragma once
 
 #include "sources/functions/source.h"
+#include "syscalls/capturing.h"
+
+enum source {
+	SOURCE_FUNCTIONS = 1 << 0,
+	SOURCE_SYSCALLS = 1 << 1,
+	SOURCE_SCHED = 1 << 2,
+};
 
 struct recording_options {
-	char *const *command;
+	char *const *command; // or NULL, with `attach_pid` or `all_processes`
+	pid_t attach_pid;
+	bool all_processes;
+	unsigned sources;          // of enum source
+	unsigned optional_sources; // those of `sources` that are dropped if they cannot run
 	const char *output;
-	const char *user;      // or NULL
-	uint64_t max_size;     // or 0
-	bool keep_descriptors; // the caller goes on to use stdin or stdout
+	struct trace_listener *listener; // takes the events in place of `output`; or NULL
+	const char *user;                // or NULL
+	uint64_t max_size;               // or 0
+	bool keep_descriptors;           // the caller goes on to use stdin or stdout
 	enum clock_kind clock;
 	struct function_options functions;
+	struct syscall_choice syscalls;
 };
 
 struct recording_result {

@@ -5,7 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "trace/syscall.h"
+
 #define LOST_UNKNOWN UINT64_MAX
+#define NO_THREAD UINT32_MAX
 
 enum event_type {
 	EVENT_ENTER,
@@ -13,6 +16,9 @@ enum event_type {
 	EVENT_STALL, // the thread waited for weft, from `time_ns` for `duration_ns`
 	EVENT_GAP,
 	EVENT_PROCESS,
+	EVENT_SYSCALL, // from `time_ns` for `duration_ns`; other events may fall within it
+	EVENT_SCHED,   // the thread's state from `time_ns` on
+	EVENT_CUSTOM,
 };
 
 enum exit_how {
@@ -44,6 +50,32 @@ struct process_change {
 	int32_t signal;     // signal; exit, or 0
 };
 
+enum sched_state {
+	SCHED_RUNNING,
+	SCHED_RUNNABLE, // waiting for a CPU
+	SCHED_BLOCKED,
+	SCHED_STATES,
+};
+
+enum waker_kind {
+	WAKER_NONE, // it is no wake-up, or its cause is unknown
+	WAKER_THREAD,
+	WAKER_TIMER,
+	WAKER_INTERRUPT,
+	WAKER_KINDS,
+};
+
+// A wake-up is a change to runnable, at the time when the waker made it.
+struct sched_change {
+	uint8_t state;      // an enum sched_state
+	uint8_t waker_kind; // an enum waker_kind
+	uint32_t cpu;
+	// For WAKER_THREAD. The id is 0 outside weft's pid namespace.
+	int32_t waker_tid;
+	uint32_t waker_thread;  // or NO_THREAD if it is not traced
+	const char *waker_name; // if it is not traced; otherwise NULL
+};
+
 // On each thread, times never decrease and exits match entries like brackets.
 struct event {
 	uint64_t time_ns; // since the trace's start
@@ -62,6 +94,10 @@ struct event {
 		uint64_t earlier_ns;
 		const struct gap *gap;
 		const struct process_change *process;
+		// These three last as long as the event's batch.
+		const struct syscall *syscall;
+		const struct sched_change *sched;
+		const struct custom_event *custom;
 	};
 	// Set only with `has_values`, so that plain events cost no store. Enter: the arguments.
 	// Exit: the result. They last as long as the event's batch.
@@ -74,4 +110,5 @@ static inline const struct packed_values *event_values(const struct event *event
 }
 
 const char *exit_how_name(enum exit_how how);
+const char *sched_state_name(enum sched_state state);
 const char *process_what_name(enum process_what what);

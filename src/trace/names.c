@@ -24,6 +24,17 @@ const char *process_what_name(enum process_what what)
 	return names[what];
 }
 
+const char *sched_state_name(enum sched_state state)
+{
+	static const char *const names[] = {
+		[SCHED_RUNNING] = "running",
+		[SCHED_RUNNABLE] = "runnable",
+		[SCHED_BLOCKED] = "blocked",
+	};
+
+	return names[state];
+}
+
 const char *tracing_name(enum tracing tracing)
 {
 	static const char *const names[] = {

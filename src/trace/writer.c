@@ -97,6 +97,23 @@ struct trace_writer *trace_writer_create(int fd, const struct trace_header *head
 	return writer;
 }
 
+struct trace_writer *trace_writer_create_live(struct trace_listener *listener)
+{
+	struct trace_writer *writer = NEW(struct trace_writer);
+
+	TAILQ_INIT(&writer->streams);
+	writer->listener = listener;
+	return writer;
+}
+
+void trace_writer_advance(struct trace_writer *writer, uint64_t time_ns)
+{
+	if (!writer->listener)
+		return;
+	trace_writer_flush(writer);
+	writer->listener->advance(writer->listener, time_ns);
+}
+
 void trace_writer_destroy(struct trace_writer *writer)
 {
 	chunk_output_deinit(&writer->output);

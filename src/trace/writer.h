@@ -11,10 +11,13 @@
 #include "trace/catalog.h"
 #include "trace/event.h"
 
+struct trace_listener;
 struct trace_writer;
 
 // `fd` stays the caller's. It is only appended to, so a pipe serves.
 struct trace_writer *trace_writer_create(int fd, const struct trace_header *header);
+// Passes everything on to `listener`, and writes no file.
+struct trace_writer *trace_writer_create_live(struct trace_listener *listener);
 void trace_writer_destroy(struct trace_writer *writer);
 
 // Each of these three returns the new entry's index, counting from 0. Strings are copied.
@@ -41,6 +44,9 @@ void trace_writer_add_process(struct trace_writer *writer, uint32_t thread, uint
 
 // Writes all that is pending, the events of every call_encoder included.
 void trace_writer_flush(struct trace_writer *writer);
+
+// Promises a listener that every event which ended before `time_ns` has been added.
+void trace_writer_advance(struct trace_writer *writer, uint64_t time_ns);
 
 bool trace_writer_failed(const struct trace_writer *writer);
 uint64_t trace_writer_size(const struct trace_writer *writer);

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "trace/chunk_output.h"
+#include "trace/listener.h"
 #include "trace/writer.h"
 
 // Something that holds events back until it has a chunk's worth.
@@ -15,6 +16,8 @@ struct pending_stream {
 };
 
 struct trace_writer {
+	struct trace_listener *listener; // or NULL
+	struct kernel_encoders *kernel;  // NULL until the first of the kernel's events
 	struct chunk_output output;
 	struct buffer fields;  // of the record being put together
 	struct buffer records; // not written yet

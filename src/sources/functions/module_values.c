@@ -32,7 +32,7 @@ static struct recipe make_recipe(struct located_signature *located, enum site_ki
 		if (recipe.count == CAPTURES_MAX || place->where > UINT16_MAX)
 			place->kind = PLACE_UNKNOWN;
 		if (place->kind != PLACE_UNKNOWN)
-			recipe.captures[recipe.count++] = (struct capture){
+			recipe.captures[recipe.count++] = (struct capture_place){
 				.source = place->kind == PLACE_STACK ? CAPTURE_STACK
 								     : CAPTURE_REGISTER,
 				.is_string = located->signature.fields[i].kind == VALUE_STRING,

@@ -1,0 +1,42 @@
+#include "trace/kernel_writer.h"
+
+#include "trace/writer_state.h"
+
+static void add_event(struct trace_writer *writer, const struct event *event)
+{
+	if (writer->listener)
+		writer->listener->event(writer->listener, event);
+}
+
+void trace_writer_add_syscall(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,
+			      uint64_t duration_ns, const struct syscall *call)
+{
+	add_event(writer, &(struct event){ time_ns, thread, .type = EVENT_SYSCALL,
+					   .duration_ns = duration_ns, .syscall = call });
+}
+
+void trace_writer_add_sched(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,
+			    const struct sched_change *change)
+{
+	add_event(writer, &(struct event){ time_ns, thread, .type = EVENT_SCHED, .sched = change });
+}
+
+void trace_writer_add_custom(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,
+			     const struct custom_event *custom)
+{
+	add_event(writer,
+		  &(struct event){ time_ns, thread, .type = EVENT_CUSTOM, .custom = custom });
+}
+
+void trace_writer_note_blocked(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,
+			       const struct syscall *call)
+{
+	const struct event event = { time_ns, thread, .type = EVENT_SYSCALL, .syscall = call };
+
+	if (writer->listener)
+		writer->listener->blocked(writer->listener, &event);
+}
+
+void trace_writer_end_kernel_thread(struct trace_writer *writer, uint32_t thread)
+{
+}
