@@ -74,6 +74,8 @@ static void describe(struct mark *mark, const struct trace *trace, const struct 
 	mark->details.count = 0;
 	details_add_brief(&mark->details, trace, event);
 	switch ((enum event_type)event->type) {
+	default:
+		break;
 	case EVENT_ENTER:
 	case EVENT_EXIT:
 		mark->phase = event->type == EVENT_ENTER ? MARK_BEGIN : MARK_END;
