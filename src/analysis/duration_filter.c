@@ -1,6 +1,7 @@
 // An entry is held back until its call proves long enough, and forgotten if the call ends first.
 // Callers outlast their callees, so the released calls are always the bottom of the stack. Notes
-// (all that is no entry or exit) wait behind the held entries that came before them.
+// (stalls, gaps, changes of state and process events) wait behind the held entries that came before
+// them. A system call knows its length at once, so it never waits.
 #include <string.h>
 
 #include "analysis/filter.h"
@@ -34,6 +35,7 @@ struct duration_filter {
 	size_t in_left;
 	VECTOR(struct event) out;
 	struct value_store out_values;
+	VECTOR(void *) out_changes;
 
 	uint32_t thread;
 	uint64_t stalled_ns;
@@ -64,6 +66,8 @@ static bool release_note(struct duration_filter *filter)
 	struct event *first = filter->notes.items + filter->notes.count - waiting;
 
 	emit(filter, *first);
+	if (first->type == EVENT_SCHED)
+		VECTOR_PUSH(&filter->out_changes, (void *)first->sched);
 	filter->notes_released++;
 	waiting--;
 	if (waiting <= filter->notes.count / 2) {
@@ -106,20 +110,39 @@ static void hold_entry(struct duration_filter *filter, const struct event *event
 						    .resumed = event->resumed });
 }
 
+// One allocation, with the waker's name behind it.
+static struct sched_change *copy_change(const struct sched_change *change)
+{
+	size_t name_size = change->waker_name ? strlen(change->waker_name) + 1 : 0;
+	struct sched_change *copy = xmalloc(sizeof(*copy) + name_size);
+
+	*copy = *change;
+	if (name_size)
+		copy->waker_name = memcpy(copy + 1, change->waker_name, name_size);
+	return copy;
+}
+
 static void hold_note(struct duration_filter *filter, const struct event *event)
 {
-	// Only stalls come in numbers. Settling the open calls here keeps them from piling up.
-	while (event->type == EVENT_STALL && filter->proven < filter->stack.count) {
+	bool is_frequent = event->type == EVENT_STALL || event->type == EVENT_SCHED;
+
+	// Settling the open calls here keeps notes from piling up. This one may lie inside a stall.
+	while (is_frequent && filter->proven < filter->stack.count) {
 		const struct frame *frame = &filter->stack.items[filter->proven];
 		uint64_t stalled_ns = filter->stalled_ns - frame->stalled_ns;
+		uint64_t age_ns = event->time_ns - frame->time_ns;
 
-		if (event->time_ns - frame->time_ns - stalled_ns < filter->least_ns)
+		if (age_ns < stalled_ns || age_ns - stalled_ns < filter->least_ns)
 			break;
 		filter->proven++;
 	}
 	if (event->type == EVENT_STALL)
 		filter->stalled_ns += event->duration_ns;
-	VECTOR_PUSH(&filter->notes, *event);
+
+	struct event *held = VECTOR_PUSH(&filter->notes, *event);
+
+	if (event->type == EVENT_SCHED)
+		held->sched = copy_change(event->sched);
 	filter->notes_seen++;
 }
 
@@ -158,6 +181,18 @@ static bool take_exit(struct duration_filter *filter, const struct event *event)
 	return true;
 }
 
+// Likewise.
+static bool take_leaf(struct duration_filter *filter, const struct event *event)
+{
+	if ((event->type == EVENT_SYSCALL ? event->whole_ns : 0) < filter->least_ns)
+		return true;
+	filter->proven = filter->stack.count;
+	if (filter->released < filter->stack.count)
+		return false;
+	emit(filter, *event);
+	return true;
+}
+
 // Returns false at the end of the source, and before the values of passed events would end.
 static bool take_event(struct duration_filter *filter)
 {
@@ -176,20 +211,36 @@ static bool take_event(struct duration_filter *filter)
 		hold_entry(filter, event);
 	else if (event->type == EVENT_HIDDEN)
 		hide(filter, event->duration_ns);
-	else if (event->type != EVENT_EXIT)
+	else if (event->type != EVENT_EXIT && !is_kernel_leaf(event))
 		hold_note(filter, event);
-	else if (!take_exit(filter, event))
+	else if (!(event->type == EVENT_EXIT ? take_exit : take_leaf)(filter, event))
 		return true;
 	filter->in++;
 	filter->in_left--;
 	return true;
 }
 
+static void free_passed_copies(struct duration_filter *filter)
+{
+	value_store_deinit(&filter->out_values);
+	VECTOR_FOR_EACH(change, &filter->out_changes)
+		free(*change);
+	filter->out_changes.count = 0;
+}
+
 static void free_buffers(struct duration_filter *filter)
 {
+	for (; filter->notes_released < filter->notes_seen; filter->notes_released++) {
+		const struct event *note = filter->notes.items + filter->notes.count -
+					   (filter->notes_seen - filter->notes_released);
+
+		if (note->type == EVENT_SCHED)
+			free((void *)note->sched);
+	}
 	VECTOR_FOR_EACH(frame, &filter->stack)
 		free(frame->values);
-	value_store_deinit(&filter->out_values);
+	free_passed_copies(filter);
+	VECTOR_DEINIT(&filter->out_changes);
 	VECTOR_DEINIT(&filter->out);
 	VECTOR_DEINIT(&filter->stack);
 	VECTOR_DEINIT(&filter->notes);
@@ -200,7 +251,7 @@ static size_t duration_filter_next(struct event_stream *stream, const struct eve
 	struct duration_filter *filter = (struct duration_filter *)stream;
 
 	filter->out.count = 0;
-	value_store_deinit(&filter->out_values);
+	free_passed_copies(filter);
 	VECTOR_RESERVE(&filter->out, BATCH_EVENTS);
 	while (filter->out.count + MOST_EVENTS_PER_STEP <= BATCH_EVENTS)
 		if (!release_note(filter) && !release_entry(filter) && !take_event(filter))

@@ -6,6 +6,12 @@
 
 #include "trace/stream.h"
 
+// Filters treat these as calls with no callees.
+static inline bool is_kernel_leaf(const struct event *event)
+{
+	return event->type == EVENT_SYSCALL || event->type == EVENT_CUSTOM;
+}
+
 struct subtree_rules {
 	const bool *included; // by function; NULL includes all
 	const bool *excluded; // by function

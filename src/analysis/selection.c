@@ -137,7 +137,7 @@ static void make_rules(struct selection_stream *chosen, const struct trace *trac
 	};
 }
 
-static void start_progress(struct selection_stream *chosen, const struct trace *trace,
+static void start_progress(struct selection_stream *chosen, struct trace *trace,
 			   const struct selection *selection, const char *label)
 {
 	uint64_t work = 0;

@@ -46,7 +46,8 @@ enum event_order {
 };
 
 // The chosen events, still bracketed, with `depth` counted among the calls that remain. The chosen
-// threads' gaps, stalls and process events pass every filter on calls.
+// threads' gaps, stalls, changes of state and process events pass every filter on calls. System
+// calls and custom events are filtered as calls with no callees, but never become EVENT_HIDDEN.
 // A `progress_label` other than NULL shows progress on a terminal.
 struct event_stream *selection_stream_create(struct trace *trace, const struct selection *selection,
 					     enum event_order order, const char *progress_label);

@@ -42,6 +42,13 @@ static void filter_exit(struct subtree_filter *filter, const struct event *event
 	}
 }
 
+// As a call that no pattern names. Its time stays its caller's own, so it leaves no mark.
+static bool keeps_leaf(const struct subtree_filter *filter)
+{
+	return !filter->hidden_depth && filter->kept_depth < filter->rules->max_depth &&
+	       (filter->kept_depth || !filter->rules->included);
+}
+
 static void take_batch(struct batch_filter *batches, const struct event *events, size_t count)
 {
 	struct subtree_filter *filter = (struct subtree_filter *)batches;
@@ -51,7 +58,7 @@ static void take_batch(struct batch_filter *batches, const struct event *events,
 			filter_enter(filter, event);
 		else if (event->type == EVENT_EXIT)
 			filter_exit(filter, event);
-		else
+		else if (!is_kernel_leaf(event) || keeps_leaf(filter))
 			keep(filter, event);
 	}
 }

@@ -3,8 +3,6 @@
 #include "base/memory.h"
 #include "trace/thread_table.h"
 
-#define STREAM_MEMORY_MAX (UINT64_C(1) << 30)
-
 // Loops of a fixed length get vectorised at -O2.
 enum {
 	BLOCK = 128,

@@ -49,17 +49,10 @@ static uint64_t later(uint64_t a, uint64_t b)
 	return a > b ? a : b;
 }
 
-// Calls that were never closed last until the thread's last sign of life.
-static uint64_t thread_end(const struct thread_parts *thread)
-{
-	return later(thread->chunks[thread->chunk_count - 1].header.last_ns,
-		     thread->note_count ? thread->notes[thread->note_count - 1].time_ns : 0);
-}
-
 static struct chunk_range chunks_in(const struct thread_parts *thread, struct time_window window)
 {
 	if (thread->chunk_count == 0 || window.from_ns >= window.to_ns ||
-	    window.from_ns > thread_end(thread) || window.to_ns <= thread->chunks->header.first_ns)
+	    window.from_ns > thread->end_ns || window.to_ns <= thread->chunks->header.first_ns)
 		return (struct chunk_range){ 0 };
 
 	struct chunk *last = &thread->chunks[thread->chunk_count - 1];
@@ -74,7 +67,7 @@ static struct chunk_range chunks_in(const struct thread_parts *thread, struct ti
 	return range;
 }
 
-uint64_t thread_stream_work(const struct trace *trace, uint32_t thread, struct time_window window)
+uint64_t call_stream_work(const struct trace *trace, uint32_t thread, struct time_window window)
 {
 	struct chunk_range range = chunks_in(&trace->storage->threads[thread], window);
 	uint64_t events = 0;
@@ -149,7 +142,7 @@ static size_t report_missing(struct call_stream *calls, const struct chunk *chun
 	uint64_t from_ns = chunk > calls->thread->chunks ? chunk[-1].header.last_ns : to_ns;
 
 	return report_gap(calls, (struct time_window){ from_ns, to_ns },
-			  (struct gap){ lost, "a part of the file is missing" });
+			  (struct gap){ lost, GAP_MISSING });
 }
 
 static void begin_run(struct call_stream *calls, const struct chunk *chunk)
@@ -185,7 +178,7 @@ static size_t find_run(struct call_stream *calls)
 		return report_gap(
 			calls,
 			(struct time_window){ chunk->header.first_ns, chunk->header.last_ns },
-			(struct gap){ chunk->header.count, "a part of the file is damaged" });
+			(struct gap){ chunk->header.count, GAP_DAMAGED });
 	begin_run(calls, chunk);
 	return 0;
 }
@@ -220,7 +213,8 @@ static void leave_chunk(struct call_stream *calls)
 	uint64_t end_ns = next[-1].header.last_ns;
 
 	if (next == chunks_end(calls->thread)) {
-		end_ns = thread_end(calls->thread);
+		// Calls that were never closed last until then.
+		end_ns = calls->thread->end_ns;
 	} else if (chunk_continues(calls->trace, next) && !next->bad) {
 		if (next == calls->chunks.end) {
 			end_ns = calls->window.to_ns;

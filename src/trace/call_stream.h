@@ -5,3 +5,4 @@
 
 struct event_stream *call_stream_create(struct trace *trace, uint32_t thread,
 					struct time_window window, struct progress *progress);
+uint64_t call_stream_work(const struct trace *trace, uint32_t thread, struct time_window window);

@@ -83,8 +83,9 @@ struct event {
 	uint32_t function;
 	uint32_t depth; // calls open around this one
 	uint8_t type;   // enum event_type
-	uint8_t how;    // exit: enum exit_how
+	uint8_t how;    // exit: enum exit_how; system call: EXIT_UNFINISHED if the window cut it
 	// Enter: no new call. A coroutine's frame is back, or the call began before the window.
+	// System call and state: it began before the window.
 	bool resumed;
 	bool has_values;
 	// Exit: time since the matching enter, less the stalls in between. Stall: its length.
@@ -99,9 +100,13 @@ struct event {
 		const struct sched_change *sched;
 		const struct custom_event *custom;
 	};
-	// Set only with `has_values`, so that plain events cost no store. Enter: the arguments.
-	// Exit: the result. They last as long as the event's batch.
-	const struct packed_values *values;
+	union {
+		// Set only with `has_values`, so that plain events cost no store. Enter: the
+		// arguments. Exit: the result. They last as long as the event's batch.
+		const struct packed_values *values;
+		// A system call from a file: its duration before any window clipped it.
+		uint64_t whole_ns;
+	};
 };
 
 static inline const struct packed_values *event_values(const struct event *event)
@@ -111,4 +116,5 @@ static inline const struct packed_values *event_values(const struct event *event
 
 const char *exit_how_name(enum exit_how how);
 const char *sched_state_name(enum sched_state state);
+const char *waker_kind_name(enum waker_kind kind);
 const char *process_what_name(enum process_what what);

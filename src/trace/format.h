@@ -8,7 +8,7 @@
 
 enum {
 	FORMAT_MAJOR = 1,
-	FORMAT_MINOR = 1,
+	FORMAT_MINOR = 2,
 	FORMAT_MAGIC_SIZE = 8,
 	PREAMBLE_SIZE = 16,
 	CHUNK_MARKER_SIZE = 4,
@@ -20,6 +20,15 @@ enum chunk_kind {
 	CHUNK_CALLS = 2,
 	CHUNK_INDEX = 3,
 	CHUNK_END = 4,
+	// The kernel's streams.
+	CHUNK_SYSCALLS = 5,
+	CHUNK_SCHED = 6,
+	CHUNK_CUSTOM = 7,
+};
+
+enum {
+	KERNEL_KINDS = CHUNK_CUSTOM - CHUNK_SYSCALLS + 1,
+	ARGUMENT_HISTORY_ROWS = 17,
 };
 
 enum section_tag {
@@ -30,6 +39,9 @@ enum section_tag {
 	SECTION_DELTAS = 5,
 	SECTION_LONG_DELTAS = 6,
 	SECTION_EXTRAS = 7,
+	SECTION_TIMES = 8,
+	SECTION_FIELDS = 9,
+	SECTION_CAPTURES = 10,
 	SECTION_TAGS,
 };
 

@@ -1,11 +1,13 @@
 #include "trace/kernel_writer.h"
 
-#include "trace/writer_state.h"
+#include "trace/kernel_encoder.h"
 
 static void add_event(struct trace_writer *writer, const struct event *event)
 {
 	if (writer->listener)
 		writer->listener->event(writer->listener, event);
+	else
+		kernel_encoders_add(writer, event);
 }
 
 void trace_writer_add_syscall(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,
@@ -39,4 +41,5 @@ void trace_writer_note_blocked(struct trace_writer *writer, uint32_t thread, uin
 
 void trace_writer_end_kernel_thread(struct trace_writer *writer, uint32_t thread)
 {
+	kernel_encoders_flush_thread(writer, thread);
 }

@@ -1,5 +1,6 @@
 // Writes what the kernel reports. On each thread, the times given to each of the first three
-// functions never decrease.
+// functions never decrease, and system calls do not overlap; the file gets times that are clamped
+// so.
 #pragma once
 
 #include "trace/writer.h"

@@ -35,6 +35,18 @@ const char *sched_state_name(enum sched_state state)
 	return names[state];
 }
 
+const char *waker_kind_name(enum waker_kind kind)
+{
+	static const char *const names[] = {
+		[WAKER_NONE] = "none",
+		[WAKER_THREAD] = "thread",
+		[WAKER_TIMER] = "timer",
+		[WAKER_INTERRUPT] = "interrupt",
+	};
+
+	return names[kind];
+}
+
 const char *tracing_name(enum tracing tracing)
 {
 	static const char *const names[] = {

@@ -9,6 +9,7 @@
 #include "trace/call_chunk.h"
 #include "trace/catalog_reader.h"
 #include "trace/chunk_search.h"
+#include "trace/kernel_chunk.h"
 #include "trace/thread_table.h"
 
 #define HOW_TO_RECORD "name a trace, or make one with: weft record -- COMMAND"
@@ -149,16 +150,29 @@ void trace_destroy(struct trace *trace)
 	free(trace);
 }
 
+static void verify_kernel_chunk(struct trace *trace, struct chunk *chunk)
+{
+	struct kernel_chunk *loaded = kernel_chunk_load(trace, chunk);
+
+	if (!loaded)
+		return;
+	trace->captures.truncated += loaded->captures.truncated;
+	trace->captures.unreadable += loaded->captures.unreadable;
+	kernel_chunk_destroy(loaded);
+}
+
 void trace_verify(struct trace *trace)
 {
 	struct call_chunk calls = { .trace = trace };
 
 	trace->values = (struct value_totals){ 0 };
+	trace->captures = (struct capture_totals){ 0 };
 	VECTOR_FOR_EACH(chunk, &trace->storage->chunks) {
-		if (!call_chunk_load(&calls, chunk))
-			continue;
-		for (size_t state = 0; state < VALUE_STATES; state++)
-			trace->values.by_state[state] += calls.values.by_state[state];
+		if (chunk->header.kind != CHUNK_CALLS)
+			verify_kernel_chunk(trace, chunk);
+		else if (call_chunk_load(&calls, chunk))
+			for (size_t state = 0; state < VALUE_STATES; state++)
+				trace->values.by_state[state] += calls.values.by_state[state];
 	}
 	call_chunk_deinit(&calls);
 }

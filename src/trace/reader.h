@@ -19,6 +19,12 @@ struct trace_totals {
 	uint64_t gaps;
 	uint64_t unmeasured_gaps;
 	uint64_t stalls, stalled_ns;
+	uint64_t syscalls, sched_changes, custom_events;
+};
+
+// Of what the pointers of system calls led to, and of users' fields.
+struct capture_totals {
+	uint64_t truncated, unreadable;
 };
 
 struct trace {
@@ -28,7 +34,9 @@ struct trace {
 	struct trace_header header;
 	uint64_t duration_ns;
 	struct trace_totals totals;
-	struct value_totals values; // counted by `trace_verify`
+	// These two are counted by `trace_verify`.
+	struct value_totals values;
+	struct capture_totals captures;
 
 	VECTOR(struct trace_module) modules;
 	VECTOR(struct trace_function) functions;

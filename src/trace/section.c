@@ -30,6 +30,9 @@ static const struct tuning tunings[SECTION_TAGS] = {
 	[SECTION_DELTAS] = ENTROPY_ONLY,
 	[SECTION_LONG_DELTAS] = ENTROPY_ONLY,
 	[SECTION_EXTRAS] = { .level = 1 },
+	[SECTION_TIMES] = ENTROPY_ONLY,
+	[SECTION_FIELDS] = { .level = 1 },
+	[SECTION_CAPTURES] = { .level = 1 },
 };
 
 // A parameter that this zstd refuses costs only speed or size, so the results are not checked.

@@ -11,17 +11,30 @@
 #include "trace/reader.h"
 #include "trace/section.h"
 
+#define STREAM_MEMORY_MAX (UINT64_C(1) << 30)
+
+// The reasons for the gaps that readers add.
+#define GAP_MISSING "a part of the file is missing"
+#define GAP_DAMAGED "a part of the file is damaged"
+
 struct chunk {
 	struct chunk_header header;
 	uint64_t offset;
 	bool bad;
 };
 
-// One thread's share of the calls chunks and of the notes, both in time order.
-struct thread_parts {
+struct chunk_run {
 	struct chunk *chunks;
+	size_t count;
+};
+
+// One thread's share of the chunks and of the notes, each in time order.
+struct thread_parts {
+	struct chunk *chunks; // of calls
 	const struct event *notes;
 	size_t chunk_count, note_count;
+	struct chunk_run kernel[KERNEL_KINDS]; // from CHUNK_SYSCALLS on
+	uint64_t end_ns;                       // its last sign of life
 };
 
 static inline struct chunk *chunks_end(const struct thread_parts *thread)
@@ -31,7 +44,7 @@ static inline struct chunk *chunks_end(const struct thread_parts *thread)
 
 struct trace_storage {
 	int fd;
-	VECTOR(struct chunk) chunks; // all in file order while opening, then the calls by thread
+	VECTOR(struct chunk) chunks; // in file order while opening, then the threads' by stream
 	struct thread_parts *threads;
 	VECTOR(void *) owned; // what the catalog and the events point into
 	uint64_t catalog_allowance;

@@ -30,13 +30,14 @@ struct time_window {
 
 #define WHOLE_TRACE ((struct time_window){ 0, UINT64_MAX })
 
-// One thread's events, its gaps and process events among them. Only chunks in the window are read,
-// and calls are clipped to it: one that began earlier enters as `resumed`, and one that ends later
-// exits as unfinished. A damaged chunk becomes a gap. A stream holds memory only while it is being
-// read. `progress`, which may be NULL, advances in the units of `thread_stream_work`.
+// One thread's events, of every type. Only chunks in the window are read, and calls and system
+// calls are clipped to it: one that began earlier is `resumed`, and one that ends later is
+// unfinished. The thread's state at the window's start comes as a `resumed` change with no waker.
+// A damaged chunk becomes a gap. A stream holds memory only while it is being read.
+// `progress`, which may be NULL, advances in the units of `thread_stream_work`.
 struct event_stream *thread_stream_create(struct trace *trace, uint32_t thread,
 					  struct time_window window, struct progress *progress);
-uint64_t thread_stream_work(const struct trace *trace, uint32_t thread, struct time_window window);
+uint64_t thread_stream_work(struct trace *trace, uint32_t thread, struct time_window window);
 
 // All events of `streams` in time order. It takes over the streams, but not the array.
 struct event_stream *merged_stream_create(struct event_stream *const *streams, size_t count);

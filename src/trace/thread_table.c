@@ -5,9 +5,15 @@
 #include "base/memory.h"
 #include "trace/catalog_reader.h"
 
-static const struct chunk *previous_chunk(const struct trace *trace, const struct chunk *chunk)
+static bool share_stream(const struct chunk *a, const struct chunk *b)
 {
-	return chunk > trace->storage->threads[chunk->header.thread].chunks ? chunk - 1 : NULL;
+	return a->header.thread == b->header.thread && a->header.kind == b->header.kind;
+}
+
+const struct chunk *chunk_previous(const struct trace *trace, const struct chunk *chunk)
+{
+	return chunk > trace->storage->chunks.items && share_stream(chunk - 1, chunk) ? chunk - 1
+										      : NULL;
 }
 
 static uint64_t end_position(const struct chunk *chunk)
@@ -17,12 +23,12 @@ static uint64_t end_position(const struct chunk *chunk)
 
 uint64_t chunk_missing_before(const struct trace *trace, const struct chunk *chunk)
 {
-	return chunk->header.position - end_position(previous_chunk(trace, chunk));
+	return chunk->header.position - end_position(chunk_previous(trace, chunk));
 }
 
 bool chunk_continues(const struct trace *trace, const struct chunk *chunk)
 {
-	const struct chunk *previous = previous_chunk(trace, chunk);
+	const struct chunk *previous = chunk_previous(trace, chunk);
 
 	return previous && !previous->bad && chunk_missing_before(trace, chunk) == 0;
 }
@@ -38,6 +44,13 @@ static void tally_gap(struct trace_totals *totals, uint64_t lost, uint64_t sign)
 		totals->lost += sign * lost;
 }
 
+static uint64_t *kernel_total(struct trace_totals *totals, enum chunk_kind kind)
+{
+	if (kind == CHUNK_SYSCALLS)
+		return &totals->syscalls;
+	return kind == CHUNK_SCHED ? &totals->sched_changes : &totals->custom_events;
+}
+
 static void tally_chunk(struct trace *trace, const struct chunk *chunk, uint64_t sign)
 {
 	const struct chunk_header *header = &chunk->header;
@@ -45,6 +58,11 @@ static void tally_chunk(struct trace *trace, const struct chunk *chunk, uint64_t
 
 	if (chunk->bad) {
 		tally_gap(totals, header->count, sign);
+		return;
+	}
+	if (header->kind != CHUNK_CALLS) {
+		totals->events += sign * header->count;
+		*kernel_total(totals, header->kind) += sign * header->count;
 		return;
 	}
 	// Streams resume the calls that are open before a run of chunks, and close those after it.
@@ -57,8 +75,8 @@ static void tally_chunk(struct trace *trace, const struct chunk *chunk, uint64_t
 
 void chunk_condemn(struct trace *trace, struct chunk *chunk, struct error *flaw)
 {
-	const struct thread_parts *thread = &trace->storage->threads[chunk->header.thread];
-	size_t affected = chunk + 1 < chunks_end(thread) ? 2 : 1;
+	bool is_last = chunk == VECTOR_LAST(&trace->storage->chunks);
+	size_t affected = !is_last && share_stream(chunk, chunk + 1) ? 2 : 1;
 
 	trace_note_chunk_damage(trace, chunk, flaw);
 	for (size_t i = 0; i < affected; i++)
@@ -78,13 +96,16 @@ static int compare_chunks(const void *left, const void *right)
 	const struct chunk *a = left, *b = right;
 
 	return compare_numbers(a->header.thread, b->header.thread)
-		       ?: compare_numbers(a->offset, b->offset);
+		       ?: compare_numbers(a->header.kind, b->header.kind) ?: compare_numbers(a->offset, b->offset);
 }
 
 static bool is_plausible(const struct chunk_header *header)
 {
-	return header->count > 0 && header->count <= CHUNK_OPS_MAX &&
-	       (uint64_t)header->calls + header->stalls <= header->count &&
+	if (header->count == 0 || header->count > CHUNK_OPS_MAX)
+		return false;
+	if (header->kind != CHUNK_CALLS)
+		return true;
+	return (uint64_t)header->calls + header->stalls <= header->count &&
 	       header->stalled_ns <= header->last_ns - header->first_ns &&
 	       header->kept <= header->depth_before && header->depth_before <= CALL_DEPTH_MAX &&
 	       header->depth_before <= header->position &&
@@ -96,7 +117,8 @@ static bool follows(const struct chunk_header *header, const struct chunk *previ
 	return header->first_ns >= previous->header.last_ns &&
 	       (header->position > end_position(previous) ||
 		(header->position == end_position(previous) &&
-		 header->depth_before == previous->header.depth_after));
+		 (header->kind != CHUNK_CALLS ||
+		  header->depth_before == previous->header.depth_after)));
 }
 
 static struct error *admit(struct trace *trace, const struct chunk *chunk, const struct chunk *last)
@@ -105,13 +127,19 @@ static struct error *admit(struct trace *trace, const struct chunk *chunk, const
 
 	if (!is_plausible(header))
 		return error_new("its counts are impossible");
-	if (last && last->header.thread == header->thread && !follows(header, last))
+	if (last && share_stream(last, chunk) && !follows(header, last))
 		return error_new("it does not follow its thread's previous chunk");
 	TRY(catalog_cover_threads(trace, (uint64_t)header->thread + 1));
-	return catalog_cover_functions(trace, header->functions);
+	return header->kind == CHUNK_CALLS ? catalog_cover_functions(trace, header->functions)
+					   : NULL;
 }
 
-static void keep_calls_chunks(struct trace *trace)
+static bool belongs_to_thread(uint16_t kind)
+{
+	return kind == CHUNK_CALLS || (kind >= CHUNK_SYSCALLS && kind <= CHUNK_CUSTOM);
+}
+
+static void keep_threads_chunks(struct trace *trace)
 {
 	struct trace_storage *storage = trace->storage;
 	struct chunk *last = NULL;
@@ -119,7 +147,7 @@ static void keep_calls_chunks(struct trace *trace)
 
 	VECTOR_SORT(&storage->chunks, compare_chunks);
 	VECTOR_FOR_EACH(chunk, &storage->chunks) {
-		if (chunk->header.kind != CHUNK_CALLS)
+		if (!belongs_to_thread(chunk->header.kind))
 			continue;
 
 		struct error *flaw = admit(trace, chunk, last);
@@ -134,8 +162,10 @@ static void keep_calls_chunks(struct trace *trace)
 	storage->chunks.count = count;
 }
 
-static void extend_duration(struct trace *trace, uint64_t time_ns)
+static void extend_duration(struct trace *trace, struct thread_parts *thread, uint64_t time_ns)
 {
+	if (time_ns > thread->end_ns)
+		thread->end_ns = time_ns;
 	if (time_ns > trace->duration_ns)
 		trace->duration_ns = time_ns;
 }
@@ -145,8 +175,15 @@ static void assign_chunks(struct trace *trace)
 	VECTOR_FOR_EACH(chunk, &trace->storage->chunks) {
 		struct thread_parts *thread = &trace->storage->threads[chunk->header.thread];
 
-		if (thread->chunk_count++ == 0)
+		if (chunk->header.kind != CHUNK_CALLS) {
+			struct chunk_run *run =
+				&thread->kernel[chunk->header.kind - CHUNK_SYSCALLS];
+
+			if (run->count++ == 0)
+				run->chunks = chunk;
+		} else if (thread->chunk_count++ == 0) {
 			thread->chunks = chunk;
+		}
 
 		uint64_t missing = chunk_missing_before(trace, chunk);
 
@@ -155,7 +192,7 @@ static void assign_chunks(struct trace *trace)
 			tally_gap(&trace->totals, missing, 1);
 		}
 		tally_chunk(trace, chunk, 1);
-		extend_duration(trace, chunk->header.last_ns);
+		extend_duration(trace, thread, chunk->header.last_ns);
 	}
 }
 
@@ -206,13 +243,13 @@ static void assign_notes(struct trace *trace)
 			tally_gap(&trace->totals, note->gap->lost, 1);
 		else
 			trace->totals.events++;
-		extend_duration(trace, note->time_ns);
+		extend_duration(trace, thread, note->time_ns);
 	}
 }
 
 void thread_table_build(struct trace *trace)
 {
-	keep_calls_chunks(trace);
+	keep_threads_chunks(trace);
 	catalog_finish(trace);
 	trace->storage->threads =
 		trace_own(trace, xcalloc(trace->threads.count, sizeof(struct thread_parts)));

@@ -1,4 +1,4 @@
-// Sorts calls chunks and notes by thread, and keeps the trace's totals in step with them.
+// Sorts chunks and notes by thread, and keeps the trace's totals in step with them.
 #pragma once
 
 #include <stdbool.h>
@@ -6,8 +6,11 @@
 
 #include "trace/storage.h"
 
-// Keeps only the calls chunks that make sense, and completes the catalog for them.
+// Keeps only the threads' chunks that make sense, and completes the catalog for them.
 void thread_table_build(struct trace *trace);
+
+// The one before it in its stream, or NULL.
+const struct chunk *chunk_previous(const struct trace *trace, const struct chunk *chunk);
 
 // How many events were in chunks that are missing right before this one.
 uint64_t chunk_missing_before(const struct trace *trace, const struct chunk *chunk);

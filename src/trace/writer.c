@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "trace/kernel_encoder.h"
 #include "trace/writer_state.h"
 
 enum {
@@ -116,6 +117,7 @@ void trace_writer_advance(struct trace_writer *writer, uint64_t time_ns)
 
 void trace_writer_destroy(struct trace_writer *writer)
 {
+	kernel_encoders_destroy(writer->kernel);
 	chunk_output_deinit(&writer->output);
 	buffer_deinit(&writer->fields);
 	buffer_deinit(&writer->records);

@@ -1,4 +1,6 @@
-"""Traces with exact times, written from the scripts that tests/unit/trace_builder.h describes."""
+"""Traces with exact times, written from the scripts that these describe:
+tests/unit/trace_builder.h and tests/unit/kernel_script.h.
+"""
 import os
 
 from harness import WEFT, need, run

@@ -53,6 +53,7 @@ unit_support = static_library(
     '../fuzz/plan_check.c',
     '../fuzz/trace_fuzzer.c',
     'call_model.c',
+    'kernel_script.c',
     'sample_values.c',
     'trace_builder.c',
     'trace_checks.c',
@@ -64,7 +65,7 @@ unit_support = static_library(
 # For the end-to-end tests, which run after `meson test` has built them.
 script_trace = executable(
   'script_trace',
-  files('sample_values.c', 'script_trace.c', 'trace_builder.c'),
+  files('kernel_script.c', 'sample_values.c', 'script_trace.c', 'trace_builder.c'),
   dependencies: core_dep,
 )
 

@@ -5,6 +5,7 @@
 //
 //   skipped|entry-only FUNCTION REASON    locate FUNCTION FILE LINE    remark TEXT
 //   name WORD NAME SYMBOL FILE            first-thread NAME
+//   sources LIST (first of all)
 #include <string.h>
 
 #include "base/memory.h"
@@ -61,7 +62,12 @@ int main(int argc, char **argv)
 	size_t capacity = 0;
 	int at = 1;
 
-	trace_builder_init_on(&builder, STDOUT_FILENO);
+	if (at + GROUP_WORDS <= argc && strcmp(argv[at], "sources") == 0) {
+		trace_builder_init_with(&builder, STDOUT_FILENO, argv[at + 1]);
+		at += GROUP_WORDS;
+	} else {
+		trace_builder_init_on(&builder, STDOUT_FILENO);
+	}
 	for (; at + GROUP_WORDS <= argc && strcmp(argv[at], "name") == 0; at += GROUP_WORDS)
 		add_named_function(&builder, argv + at);
 	if (getdelim(&script, &capacity, '\0', stdin) > 0)

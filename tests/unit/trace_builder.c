@@ -5,11 +5,8 @@
 #include <sys/mman.h>
 
 #include "base/memory.h"
+#include "kernel_script.h"
 #include "sample_values.h"
-
-enum {
-	FIRST_TID = 100,
-};
 
 void require_ok(struct error *error)
 {
@@ -27,9 +24,9 @@ int memory_file(void)
 	return fd;
 }
 
-void trace_builder_init_on(struct trace_builder *builder, int fd)
+void trace_builder_init_with(struct trace_builder *builder, int fd, const char *sources)
 {
-	static const struct trace_header header = {
+	const struct trace_header header = {
 		.start_monotonic_ns = 5000000000,
 		.start_realtime_ns = 1700000000000000000,
 		.command = "app --flag",
@@ -37,10 +34,15 @@ void trace_builder_init_on(struct trace_builder *builder, int fd)
 		.kernel = "6.1.0",
 		.weft_version = "0.1.0",
 		.clock = "tsc",
-		.sources = "functions",
+		.sources = sources,
 	};
 
 	*builder = (struct trace_builder){ .fd = fd, .writer = trace_writer_create(fd, &header) };
+}
+
+void trace_builder_init_on(struct trace_builder *builder, int fd)
+{
+	trace_builder_init_with(builder, fd, "functions");
 }
 
 void trace_builder_init(struct trace_builder *builder)
@@ -53,6 +55,7 @@ void trace_builder_deinit(struct trace_builder *builder)
 	VECTOR_FOR_EACH(thread, &builder->threads) {
 		call_encoder_destroy((*thread)->encoder);
 		VECTOR_DEINIT(&(*thread)->stack);
+		buffer_deinit(&(*thread)->captures);
 		free(*thread);
 	}
 	VECTOR_FOR_EACH(name, &builder->modules)
@@ -265,7 +268,7 @@ static void run_word(struct trace_builder *builder, char *word)
 		trace_writer_flush(builder->writer);
 	else if ((value = after(word, "stall:")))
 		built_thread_stall(thread, number_in(value));
-	else
+	else if (!run_kernel_word(builder, word))
 		run_note(builder, word);
 }
 
@@ -386,6 +389,8 @@ static void describe_event(FILE *out, const struct trace *trace, const struct ev
 		fprintf(out, "stall:%" PRIu64, event->duration_ns);
 	else if (event->type == EVENT_PROCESS)
 		describe_process(out, event->process);
+	else if (event->type != EVENT_GAP)
+		describe_kernel_event(out, event);
 	else if (event->gap->lost == LOST_UNKNOWN)
 		fputs("gap:?", out);
 	else

@@ -11,6 +11,8 @@
 //   fork:PARENT  exec:PATH  signal:N  exit:STATUS  killed:SIGNAL
 //   thread:TID  thread:PID/TID   go on in that thread; the first is 100/100 unless one is named
 //   |                   flush, which ends every thread's chunk
+//
+// kernel_script.h has the words for system calls, scheduling and custom events.
 #pragma once
 
 #include <stddef.h>
@@ -23,6 +25,10 @@
 #include "trace/stream.h"
 #include "trace/writer.h"
 
+enum {
+	FIRST_TID = 100,
+};
+
 // One thread's encoder and the stack that it looks at.
 struct built_thread {
 	struct call_encoder *encoder;
@@ -30,6 +36,9 @@ struct built_thread {
 	uint32_t number;
 	int32_t tid;
 	uint64_t time_ns;
+	struct syscall syscall; // that began last, at `syscall_ns`
+	uint64_t syscall_ns;
+	struct buffer captures;
 };
 
 struct trace_builder {
@@ -41,9 +50,10 @@ struct trace_builder {
 	VECTOR(char *) modules, functions;
 };
 
-// `trace_builder_init` writes to a file in memory; the other takes over `fd`.
+// `trace_builder_init` writes to a file in memory; the others take over `fd`.
 void trace_builder_init(struct trace_builder *builder);
 void trace_builder_init_on(struct trace_builder *builder, int fd);
+void trace_builder_init_with(struct trace_builder *builder, int fd, const char *sources);
 void trace_builder_deinit(struct trace_builder *builder);
 
 void trace_builder_run(struct trace_builder *builder, const char *script);

@@ -38,12 +38,42 @@ static struct error *check_values(const struct trace *trace, const struct event 
 	return NULL;
 }
 
+static bool captures_are_sound(struct captures rest)
+{
+	for (struct capture capture; captures_next(&rest, &capture);)
+		if (capture.state > CAPTURE_UNREADABLE)
+			return false;
+	return rest.size == 0;
+}
+
+static struct error *check_kernel_event(const struct trace *trace, const struct event *event)
+{
+	REQUIRE(!event->has_values);
+	if (event->type == EVENT_SYSCALL) {
+		REQUIRE(event->syscall->abi < SYSCALL_ABIS &&
+			event->duration_ns <= event->whole_ns);
+		REQUIRE(event->time_ns + event->duration_ns <= trace->duration_ns);
+		REQUIRE(captures_are_sound(event->syscall->captures));
+	} else if (event->type == EVENT_CUSTOM) {
+		REQUIRE(event->custom->name && captures_are_sound(event->custom->fields));
+	} else {
+		const struct sched_change *change = event->sched;
+
+		REQUIRE(change->state < SCHED_STATES && change->waker_kind < WAKER_KINDS);
+		REQUIRE(change->waker_kind != WAKER_THREAD || change->waker_name ||
+			change->waker_thread < trace->threads.count);
+	}
+	return NULL;
+}
+
 static struct error *check_event(const struct trace *trace, struct open_calls *open,
 				 const struct event *event)
 {
 	if (event->type == EVENT_EXIT)
 		TRY(check_exit(open, event));
-	REQUIRE(event->depth == open->count && event->type <= EVENT_PROCESS);
+	REQUIRE(event->depth == open->count && event->type <= EVENT_CUSTOM);
+	if (event->type >= EVENT_SYSCALL)
+		return check_kernel_event(trace, event);
 	if (event->type == EVENT_ENTER) {
 		REQUIRE(event->function < trace->functions.count);
 		VECTOR_PUSH(open, *event);
@@ -57,6 +87,9 @@ static void count_event(struct trace_totals *seen, const struct event *event)
 {
 	seen->events++;
 	seen->calls += event->type == EVENT_ENTER && !event->resumed;
+	seen->syscalls += event->type == EVENT_SYSCALL;
+	seen->sched_changes += event->type == EVENT_SCHED;
+	seen->custom_events += event->type == EVENT_CUSTOM;
 	if (event->type == EVENT_STALL) {
 		seen->stalls++;
 		seen->stalled_ns += event->duration_ns;

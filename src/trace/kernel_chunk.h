@@ -1,0 +1,37 @@
+// A chunk of system calls, changes of state or custom events, unpacked and checked whole. A bad one
+// delivers none of its events, so the size of its gap is exact.
+#pragma once
+
+#include "trace/argument_history.h"
+#include "trace/storage.h"
+
+// The columns advance as they are decoded.
+struct kernel_columns {
+	struct cursor times, fields, captures;
+	struct argument_history history;
+	uint64_t time_ns; // of the last event, or the end of the last system call
+	uint32_t left;    // events
+};
+
+struct kernel_chunk {
+	struct trace *trace;
+	const struct chunk_header *header;
+	struct kernel_columns columns;
+	struct capture_totals captures;
+	size_t size; // of the allocation
+	// What the last event points to.
+	union {
+		struct syscall syscall;
+		struct sched_change sched;
+		struct custom_event custom;
+	};
+	uint8_t bytes[];
+};
+
+// Returns NULL, with the chunk condemned, if it is bad.
+struct kernel_chunk *kernel_chunk_load(struct trace *trace, struct chunk *chunk);
+void kernel_chunk_destroy(struct kernel_chunk *loaded);
+
+// These two need an event to be left.
+struct event kernel_chunk_next(struct kernel_chunk *loaded);
+uint64_t kernel_chunk_next_time(const struct kernel_chunk *loaded);
