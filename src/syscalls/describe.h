@@ -42,3 +42,6 @@ void custom_event_visit_fields(const struct custom_event *custom, argument_visit
 
 // Such as "ENOENT" or "ERESTARTSYS", or NULL.
 const char *error_number_name(int number);
+
+// `SIGTERM`, `SIGRT_2` for 34, or the number if it is no signal's.
+void signal_put_name(struct buffer *out, int number);

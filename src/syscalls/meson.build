@@ -1,1 +1,13 @@
-sources += files()
+sources += files(
+  'argument.c',
+  'capturing.c',
+  'choice.c',
+  'describe.c',
+  'error_number.c',
+  'fields.c',
+  'pointee.c',
+  'put.c',
+  'scalar.c',
+  'socket_address.c',
+  'table.c',
+)
