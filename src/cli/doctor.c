@@ -65,7 +65,7 @@ static bool check_functions(struct findings *findings)
 	};
 	CLEANUP(recording_result_deinit) struct recording_result result = { 0 };
 	struct error *error = record_program(&options, &result);
-	const char *fault = error ? error->message : result.functions.first_gap;
+	const char *fault = error ? error->message : result.gaps.first_reason;
 
 	if (!fault && result.status)
 		fault = "`true` failed while it was traced";

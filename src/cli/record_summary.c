@@ -16,15 +16,28 @@ static void print_coverage(const struct function_totals *totals)
 		       format_count(functions[TRACING_SKIPPED]).text);
 }
 
-static void print_gaps(const struct function_totals *totals)
+static void print_gaps(const struct gap_totals *totals)
 {
 	struct counted gaps = count_of(totals->gaps, "gap", "gaps");
 
 	if (totals->lost)
 		notice("the trace has %s, and lost %s: %s", gaps.text,
-		       count_of(totals->lost, "event", "events").text, totals->first_gap);
+		       count_of(totals->lost, "event", "events").text, totals->first_reason);
 	else if (totals->gaps)
-		notice("the trace has %s: %s", gaps.text, totals->first_gap);
+		notice("the trace has %s: %s", gaps.text, totals->first_reason);
+}
+
+static void print_written(const struct recording_result *result, const char *output)
+{
+	bool has_calls = result->sources & SOURCE_FUNCTIONS;
+	bool has_syscalls = result->sources & SOURCE_SYSCALLS;
+
+	notice("wrote %s%s%s%s to %s (%s)",
+	       has_calls ? count_of(result->functions.calls, "call", "calls").text : "",
+	       has_calls && has_syscalls ? " and " : "",
+	       has_syscalls ? count_of(result->syscalls, "system call", "system calls").text : "",
+	       has_calls || has_syscalls ? "" : "the scheduling", output,
+	       format_size(result->file_size).text);
 }
 
 void print_record_summary(const struct recording_result *result, const char *output,
@@ -36,10 +49,9 @@ void print_record_summary(const struct recording_result *result, const char *out
 		       patterns[*index]);
 	VECTOR_FOR_EACH(text, &result->functions.value_notices)
 		notice("%s", *text);
-	print_coverage(&result->functions);
-	print_gaps(&result->functions);
-	if (isatty(STDERR_FILENO))
-		notice("wrote %s to %s (%s)",
-		       count_of(result->functions.calls, "call", "calls").text, output,
-		       format_size(result->file_size).text);
+	if (result->sources & SOURCE_FUNCTIONS)
+		print_coverage(&result->functions);
+	print_gaps(&result->gaps);
+	if (output && isatty(STDERR_FILENO))
+		print_written(result, output);
 }

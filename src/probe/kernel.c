@@ -4,6 +4,8 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#include "probe/own_calls.h"
+
 enum {
 	PAUSE_NS = 20 * 1000 * 1000,
 	FORBID_POLL_NS = 1000 * 1000,
@@ -19,10 +21,10 @@ static long system_call(long number, long a, long b, long c, long d, long e)
 	register long r8 __asm__("r8") = e;
 	register long r9 __asm__("r9") = 0;
 
-	__asm__ volatile("syscall"
+	__asm__ volatile("lea 1f(%%rip), %%r12; xor %[key], %%r12; syscall; 1:"
 			 : "+a"(number)
-			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-			 : "rcx", "r11", "memory");
+			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9), [key] "r"(OWN_CALL_KEY)
+			 : "rcx", "r11", "r12", "memory");
 	return number;
 }
 

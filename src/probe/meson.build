@@ -14,7 +14,7 @@ probe_elf = custom_target(
                'syscall_hooks.c'),
   output: 'probe.elf',
   depend_files: files(
-    'capture.h', 'recipe.h',
+    'capture.h', 'own_calls.h', 'recipe.h',
     'emit.h', 'home.h', 'identity.h', 'inside.h', 'kernel.h', 'offsets.h', 'pool.h', 'probe.ld',
     'records.h', 'ring.h', 'sequence.h', 'stub_abi.h', 'syscall_hooks.h',
   ),

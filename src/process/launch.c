@@ -144,6 +144,14 @@ void launch_proceed(struct launch *launch)
 	send(launch->channel, "", 1, MSG_NOSIGNAL);
 }
 
+// The exec closes the child's end.
+bool launch_has_executed(const struct launch *launch)
+{
+	char failure;
+
+	return recv(launch->channel, &failure, sizeof(failure), MSG_DONTWAIT | MSG_PEEK) == 0;
+}
+
 struct error *launch_failure(struct launch *launch)
 {
 	if (!child_failed(launch, MSG_DONTWAIT))

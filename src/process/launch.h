@@ -25,6 +25,8 @@ struct error *launch_init(struct launch *launch, char *const *command, const cha
 // Lets the child go on to its exec.
 void launch_proceed(struct launch *launch);
 
+bool launch_has_executed(const struct launch *launch);
+
 // Once the child has ended: why it could not execute the command, or NULL if it did.
 struct error *launch_failure(struct launch *launch);
 

@@ -167,7 +167,24 @@ bool task_descends_from_us(pid_t tid)
 	return false;
 }
 
-static void list_threads(pid_t pid, pid_list *tids)
+bool task_system_call(pid_t tid, struct task_call *call)
+{
+	CLEANUP(buffer_deinit) struct buffer text = { 0 };
+	uint64_t number;
+
+	proc_read(tid, "syscall", &text);
+	const char *next = (const char *)text.bytes;
+
+	if (!next_number(&next, 10, &number) || number > INT32_MAX)
+		return false;
+	call->number = (uint32_t)number;
+	for (size_t i = 0; i < ARRAY_LENGTH(call->arguments); i++)
+		if (!next_number(&next, 16, &call->arguments[i]))
+			return false;
+	return true;
+}
+
+void list_threads(pid_t pid, pid_list *tids)
 {
 	struct proc_path path = proc_path(pid, "task");
 	DIR *folder = opendir(path.text);

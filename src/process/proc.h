@@ -48,6 +48,17 @@ char task_state(pid_t tid);
 
 bool task_descends_from_us(pid_t tid);
 
+struct task_call {
+	uint32_t number;
+	uint64_t arguments[6];
+};
+
+// False unless the task is asleep in a system call.
+bool task_system_call(pid_t tid, struct task_call *call);
+
+// Appends the ids of a process's threads.
+void list_threads(pid_t pid, pid_list *tids);
+
 // Every thread of every process that descends from this one.
 void list_descendant_tasks(pid_list *tids);
 

@@ -4,10 +4,12 @@
 #include <string.h>
 #include <sys/ptrace.h>
 
+#include "probe/own_calls.h"
 #include "process/tracee.h"
 
 enum {
 	USER_CODE_SEGMENT_64 = 0x33,
+	SYSCALL_SIZE = 2,
 	ERRNO_MAX = 4095
 };
 
@@ -53,6 +55,7 @@ struct error *remote_call(struct remote_calls *calls, const char *name, long num
 	pid_t tid = calls->memory->tid;
 
 	registers.rip = calls->code;
+	registers.r12 = (calls->code + SYSCALL_SIZE) ^ OWN_CALL_KEY;
 	registers.rax = (uint64_t)number;
 	registers.rdi = arguments[0];
 	registers.rsi = arguments[1];

@@ -24,15 +24,29 @@ static void put_shell_word(struct buffer *line, const char *word)
 	buffer_put_u8(line, '\'');
 }
 
-struct trace_writer *start_trace(int fd, const struct trace_clock *clock, char *const *command)
+static void put_command(struct buffer *line, const struct recording_options *options)
+{
+	CLEANUP(buffer_deinit) struct buffer words = { 0 };
+
+	for (char *const *word = options->command; word && *word; word++)
+		buffer_put_string(&words, *word);
+	if (options->attach_pid)
+		proc_read(options->attach_pid, "cmdline", &words);
+	for (size_t at = 0; at < words.size; at += strlen((const char *)words.bytes + at) + 1) {
+		if (at)
+			buffer_put_u8(line, ' ');
+		put_shell_word(line, (const char *)words.bytes + at);
+	}
+	buffer_put_string(line, line->size || !options->all_processes ? "" : "[every process]");
+}
+
+struct trace_writer *start_trace(int fd, const struct trace_clock *clock,
+				 const struct recording_options *options, const char *sources)
 {
 	CLEANUP(buffer_deinit) struct buffer line = { 0 };
 	struct utsname system;
 
-	for (; *command; command++) {
-		put_shell_word(&line, *command);
-		buffer_put_u8(&line, command[1] ? ' ' : '\0');
-	}
+	put_command(&line, options);
 	uname(&system);
 
 	const struct trace_header header = {
@@ -43,7 +57,7 @@ struct trace_writer *start_trace(int fd, const struct trace_clock *clock, char *
 		.kernel = system.release,
 		.weft_version = WEFT_VERSION,
 		.clock = clock->tsc ? "tsc" : "clock_gettime",
-		.sources = "functions",
+		.sources = sources,
 	};
 
 	return trace_writer_create(fd, &header);

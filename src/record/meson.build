@@ -4,4 +4,5 @@ sources += files(
   'job_control.c',
   'recording.c',
   'signals.c',
+  'source_set.c',
 )

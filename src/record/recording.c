@@ -14,6 +14,7 @@
 #include "record/header.h"
 #include "record/job_control.h"
 #include "record/signals.h"
+#include "record/source_set.h"
 
 // The most that a trace lacks if weft is killed.
 #define FLUSH_INTERVAL_NS (250 * NS_PER_MS)
@@ -30,7 +31,7 @@ struct recording {
 	struct private_file file;
 	struct trace_clock clock;
 	struct trace_writer *writer;
-	struct function_source *functions;
+	struct source_set sources;
 
 	struct error *write_error;
 	struct stop_request stop;
@@ -41,7 +42,7 @@ struct recording {
 
 static void recording_deinit(struct recording *recording)
 {
-	function_source_cleanup(&recording->functions);
+	source_set_deinit(&recording->sources);
 	if (recording->writer)
 		trace_writer_destroy(recording->writer);
 	private_file_deinit(&recording->file);
@@ -73,42 +74,72 @@ static struct error *check_output(const char *output, const char *program)
 	return NULL;
 }
 
-static struct error *start(struct recording *recording)
+static struct error *start_writer(struct recording *recording)
 {
 	const struct recording_options *options = recording->options;
 
-	TRY(launch_init(&recording->launch, options->command, options->user));
-	signals_catch();
-	descriptors_prepare();
-	TRY(check_program(recording->launch.path));
-	TRY(check_output(options->output, recording->launch.path));
-	TRY(private_file_init(&recording->file, options->output));
-	if (!options->keep_descriptors)
-		descriptors_release_inherited();
 	trace_clock_init(&recording->clock, options->clock);
-	if (!recording->clock.tsc && options->clock == CLOCK_KIND_AUTO)
+	if (!recording->clock.tsc && options->clock == CLOCK_KIND_AUTO &&
+	    options->sources & SOURCE_FUNCTIONS)
 		notice("this machine's TSC is not stable, so calls are timed with the slower "
 		       "clock_gettime");
-	recording->writer = start_trace(recording->file.fd, &recording->clock, options->command);
+	recording->writer = options->listener
+				    ? trace_writer_create_live(options->listener)
+				    : start_trace(recording->file.fd, &recording->clock, options,
+						  source_names(recording->sources.running).text);
+	recording->sources.ledger.writer = recording->writer;
+	recording->sources.ledger.clock = &recording->clock;
+	if (recording->sources.switches)
+		trace_writer_add_remark(recording->writer,
+					"wake-ups were not recorded, so a thread that was woken counts "
+					"as blocked until it runs");
 	trace_writer_flush(recording->writer);
 	if (trace_writer_failed(recording->writer))
 		return error_context(trace_writer_finish(recording->writer, 0), "%s",
 				     options->output);
-	recording->functions =
-		function_source_create(&options->functions, recording->writer, &recording->clock);
-	TRY(function_source_follow(recording->functions, recording->launch.pid,
-				   recording->launch.path));
-	launch_proceed(&recording->launch);
 	return NULL;
+}
+
+// The child is forked first, so that it inherits nothing of weft's.
+static struct error *start(struct recording *recording)
+{
+	const struct recording_options *options = recording->options;
+	struct launch *launch = &recording->launch;
+
+	if (options->command)
+		TRY(launch_init(launch, options->command, options->user));
+	signals_catch();
+	descriptors_prepare();
+	if (options->sources & SOURCE_FUNCTIONS)
+		TRY(check_program(launch->path));
+	if (!options->listener && options->command)
+		TRY(check_output(options->output, launch->path));
+	if (!options->listener)
+		TRY(private_file_init(&recording->file, options->output));
+	if (!options->keep_descriptors)
+		descriptors_release_inherited();
+	TRY(source_set_prepare(&recording->sources, options, launch->pid));
+	TRY(start_writer(recording));
+	TRY(source_set_begin(&recording->sources, options, launch->pid, launch->path));
+	if (options->command)
+		launch_proceed(launch);
+	return NULL;
+}
+
+static bool has_started(const struct recording *recording)
+{
+	if (recording->sources.functions)
+		return function_source_started(recording->sources.functions);
+	return !recording->options->command || launch_has_executed(&recording->launch);
 }
 
 // An old trace is set aside only once there is a new one to take its place.
 static struct error *publish(struct recording *recording)
 {
-	if (recording->published || !function_source_started(recording->functions))
+	if (recording->published || !has_started(recording))
 		return NULL;
 	recording->published = true;
-	return private_file_publish(&recording->file, true);
+	return recording->options->listener ? NULL : private_file_publish(&recording->file, true);
 }
 
 static struct error *reap_children(struct recording *recording)
@@ -117,8 +148,9 @@ static struct error *reap_children(struct recording *recording)
 	pid_t pid;
 
 	while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+		struct function_source *functions = recording->sources.functions;
 		struct error *error =
-			function_source_child_changed(recording->functions, pid, status);
+			functions ? function_source_child_changed(functions, pid, status) : NULL;
 
 		if (error) {
 			kill(pid, SIGKILL);
@@ -139,7 +171,9 @@ static void finish(struct recording *recording)
 	if (recording->finished)
 		return;
 	recording->finished = true;
-	function_source_stop(recording->functions);
+	source_set_stop(&recording->sources);
+	if (recording->options->listener)
+		return;
 	recording->write_error =
 		error_context(trace_writer_finish(recording->writer, recording->clock.now.ns), "%s",
 			      recording->options->output);
@@ -165,8 +199,9 @@ static void tend_file(struct recording *recording)
 	if (trace_writer_failed(recording->writer)) {
 		stop_early(recording, "the trace cannot be written");
 	} else if (most && trace_writer_size(recording->writer) >= most) {
-		function_source_add_gap(recording->functions,
-					"all later calls are missing, by --max-size");
+		source_set_stop(&recording->sources);
+		ledger_add_gap(&recording->sources.ledger, 0, recording->clock.now.ns, LOST_UNKNOWN,
+			       "all later calls are missing, by --max-size");
 		stop_early(recording, "the trace reached --max-size");
 	}
 }
@@ -199,10 +234,34 @@ static bool obey_stop_request(struct recording *recording)
 	return !stays;
 }
 
+static bool is_out_of_time(const struct recording *recording)
+{
+	uint64_t duration_ns = recording->options->duration_ns;
+
+	return duration_ns && recording->clock.now.ns >= duration_ns;
+}
+
+// For -p, and for -a without a command.
+static struct error *watch(struct recording *recording)
+{
+	recording->status = 0;
+	TRY(publish(recording));
+	for (;;) {
+		source_set_poll(&recording->sources, signals_doorbell());
+		tend_file(recording);
+		if (recording->finished || signals_take_stop_request().signal ||
+		    is_out_of_time(recording) ||
+		    (recording->options->attach_pid &&
+		     !kernel_source_has_tasks(recording->sources.kernel)))
+			return NULL;
+		source_set_sleep(&recording->sources);
+	}
+}
+
 static struct error *run(struct recording *recording)
 {
 	while (!obey_stop_request(recording)) {
-		function_source_poll(recording->functions, signals_doorbell());
+		source_set_poll(&recording->sources, signals_doorbell());
 		// Before its sender is reaped.
 		note_stop_request(recording);
 		if (signals_take_child_news())
@@ -212,7 +271,13 @@ static struct error *run(struct recording *recording)
 			break;
 		if (!recording->finished)
 			tend_file(recording);
-		function_source_sleep(recording->functions);
+		if (is_out_of_time(recording) && recording->published) {
+			if (!recording->finished)
+				stop_early(recording, "its time was up, and weft has left it running");
+			recording->status = recording->status < 0 ? 0 : recording->status;
+			break;
+		}
+		source_set_sleep(&recording->sources);
 	}
 	return NULL;
 }
@@ -223,15 +288,16 @@ struct error *record_program(const struct recording_options *options,
 	CLEANUP(recording_deinit)
 	struct recording recording = {
 		.options = options,
+		.launch.channel = -1,
 		.file.fd = -1,
 		.status = -1,
 		.children_left = true,
 	};
 
 	TRY(start(&recording));
-	TRY(run(&recording));
+	TRY(options->command ? run(&recording) : watch(&recording));
 
-	struct error *failure = launch_failure(&recording.launch);
+	struct error *failure = options->command ? launch_failure(&recording.launch) : NULL;
 
 	if (failure) {
 		result->status = recording.status;
@@ -244,12 +310,18 @@ struct error *record_program(const struct recording_options *options,
 		.status = recording.status,
 		.recorded = recording.published,
 		.file_size = trace_writer_size(recording.writer),
-		.functions = function_source_take_totals(recording.functions),
+		.sources = recording.sources.running,
+		.syscalls = recording.sources.syscalls,
+		.gaps = recording.sources.ledger.gaps,
 	};
+	recording.sources.ledger.gaps.first_reason = NULL;
+	if (recording.sources.functions)
+		result->functions = function_source_take_totals(recording.sources.functions);
 	return NULL;
 }
 
 void recording_result_deinit(struct recording_result *result)
 {
+	free(result->gaps.first_reason);
 	function_totals_deinit(&result->functions);
 }

@@ -1,4 +1,5 @@
-// Runs a command, and drains its sources into a trace file until its last process has ended.
+// Runs a command or attaches, and drains the sources into a file or a listener until the last
+// process has ended.
 #pragma once
 
 #include "sources/functions/source.h"
@@ -21,6 +22,8 @@ struct recording_options {
 	const char *user;                // or NULL
 	uint64_t max_size;               // or 0
 	bool keep_descriptors;           // the caller goes on to use stdin or stdout
+	uint64_t duration_ns; // or 0
+	VECTOR(const char *) bpf_objects;
 	enum clock_kind clock;
 	struct function_options functions;
 	struct syscall_choice syscalls;
@@ -32,6 +35,9 @@ struct recording_result {
 	int status;
 	bool recorded; // false if the command ended before its exec
 	uint64_t file_size;
+	unsigned sources; // those that ran
+	uint64_t syscalls;
+	struct gap_totals gaps;
 	struct function_totals functions;
 };
 

@@ -77,6 +77,18 @@ static struct clock_pair read_pair(struct trace_clock *clock)
 	return best;
 }
 
+static uint64_t time_namespace_offset(void)
+{
+	AUTO_FCLOSE FILE *file = fopen("/proc/self/timens_offsets", "re");
+	char line[80], *rest;
+
+	if (!file || !fgets(line, sizeof(line), file))
+		return 0;
+	uint64_t seconds = (uint64_t)strtoll(line + strlen("monotonic"), &rest, 10);
+
+	return seconds * NS_PER_S + strtoull(rest, NULL, 10);
+}
+
 void trace_clock_init(struct trace_clock *clock, enum clock_kind kind)
 {
 	struct timespec wall;
@@ -88,6 +100,7 @@ void trace_clock_init(struct trace_clock *clock, enum clock_kind kind)
 		.tsc = kind == CLOCK_KIND_AUTO ? tsc_is_stable() : kind == CLOCK_KIND_TSC,
 		.scale = UINT64_C(1) << CLOCK_SCALE_SHIFT,
 	};
+	clock->start_kernel_ns = clock->start_monotonic_ns - time_namespace_offset();
 	clock->now = clock->recent = clock->older = read_pair(clock);
 }
 

@@ -25,6 +25,7 @@ struct clock_pair {
 struct trace_clock {
 	bool tsc;
 	uint64_t start_monotonic_ns, start_realtime_ns;
+	uint64_t start_kernel_ns; // the first as the kernel has it, outside any time namespace
 	struct clock_pair now, recent, older;
 	uint64_t scale;     // nanoseconds a tick, in fixed point
 	uint64_t best_span; // the fewest ticks that reading a pair has taken

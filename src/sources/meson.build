@@ -1,8 +1,8 @@
 sources += files(
   'clock.c',
+  'doorbells.c',
   'functions/call_tracker.c',
   'functions/code_writer.c',
-  'functions/doorbells.c',
   'functions/fast_loop.c',
   'functions/follow.c',
   'functions/inject.c',
@@ -16,4 +16,37 @@ sources += files(
   'functions/source.c',
   'functions/stack_layout.c',
   'functions/threads.c',
+  'kernel/capture_import.c',
+  'kernel/programs.c',
+  'kernel/source.c',
+  'kernel/tasks.c',
+  'ledger.c',
+  'switches/perf_ring.c',
+  'switches/source.c',
+)
+
+libraries += dependency('libbpf', version: '>=1.1')
+
+# The kernel's headers for this CPU are in a folder that clang does not search for the BPF target.
+multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+bpf_command = [
+  find_program('clang'), '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-Werror',
+  '-idirafter', '/usr/include' / multiarch, '-I' + meson.project_source_root() / 'src',
+  '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+]
+
+kernel_object = custom_target(
+  'kernel.bpf.o',
+  input: 'kernel/bpf/main.bpf.c',
+  output: 'kernel.bpf.o',
+  depfile: 'kernel.bpf.d',
+  command: bpf_command,
+)
+
+sources += custom_target(
+  'kernel_object.o',
+  input: 'kernel/object.S',
+  output: 'kernel_object.o',
+  depends: kernel_object,
+  command: [cc.cmd_array(), '-DOBJECT_FILE="@0@"'.format(kernel_object.full_path()), '-c', '@INPUT@', '-o', '@OUTPUT@'],
 )

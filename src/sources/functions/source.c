@@ -22,16 +22,16 @@ enum {
 };
 
 struct function_source *function_source_create(const struct function_options *options,
-					       struct trace_writer *writer,
-					       struct trace_clock *clock)
+struct ledger *ledger)
 {
 	struct function_source *source = NEW(struct function_source);
 
-	source->writer = writer;
-	source->clock = clock;
+	source->ledger = ledger;
+	source->writer = ledger->writer;
+	source->clock = ledger->clock;
 	source->injection_options =
-		(struct injection_options){ clock->tsc, options->wait_when_full };
-	source->modules = (struct modules){ writer, &options->choice };
+		(struct injection_options){ ledger->clock->tsc, options->wait_when_full };
+	source->modules = (struct modules){ ledger->writer, &options->choice };
 	return source;
 }
 
@@ -142,12 +142,10 @@ static void end_sweep(struct function_source *source, bool wanted)
 	source->next_sweep_ns = source->clock->now.ns + SWEEP_INTERVAL_NS;
 }
 
-void function_source_poll(struct function_source *source, const uint32_t *wake)
+void function_source_poll(struct function_source *source, doorbell_list *doorbells)
 {
-	source->doorbells.count = 0;
-	doorbells_watch(&source->doorbells, wake);
 	VECTOR_FOR_EACH(image, &source->images)
-		doorbells_watch(&source->doorbells, &image_pool(*image)->control.doorbell);
+		doorbells_watch(doorbells, &image_pool(*image)->control.doorbell);
 
 	bool wanted = any_wants_rings(source);
 	bool sweep = wanted || source->clock->now.ns >= source->next_sweep_ns;
@@ -166,18 +164,19 @@ static void set_asleep(const struct function_source *source, uint32_t asleep)
 		SHARED_STORE(image_pool(*image)->control.asleep, asleep);
 }
 
-void function_source_sleep(struct function_source *source)
+void function_source_sleep(struct function_source *source, const doorbell_list *doorbells,
+ uint64_t most_ns)
 {
-	if (source->behind || source->doorbells.count != source->images.count + 1)
+	if (source->behind || doorbells->count != source->images.count + 1)
 		return;
 	// A quiet probe cannot wake us.
 	if (source->clock->now.ns < source->busy_ns + POLL_AFTER_BUSY_NS ||
 	    any_pool_in_mode(source, POOL_QUIET | POOL_COARSE)) {
-		doorbells_sleep(&source->doorbells, POLL_INTERVAL_NS);
+		doorbells_sleep(doorbells, POLL_INTERVAL_NS);
 		return;
 	}
 	set_asleep(source, 1);
-	doorbells_sleep(&source->doorbells, SWEEP_INTERVAL_NS);
+	doorbells_sleep(doorbells, most_ns < SWEEP_INTERVAL_NS ? most_ns : SWEEP_INTERVAL_NS);
 	set_asleep(source, 0);
 }
 
@@ -238,14 +237,6 @@ bool function_source_started(const struct function_source *source)
 	return source->started;
 }
 
-void function_source_add_gap(struct function_source *source, const char *reason)
-{
-	uint32_t thread = source->threads.count ? source->threads.items[0]->trace_thread : 0;
-
-	read_round(source);
-	add_gap(source, thread, source->clock->now.ns, LOST_UNKNOWN, reason);
-}
-
 void function_source_stop(struct function_source *source)
 {
 	if (source->stopped)
@@ -301,7 +292,6 @@ struct function_totals function_source_take_totals(struct function_source *sourc
 
 void function_totals_deinit(struct function_totals *totals)
 {
-	free(totals->first_gap);
 	VECTOR_DEINIT(&totals->unmatched);
 	VECTOR_FOR_EACH(text, &totals->value_notices)
 		free(*text);
@@ -315,7 +305,6 @@ void function_source_destroy(struct function_source *source)
 	VECTOR_DEINIT(&source->images);
 	VECTOR_DEINIT(&source->threads);
 	VECTOR_DEINIT(&source->backlog);
-	VECTOR_DEINIT(&source->doorbells);
 	map_deinit(&source->threads_by_tid);
 	map_deinit(&source->processes_by_pid);
 	map_deinit(&source->seized);

@@ -4,8 +4,8 @@
 #include <sys/types.h>
 
 #include "patch/plan.h"
-#include "sources/clock.h"
-#include "trace/writer.h"
+#include "sources/doorbells.h"
+#include "sources/ledger.h"
 
 struct function_options {
 	struct function_choice choice;
@@ -13,9 +13,8 @@ struct function_options {
 };
 
 struct function_totals {
-	uint64_t calls, lost, gaps;
+	uint64_t calls;
 	uint64_t functions[TRACING_KINDS];
-	char *first_gap;              // its reason, or NULL
 	VECTOR(size_t) unmatched;     // which of the choice's `included` matched no function
 	VECTOR(char *) value_notices; // what --args could not do
 };
@@ -25,8 +24,7 @@ void function_totals_deinit(struct function_totals *totals);
 struct function_source;
 
 struct function_source *function_source_create(const struct function_options *options,
-					       struct trace_writer *writer,
-					       struct trace_clock *clock);
+					       struct ledger *ledger);
 void function_source_destroy(struct function_source *source);
 DEFINE_AUTO_DESTROY(function_source)
 
@@ -40,18 +38,16 @@ struct error *function_source_child_changed(struct function_source *source, pid_
 // Whether the first program has been executed.
 bool function_source_started(const struct function_source *source);
 
-// Reads what the programs have written, and answers their requests. A change to `*wake` from now
-// on cuts short the next `function_source_sleep`.
-void function_source_poll(struct function_source *source, const uint32_t *wake);
+// Reads what the programs have written, and answers their requests. It adds their doorbells to the
+// caller's one.
+void function_source_poll(struct function_source *source, doorbell_list *doorbells);
 
 // Returns when it is time to poll again.
-void function_source_sleep(struct function_source *source);
+void function_source_sleep(struct function_source *source, const doorbell_list *doorbells,
+ uint64_t most_ns);
 
 // Reads the last events and ends the calls still open. Programs that still run stop recording.
 void function_source_stop(struct function_source *source);
-
-// Records that the programs run on, unseen, from now.
-void function_source_add_gap(struct function_source *source, const char *reason);
 
 // Once the source has stopped.
 struct function_totals function_source_take_totals(struct function_source *source);

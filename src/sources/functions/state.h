@@ -3,7 +3,6 @@
 
 #include "base/map.h"
 #include "sources/clock.h"
-#include "sources/functions/doorbells.h"
 #include "sources/functions/inject.h"
 #include "sources/functions/source.h"
 
@@ -47,7 +46,6 @@ struct traced_thread {
 	struct traced_process *process;
 	pid_t tid;
 	uint32_t trace_thread;
-	char name[TASK_NAME_SIZE];
 	struct call_tracker tracker;
 	VECTOR(struct ring *) rings;
 	uint64_t born_ns, alive_ns, next_check_ns;
@@ -61,6 +59,7 @@ enum seizure {
 };
 
 struct function_source {
+	struct ledger *ledger;
 	struct trace_writer *writer;
 	struct trace_clock *clock;
 	struct injection_options injection_options;
@@ -72,7 +71,6 @@ struct function_source {
 	struct map seized;             // by thread id: enum seizure
 	VECTOR(struct ring *) backlog; // the rings with something to read in this round
 
-	doorbell_list doorbells;
 	uint64_t next_sweep_ns, busy_ns;
 	bool behind; // a ring was filling fast
 	bool started, stopped, remarked_coarse;

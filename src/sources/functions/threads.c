@@ -13,17 +13,6 @@ enum {
 	CHECKS_PER_LIFE = 16
 };
 
-void add_gap(struct function_source *source, uint32_t trace_thread, uint64_t time_ns, uint64_t lost,
-	     const char *reason)
-{
-	trace_writer_add_gap(source->writer, trace_thread, time_ns, &(struct gap){ lost, reason });
-	source->totals.gaps++;
-	if (lost != LOST_UNKNOWN)
-		source->totals.lost += lost;
-	if (!source->totals.first_gap)
-		source->totals.first_gap = xstrdup(reason);
-}
-
 static void *find_pointer(const struct map *map, pid_t id)
 {
 	const uint64_t *value = map_find(map, (uint64_t)id);
@@ -49,14 +38,16 @@ static struct traced_process *process_get(struct function_source *source, pid_t 
 }
 
 // A thread that has already gone had its creator's name.
-static void name_new_thread(const struct function_source *source, struct traced_thread *thread,
-			    pid_t parent_pid)
+static uint32_t claim_thread(const struct function_source *source, pid_t pid, pid_t tid,
+			     pid_t parent_pid)
 {
 	const struct traced_thread *creator =
-		thread_find(source, thread->process->pid) ?: thread_find(source, parent_pid);
+		thread_find(source, pid) ?: thread_find(source, parent_pid);
+	char name[TASK_NAME_SIZE] = "";
 
-	if (!task_name(thread->tid, thread->name) && creator)
-		memcpy(thread->name, creator->name, sizeof(thread->name));
+	if (!task_name(tid, name) && creator)
+		memcpy(name, source->ledger->threads.items[creator->trace_thread].name, sizeof(name));
+	return ledger_claim_thread(source->ledger, CLAIMANT_FUNCTIONS, pid, tid, name);
 }
 
 struct traced_thread *thread_get(struct function_source *source, pid_t pid, pid_t tid,
@@ -72,13 +63,11 @@ struct traced_thread *thread_get(struct function_source *source, pid_t pid, pid_
 	thread->process = process_get(source, pid);
 	thread->tid = tid;
 	thread->born_ns = thread->alive_ns = time_ns;
-	name_new_thread(source, thread, parent_pid);
-	thread->trace_thread = trace_writer_add_thread(
-		source->writer, &(struct trace_thread){ pid, tid, thread->name });
+	thread->trace_thread = claim_thread(source, pid, tid, parent_pid);
 	call_tracker_init(&thread->tracker, source->writer, thread->trace_thread,
 			  &source->modules.sites, &thread->process->sides);
 	*map_insert(&source->threads_by_tid, (uint64_t)tid) = (uintptr_t)thread;
-	if (!thread->process->threads++ && parent_pid)
+	if (!thread->process->threads++ && parent_pid && !source->ledger->kernel_follows_tasks)
 		trace_writer_add_process(source->writer, thread->trace_thread, time_ns,
 					 &(struct process_change){ PROCESS_FORK, parent_pid });
 	return thread;
@@ -86,17 +75,15 @@ struct traced_thread *thread_get(struct function_source *source, pid_t pid, pid_
 
 void thread_rename(struct function_source *source, struct traced_thread *thread, const char *name)
 {
-	if (strncmp(thread->name, name, sizeof(thread->name) - 1) == 0)
-		return;
-	snprintf(thread->name, sizeof(thread->name), "%.*s", TASK_NAME_SIZE - 1, name);
-	trace_writer_rename_thread(source->writer, thread->trace_thread, thread->name);
+	if (!source->ledger->kernel_follows_tasks)
+		ledger_rename_thread(source->ledger, thread->trace_thread, name);
 }
 
 void thread_refresh_name(struct function_source *source, struct traced_thread *thread)
 {
 	char name[TASK_NAME_SIZE];
 
-	if (task_name(thread->tid, name))
+	if (!source->ledger->kernel_follows_tasks && task_name(thread->tid, name))
 		thread_rename(source, thread, name);
 }
 
@@ -126,7 +113,8 @@ void process_note_exit(struct function_source *source, struct traced_thread *thr
 	if (thread->process->exit_ns)
 		return;
 	thread->process->exit_ns = time_ns;
-	trace_writer_add_process(source->writer, thread->trace_thread, time_ns, &change);
+	if (!source->ledger->kernel_follows_tasks)
+		trace_writer_add_process(source->writer, thread->trace_thread, time_ns, &change);
 }
 
 void process_set_unfollowed(struct traced_process *process, const char *path, struct error *why,
@@ -152,7 +140,7 @@ void process_confirm_unfollowed(struct function_source *source, struct traced_th
 
 	call_tracker_close_all(&thread->tracker, time_ns);
 	trace_writer_add_process(source->writer, thread->trace_thread, time_ns, &change);
-	add_gap(source, thread->trace_thread, time_ns, LOST_UNKNOWN, reason);
+	ledger_add_gap(source->ledger, thread->trace_thread, time_ns, LOST_UNKNOWN, reason);
 	process->executable_inode = 0;
 	process_set_unfollowed(process, NULL, NULL, 0);
 }

@@ -34,6 +34,3 @@ void process_set_unfollowed(struct traced_process *process, const char *path, st
 
 // Records the exec that was not followed, if there is one.
 void process_confirm_unfollowed(struct function_source *source, struct traced_thread *thread);
-
-void add_gap(struct function_source *source, uint32_t trace_thread, uint64_t time_ns, uint64_t lost,
-	     const char *reason);

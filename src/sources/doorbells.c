@@ -1,4 +1,4 @@
-#include "sources/functions/doorbells.h"
+#include "sources/doorbells.h"
 
 #include <errno.h>
 #include <limits.h>

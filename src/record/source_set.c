@@ -1,0 +1,161 @@
+#include "record/source_set.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+#define LONGEST_SLEEP_NS (20 * NS_PER_MS)
+#define SOURCES_IN_KERNEL (SOURCE_SYSCALLS | SOURCE_SCHED)
+
+struct short_text source_names(unsigned sources)
+{
+	static const char *const names[] = { "functions", "syscalls", "sched" };
+	struct short_text list = { "" };
+
+	for (size_t i = 0, used = 0; i < ARRAY_LENGTH(names); i++)
+		if (sources >> i & 1)
+			used += (size_t)snprintf(list.text + used, sizeof(list.text) - used, "%s%s",
+						 used ? "," : "", names[i]);
+	return list;
+}
+
+static const char *in_words(unsigned sources)
+{
+	if (sources == SOURCES_IN_KERNEL)
+		return "system calls and scheduling";
+	return sources == SOURCE_SYSCALLS ? "system calls" : "scheduling";
+}
+
+static struct error *start_kernel(struct source_set *set, const struct recording_options *options,
+				  pid_t child)
+{
+	const struct kernel_options wanted = {
+		.syscalls = options->sources & SOURCE_SYSCALLS ? &options->syscalls : NULL,
+		.with_sched = options->sources & SOURCE_SCHED,
+		.with_functions = options->sources & SOURCE_FUNCTIONS,
+		.child = child,
+		.attach_pid = options->attach_pid,
+		.all_processes = options->all_processes,
+	};
+
+	TRY(kernel_source_create(&wanted, &set->ledger, &set->kernel));
+	set->running |= options->sources & SOURCES_IN_KERNEL;
+	return NULL;
+}
+
+static bool start_switches(struct source_set *set, pid_t child)
+{
+	struct error *error = switch_source_create(child, &set->ledger, &set->switches);
+
+	error_free(error);
+	if (!set->switches)
+		return false;
+	set->running |= SOURCE_SCHED;
+	return true;
+}
+
+// Takes over `refusal`, which says why BPF cannot be used.
+static struct error *do_without_bpf(struct source_set *set, const struct recording_options *options,
+				    pid_t child, struct error *refusal)
+{
+	unsigned missing = options->sources & SOURCES_IN_KERNEL;
+
+	if (missing & SOURCE_SCHED && child && !options->all_processes && start_switches(set, child))
+		missing &= ~(unsigned)SOURCE_SCHED;
+	if (missing & ~options->optional_sources || missing == options->sources || !child)
+		return error_context(refusal, "cannot record %s", in_words(missing));
+	if (missing)
+		notice("%s are not recorded, as %s%s%s",
+		       missing == SOURCE_SYSCALLS && set->switches ? "system calls and wake-ups"
+		       : missing == SOURCE_SCHED                   ? "context switches"
+								   : in_words(missing),
+		       refusal->message, refusal->remedy ? "; " : "", refusal->remedy ?: "");
+	error_free(refusal);
+	return NULL;
+}
+
+struct error *source_set_prepare(struct source_set *set, const struct recording_options *options,
+ pid_t child)
+{
+	struct error *refusal =
+		options->sources & SOURCES_IN_KERNEL ? start_kernel(set, options, child) : NULL;
+
+	if (refusal)
+		TRY(do_without_bpf(set, options, child, refusal));
+	set->running |= options->sources & SOURCE_FUNCTIONS;
+	return NULL;
+}
+
+struct error *source_set_begin(struct source_set *set, const struct recording_options *options,
+			       pid_t child, const char *path)
+{
+	if (set->kernel)
+		kernel_source_begin(set->kernel);
+	if (!(set->running & SOURCE_FUNCTIONS))
+		return NULL;
+	set->functions = function_source_create(&options->functions, &set->ledger);
+	return function_source_follow(set->functions, child, path);
+}
+
+static uint64_t smaller(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+// The kernel comes first, as it knows a thread before the thread makes its first call.
+void source_set_poll(struct source_set *set, const uint32_t *wake)
+{
+	uint64_t settled_ns = UINT64_MAX;
+
+	set->doorbells.count = 0;
+	doorbells_watch(&set->doorbells, wake);
+	if (set->kernel && !set->stopped)
+		settled_ns = kernel_source_poll(set->kernel);
+	if (set->switches && !set->stopped)
+		settled_ns = switch_source_poll(set->switches);
+	if (set->functions)
+		function_source_poll(set->functions, &set->doorbells);
+	else
+		trace_clock_update(set->ledger.clock);
+	if (!set->stopped)
+		trace_writer_advance(set->ledger.writer, smaller(settled_ns, set->ledger.clock->now.ns));
+}
+
+void source_set_sleep(struct source_set *set)
+{
+	uint64_t most_ns = LONGEST_SLEEP_NS;
+
+	if (set->kernel && !set->stopped)
+		most_ns = kernel_source_patience(set->kernel);
+	if (set->switches && !set->stopped)
+		most_ns = switch_source_patience(set->switches);
+	if (most_ns && set->functions)
+		function_source_sleep(set->functions, &set->doorbells, most_ns);
+	else if (most_ns)
+		doorbells_sleep(&set->doorbells, most_ns);
+}
+
+void source_set_stop(struct source_set *set)
+{
+	if (set->stopped)
+		return;
+	set->stopped = true;
+	if (set->kernel)
+		set->syscalls = kernel_source_stop(set->kernel);
+	if (set->switches)
+		switch_source_stop(set->switches);
+	if (set->functions)
+		function_source_stop(set->functions);
+	else
+		trace_clock_update(set->ledger.clock);
+	trace_writer_advance(set->ledger.writer, UINT64_MAX);
+}
+
+void source_set_deinit(struct source_set *set)
+{
+	function_source_cleanup(&set->functions);
+	kernel_source_cleanup(&set->kernel);
+	switch_source_cleanup(&set->switches);
+	ledger_deinit(&set->ledger);
+	VECTOR_DEINIT(&set->doorbells);
+}

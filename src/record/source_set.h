@@ -1,0 +1,40 @@
+// The sources of one recording: starts those that can run, and drives them as one.
+#pragma once
+
+#include "base/units.h"
+#include "record/recording.h"
+#include "sources/kernel/source.h"
+#include "sources/switches/source.h"
+
+struct source_set {
+	struct ledger ledger;
+	// Each is NULL unless it runs.
+	struct function_source *functions;
+	struct kernel_source *kernel;
+	struct switch_source *switches;
+	unsigned running; // of enum source
+	doorbell_list doorbells;
+	uint64_t syscalls;
+	bool stopped;
+};
+
+// Finds out which can run. `child` has yet to execute its program, or is 0. An optional source that
+// cannot run gets a notice.
+struct error *source_set_prepare(struct source_set *set, const struct recording_options *options,
+			       pid_t child);
+
+// Follows once the ledger has its writer and its clock.
+struct error *source_set_begin(struct source_set *set, const struct recording_options *options,
+			       pid_t child, const char *path);
+void source_set_deinit(struct source_set *set);
+
+// Such as "functions,sched".
+struct short_text source_names(unsigned sources);
+
+// Takes what the sources have. A change to `*wake` from now on cuts short the next sleep.
+void source_set_poll(struct source_set *set, const uint32_t *wake);
+
+// Returns when it is time to poll again.
+void source_set_sleep(struct source_set *set);
+
+void source_set_stop(struct source_set *set);

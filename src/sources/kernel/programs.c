@@ -1,0 +1,172 @@
+#include "sources/kernel/programs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <linux/capability.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "base/cleanup.h"
+#include "process/proc.h"
+
+#define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
+#define EXIT_PROGRAM "syscall_exit"
+#define USE_SUDO "run weft with sudo, which still runs the command as you"
+
+extern const char kernel_object[], kernel_object_end[];
+
+static int print_if_asked(enum libbpf_print_level level, const char *format, va_list arguments)
+	PRINTF_LIKE(2, 0);
+
+static int print_if_asked(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	return level == LIBBPF_WARN && getenv("WEFT_BPF_LOG") ? vfprintf(stderr, format, arguments) : 0;
+}
+
+static struct error *check_permission(void)
+{
+	CLEANUP(task_status_deinit) struct task_status own;
+
+	if (!task_status_init(&own, getpid()) || own.capabilities >> CAP_SYS_ADMIN & 1)
+		return NULL;
+	bool has_bpf = own.capabilities >> CAP_BPF & 1;
+	bool has_perfmon = own.capabilities >> CAP_PERFMON & 1;
+
+	if (has_bpf && has_perfmon)
+		return NULL;
+	return error_remedy(error_new("weft lacks %s", has_bpf       ? "CAP_PERFMON"
+						       : has_perfmon ? "CAP_BPF"
+								     : "CAP_BPF and CAP_PERFMON"),
+			    geteuid() ? USE_SUDO : "start the container with them");
+}
+
+static struct error *refusal(const char *what)
+{
+	struct error *error = error_errno("the kernel refuses to %s", what);
+
+	if (error->errnum == EPERM)
+		return error_remedy(error, "BPF needs CAP_BPF and CAP_PERFMON outside any user "
+					   "namespace, and neither lockdown nor seccomp in its way");
+	return error_remedy(error, "weft needs Linux 6.1 or later; WEFT_BPF_LOG=1 shows the details");
+}
+
+static bool is_needed(const struct bpf_program *program, const struct kernel_config *config)
+{
+	const char *name = bpf_program__name(program);
+
+	if (strncmp(name, "syscall_", strlen("syscall_")) == 0)
+		return config->with_syscalls;
+	return strncmp(name, "sched_", strlen("sched_")) != 0 || config->with_sched;
+}
+
+static struct bpf_map *map_named(const struct programs *programs, const char *name)
+{
+	return bpf_object__find_map_by_name(programs->object, name);
+}
+
+struct error *programs_init(struct programs *programs, const struct kernel_config *config,
+			    uint32_t ring_size)
+{
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "weft");
+	struct bpf_program *program;
+
+	*programs = (struct programs){ 0 };
+	TRY(check_permission());
+	if (access(KERNEL_TYPES, R_OK))
+		return error_remedy(error_errno("cannot read " KERNEL_TYPES),
+				    "use a kernel built with CONFIG_DEBUG_INFO_BTF, and mount /sys");
+	libbpf_set_print(print_if_asked);
+	programs->object = bpf_object__open_mem(
+		kernel_object, (size_t)(kernel_object_end - kernel_object), &options);
+	if (!programs->object ||
+	    bpf_map__set_initial_value(map_named(programs, ".rodata"), config, sizeof(*config)) ||
+	    bpf_map__set_max_entries(map_named(programs, "weft_events"), ring_size))
+		return error_errno("cannot prepare weft's BPF programs");
+	bpf_object__for_each_program(program, programs->object)
+		bpf_program__set_autoload(program, is_needed(program, config));
+	if (bpf_object__load(programs->object))
+		return refusal("load weft's BPF programs");
+	programs->tasks_fd = bpf_map__fd(map_named(programs, "weft_tasks"));
+	programs->events_fd = bpf_map__fd(map_named(programs, "weft_events"));
+	void *shared = mmap(NULL, sizeof(*programs->shared), PROT_READ | PROT_WRITE, MAP_SHARED,
+			    bpf_map__fd(map_named(programs, "weft_shared")), 0);
+
+	if (shared == MAP_FAILED)
+		return refusal("share a BPF map");
+	programs->shared = shared;
+	return NULL;
+}
+
+struct error *programs_mark_child(const struct programs *programs, pid_t pid)
+{
+	AUTO_CLOSE int handle = (int)syscall(SYS_pidfd_open, pid, 0);
+	const struct task_mark mark = { (uint32_t)pid, (uint32_t)pid, TASK_LAUNCHING, CALL_IGNORED };
+
+	if (handle < 0 || bpf_map_update_elem(programs->tasks_fd, &handle, &mark, BPF_ANY))
+		return refusal("mark the command's process");
+	return NULL;
+}
+
+static struct error *attach_some(struct programs *programs, bool exit_hook)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, programs->object) {
+		if (!bpf_program__autoload(program) ||
+		    exit_hook != (strcmp(bpf_program__name(program), EXIT_PROGRAM) == 0))
+			continue;
+		struct bpf_link *link = bpf_program__attach(program);
+
+		if (!link)
+			return error_context(refusal("attach a BPF program"), "%s",
+					     bpf_program__section_name(program));
+		VECTOR_PUSH(&programs->links, link);
+	}
+	return NULL;
+}
+
+struct error *programs_attach(struct programs *programs)
+{
+	return attach_some(programs, false);
+}
+
+struct error *programs_attach_exit(struct programs *programs)
+{
+	return attach_some(programs, true);
+}
+
+void programs_detach(struct programs *programs)
+{
+	VECTOR_FOR_EACH(link, &programs->links)
+		bpf_link__destroy(*link);
+	VECTOR_DEINIT(&programs->links);
+}
+
+// Those that an interrupt can run again only note who wakes a task, and lose no event.
+bool programs_were_skipped(const struct programs *programs)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, programs->object) {
+		struct bpf_prog_info facts = { 0 };
+		uint32_t size = sizeof(facts);
+
+		if (bpf_program__autoload(program) &&
+		    strncmp(bpf_program__name(program), "sched_", strlen("sched_")) != 0 &&
+		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &facts, &size) &&
+		    facts.recursion_misses)
+			return true;
+	}
+	return false;
+}
+
+void programs_deinit(struct programs *programs)
+{
+	programs_detach(programs);
+	if (programs->shared)
+		munmap(programs->shared, sizeof(*programs->shared));
+	bpf_object__close(programs->object);
+	*programs = (struct programs){ 0 };
+}

@@ -1,0 +1,34 @@
+// Loads weft's BPF programs. They live only as long as their descriptors, which no child inherits,
+// so nothing stays in the kernel however weft ends.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/vector.h"
+#include "sources/kernel/records.h"
+
+struct programs {
+	struct bpf_object *object;
+	VECTOR(struct bpf_link *) links;
+	struct kernel_shared *shared; // mapped from the kernel
+	int tasks_fd, events_fd;
+};
+
+// Nothing runs until `programs_attach`.
+struct error *programs_init(struct programs *programs, const struct kernel_config *config,
+			    uint32_t ring_size);
+void programs_deinit(struct programs *programs);
+
+// Marks a child that has yet to execute its program.
+struct error *programs_mark_child(const struct programs *programs, pid_t pid);
+
+// The hook at a system call's exit is attached apart, so that others can come before it.
+struct error *programs_attach(struct programs *programs);
+struct error *programs_attach_exit(struct programs *programs);
+void programs_detach(struct programs *programs);
+
+// Whether the kernel has skipped a program that was already running on the same CPU.
+bool programs_were_skipped(const struct programs *programs);

@@ -1,0 +1,38 @@
+// System calls and scheduling, through BPF. Tasks are marked in the kernel, and their children
+// inherit the mark.
+#pragma once
+
+#include "base/cleanup.h"
+#include "sources/ledger.h"
+#include "syscalls/capturing.h"
+
+struct kernel_options {
+	const struct syscall_choice *syscalls; // or NULL
+	bool with_sched;
+	bool with_functions; // whose source makes calls inside the program, and reports its execs
+	pid_t child;         // one that has yet to execute its program; or 0
+	pid_t attach_pid;    // or 0
+	bool all_processes;
+};
+
+struct kernel_source;
+
+struct error *kernel_source_create(const struct kernel_options *options, struct ledger *ledger,
+				   struct kernel_source **source);
+void kernel_source_destroy(struct kernel_source *source);
+DEFINE_AUTO_DESTROY(kernel_source)
+
+// Follows once the ledger has its writer and its clock.
+void kernel_source_begin(struct kernel_source *source);
+
+// Takes the ring's records. Returns the time before which it has had all.
+uint64_t kernel_source_poll(struct kernel_source *source);
+
+// How long the ring may now be left alone.
+uint64_t kernel_source_patience(const struct kernel_source *source);
+
+// Whether the process that it attached to, or any of its new descendants, still runs.
+bool kernel_source_has_tasks(struct kernel_source *source);
+
+// Detaches, takes the last records, and ends the calls still open. Returns how many it recorded.
+uint64_t kernel_source_stop(struct kernel_source *source);

@@ -1,0 +1,321 @@
+#include "sources/kernel/tasks.h"
+
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+#include "base/memory.h"
+#include "sources/kernel/capture_import.h"
+#include "trace/kernel_writer.h"
+
+static struct kernel_task *task_in(const uint64_t *entry)
+{
+	return entry ? (struct kernel_task *)(uintptr_t)*entry : NULL;
+}
+
+static struct captures captures_in(const struct buffer *buffer)
+{
+	return (struct captures){ buffer->bytes, buffer->size };
+}
+
+static struct syscall syscall_of(const struct kernel_call *call, struct captures captures)
+{
+	struct syscall made = { call->number, call->abi,
+				call->start_ns ? 0 : SYSCALL_BEGAN_EARLIER,
+				.captures = captures };
+
+	memcpy(made.arguments, call->arguments, sizeof(made.arguments));
+	return made;
+}
+
+static void abandon_call(struct kernel_tasks *tasks, struct kernel_task *task, uint64_t time_ns)
+{
+	struct syscall call = syscall_of(&task->call, captures_in(&task->captures));
+	uint64_t start_ns = ledger_time(tasks->ledger, task->call.start_ns);
+
+	if (!task->is_in_call)
+		return;
+	task->is_in_call = false;
+	call.flags |= SYSCALL_NO_RESULT;
+	tasks->syscalls++;
+	trace_writer_add_syscall(tasks->ledger->writer, task->thread, start_ns,
+				 time_ns > start_ns ? time_ns - start_ns : 0, &call);
+}
+
+static void task_destroy(struct kernel_task *task)
+{
+	buffer_deinit(&task->captures);
+	free(task);
+}
+
+// A call that is still open has lost its last record, which a gap counts.
+static void end_task(struct kernel_tasks *tasks, struct kernel_task *task)
+{
+	trace_writer_end_kernel_thread(tasks->ledger->writer, task->thread);
+	map_remove(&tasks->by_tid, (uint64_t)task->tid);
+	tasks->recent = NULL;
+	task_destroy(task);
+}
+
+static struct kernel_task *add_task(struct kernel_tasks *tasks, pid_t pid, pid_t tid, uint32_t thread)
+{
+	struct kernel_task *task = task_in(map_find(&tasks->by_tid, (uint64_t)tid));
+
+	if (task)
+		end_task(tasks, task);
+	task = NEW(struct kernel_task);
+	*task = (struct kernel_task){ pid, tid, thread };
+	*map_insert(&tasks->by_tid, (uint64_t)tid) = (uintptr_t)task;
+	map_insert(&tasks->live_pids, (uint64_t)pid);
+	return task;
+}
+
+static struct kernel_task *add_new_task(struct kernel_tasks *tasks, pid_t pid, pid_t tid,
+					const char *name)
+{
+	return add_task(tasks, pid, tid,
+			ledger_claim_thread(tasks->ledger, CLAIMANT_KERNEL, pid, tid, name));
+}
+
+struct kernel_task *kernel_task_get(struct kernel_tasks *tasks, pid_t pid, pid_t tid,
+				    const char *name)
+{
+	struct kernel_task *task = task_in(map_find(&tasks->by_tid, (uint64_t)tid));
+	char found[TASK_NAME_SIZE] = "";
+
+	if (task && task->pid == pid)
+		return task;
+	if (!name)
+		task_name(tid, found);
+	return add_new_task(tasks, pid, tid, name ?: found);
+}
+
+static void open_call(struct kernel_task *task, const struct kernel_call *call)
+{
+	if (!task->is_in_call || task->call.start_ns != call->start_ns)
+		task->captures.size = 0;
+	task->call = *call;
+	task->is_in_call = true;
+}
+
+void kernel_task_note_sleep(struct kernel_tasks *tasks, struct kernel_task *task,
+			    const struct kernel_call *call)
+{
+	open_call(task, call);
+	struct syscall asleep = syscall_of(call, captures_in(&task->captures));
+
+	trace_writer_note_blocked(tasks->ledger->writer, task->thread,
+				  ledger_time(tasks->ledger, call->start_ns), &asleep);
+}
+
+static void end_call(struct kernel_tasks *tasks, struct kernel_task *task,
+		     const struct call_record *record, struct captures late)
+{
+	uint64_t start_ns = ledger_time(tasks->ledger, record->call.start_ns);
+
+	open_call(task, &record->call);
+	task->is_in_call = false;
+	struct captures early = captures_in(&task->captures);
+	struct syscall call = syscall_of(&record->call, early);
+
+	if (late.size) {
+		tasks->joined.size = 0;
+		keep_captures(&tasks->joined, early, late);
+		if (record->ran_script)
+			import_script_captures(&tasks->joined, late, early);
+		else
+			import_captures(&tasks->joined, late);
+		call.captures = captures_in(&tasks->joined);
+	}
+	call.result = record->result;
+	if (record->never_returns)
+		call.flags |= SYSCALL_NO_RESULT;
+	tasks->syscalls++;
+	trace_writer_add_syscall(tasks->ledger->writer, task->thread, start_ns,
+				 ledger_time(tasks->ledger, record->header.time_ns) - start_ns, &call);
+}
+
+static void take_call(struct kernel_tasks *tasks, struct kernel_task *task,
+		      const struct call_record *record, size_t size)
+{
+	struct captures captures = { (const uint8_t *)(record + 1), size - sizeof(*record) };
+
+	if (record->header.kind == KERNEL_CALL_ENDED) {
+		end_call(tasks, task, record, captures);
+	} else if (record->header.kind == KERNEL_CALL_BLOCKED) {
+		kernel_task_note_sleep(tasks, task, &record->call);
+	} else {
+		open_call(task, &record->call);
+		import_captures(&task->captures, captures);
+	}
+}
+
+// A waker may act before its target has quite gone to sleep.
+static void change_state(struct kernel_tasks *tasks, struct kernel_task *task, uint64_t kernel_ns,
+			 const struct sched_change *change)
+{
+	uint64_t time_ns = ledger_time(tasks->ledger, kernel_ns);
+
+	if (time_ns > task->state_ns)
+		task->state_ns = time_ns;
+	trace_writer_add_sched(tasks->ledger->writer, task->thread, task->state_ns, change);
+}
+
+static void take_wake_up(struct kernel_tasks *tasks, struct kernel_task *task,
+			 const struct switch_record *record)
+{
+	const struct kernel_wake_up *wake_up = &record->wake_up;
+	struct sched_change change = { SCHED_RUNNABLE, wake_up->kind, record->cpu,
+				       .waker_thread = NO_THREAD };
+
+	if (wake_up->kind == WAKER_THREAD) {
+		change.waker_tid = (int32_t)wake_up->tid;
+		if (wake_up->waker_is_traced)
+			change.waker_thread = ledger_find_thread(tasks->ledger, change.waker_tid);
+		if (change.waker_thread == NO_THREAD)
+			change.waker_name = wake_up->waker_is_traced ? "" : wake_up->name;
+	}
+	change_state(tasks, task, wake_up->time_ns, &change);
+}
+
+static void take_switch(struct kernel_tasks *tasks, struct kernel_task *task,
+			const struct switch_record *record)
+{
+	static const uint8_t states[] = { [KERNEL_SWITCHED_IN] = SCHED_RUNNING,
+					  [KERNEL_PREEMPTED] = SCHED_RUNNABLE,
+					  [KERNEL_BLOCKED] = SCHED_BLOCKED };
+
+	if (record->wake_up.time_ns)
+		take_wake_up(tasks, task, record);
+	change_state(tasks, task, record->header.time_ns,
+		     &(struct sched_change){ states[record->header.kind], .cpu = record->cpu,
+					     .waker_thread = NO_THREAD });
+}
+
+static void add_process_event(const struct kernel_tasks *tasks, uint32_t thread,
+			      const struct life_record *record, struct process_change change)
+{
+	trace_writer_add_process(tasks->ledger->writer, thread,
+				 ledger_time(tasks->ledger, record->header.time_ns), &change);
+}
+
+// Two threads that end at once may each find itself the last.
+static void take_process_end(struct kernel_tasks *tasks, const struct kernel_task *task,
+			     const struct life_record *record)
+{
+	uint32_t leader = ledger_find_thread(tasks->ledger, task->pid);
+	int status = (int)record->value;
+
+	if (!map_find(&tasks->live_pids, (uint64_t)task->pid))
+		return;
+	map_remove(&tasks->live_pids, (uint64_t)task->pid);
+	add_process_event(tasks, leader == NO_THREAD ? task->thread : leader, record,
+			  (struct process_change){
+				  PROCESS_EXIT,
+				  .status = WIFEXITED(status) ? WEXITSTATUS(status) : -1,
+				  .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
+			  });
+}
+
+static void take_life(struct kernel_tasks *tasks, struct kernel_task *task,
+		      const struct life_record *record, size_t size)
+{
+	uint32_t kind = record->header.kind;
+
+	if (kind != KERNEL_SIGNALLED)
+		ledger_rename_thread(tasks->ledger, task->thread, record->name);
+	if (kind == KERNEL_BORN && record->value)
+		add_process_event(tasks, task->thread, record,
+				  (struct process_change){ PROCESS_FORK, (int32_t)record->value });
+	if (kind == KERNEL_EXECUTED && tasks->reports_execs)
+		add_process_event(tasks, task->thread, record,
+				  (struct process_change){
+					  PROCESS_EXEC,
+					  .path = size > sizeof(*record) ? (const char *)(record + 1) : "",
+				  });
+	if (kind == KERNEL_SIGNALLED)
+		add_process_event(tasks, task->thread, record,
+				  (struct process_change){ PROCESS_SIGNAL,
+							   .signal = (int32_t)record->value });
+	if (kind == KERNEL_PROCESS_ENDED)
+		take_process_end(tasks, task, record);
+	if (kind == KERNEL_PROCESS_ENDED || kind == KERNEL_THREAD_ENDED)
+		end_task(tasks, task);
+}
+
+// A thread that executes a program takes over its process's id, and that thread in the trace.
+static void succeed_leader(struct kernel_tasks *tasks, pid_t pid, pid_t former_tid)
+{
+	struct kernel_task *former = task_in(map_find(&tasks->by_tid, (uint64_t)former_tid));
+	uint32_t leader = ledger_find_thread(tasks->ledger, pid);
+
+	if (former)
+		end_task(tasks, former);
+	if (leader != NO_THREAD)
+		add_task(tasks, pid, pid, leader);
+}
+
+static struct kernel_task *task_of(struct kernel_tasks *tasks, const struct kernel_record *record)
+{
+	const struct life_record *life = (const struct life_record *)record;
+	pid_t pid = (pid_t)record->pid, tid = (pid_t)record->tid;
+
+	if (record->kind == KERNEL_BORN)
+		return add_new_task(tasks, pid, tid, life->name);
+	if (record->kind == KERNEL_EXECUTED && life->value != record->tid)
+		succeed_leader(tasks, pid, (pid_t)life->value);
+	if (!tasks->recent || tasks->recent->tid != tid || tasks->recent->pid != pid)
+		tasks->recent = kernel_task_get(tasks, pid, tid,
+						record->kind == KERNEL_FOUND ? life->name : NULL);
+	return tasks->recent;
+}
+
+void kernel_tasks_take(struct kernel_tasks *tasks, const struct kernel_record *record, size_t size)
+{
+	struct kernel_task *task = task_of(tasks, record);
+
+	if (record->lost) {
+		tasks->reported_lost += record->lost;
+		ledger_add_gap(tasks->ledger, task->thread, ledger_time(tasks->ledger, record->time_ns),
+			       record->lost, KERNEL_RING_WAS_FULL);
+	}
+	if (record->kind <= KERNEL_CALL_ENDED)
+		take_call(tasks, task, (const struct call_record *)record, size);
+	else if (record->kind <= KERNEL_BLOCKED)
+		take_switch(tasks, task, (const struct switch_record *)record);
+	else if (record->kind <= KERNEL_PROCESS_ENDED)
+		take_life(tasks, task, (const struct life_record *)record, size);
+}
+
+#define FOR_EACH_TASK(task, tasks)                                                                 \
+	for (size_t slot = 0; slot < (tasks)->by_tid.capacity; slot++)                             \
+		for (struct kernel_task * (task) = (tasks)->by_tid.entries[slot].used              \
+					? task_in(&(tasks)->by_tid.entries[slot].value)            \
+					: NULL;                                                    \
+		     (task); (task) = NULL)
+
+bool kernel_tasks_any_alive(const struct kernel_tasks *tasks)
+{
+	FOR_EACH_TASK(task, tasks) {
+		char state = task_exists(task->pid, task->tid) ? task_state(task->tid) : 0;
+
+		if (state && state != 'Z')
+			return true;
+	}
+	return false;
+}
+
+void kernel_tasks_end_all(struct kernel_tasks *tasks, uint64_t time_ns)
+{
+	FOR_EACH_TASK(task, tasks)
+		abandon_call(tasks, task, time_ns);
+}
+
+void kernel_tasks_deinit(struct kernel_tasks *tasks)
+{
+	FOR_EACH_TASK(task, tasks)
+		task_destroy(task);
+	map_deinit(&tasks->by_tid);
+	map_deinit(&tasks->live_pids);
+	buffer_deinit(&tasks->joined);
+}

@@ -1,0 +1,56 @@
+// What all sources share: the trace's threads, and the tally of its gaps.
+#pragma once
+
+#include "base/map.h"
+#include "process/proc.h"
+#include "sources/clock.h"
+#include "trace/writer.h"
+
+enum claimant {
+	CLAIMANT_FUNCTIONS = 1 << 0,
+	CLAIMANT_KERNEL = 1 << 1,
+};
+
+struct known_thread {
+	pid_t pid;
+	unsigned claimants;
+	char name[TASK_NAME_SIZE];
+};
+
+struct gap_totals {
+	uint64_t gaps, lost;
+	char *first_reason; // or NULL
+};
+
+struct ledger {
+	struct trace_writer *writer;
+	struct trace_clock *clock;
+	bool kernel_follows_tasks; // so no other source reports forks, exits or names
+	VECTOR(struct known_thread) threads;
+	struct map thread_of_tid;
+	struct gap_totals gaps;
+};
+
+void ledger_deinit(struct ledger *ledger);
+
+// Returns the trace's number for a thread that a source has just met. Sources meet a thread in any
+// order, but each only once, so a second claim means that the id was reused.
+uint32_t ledger_claim_thread(struct ledger *ledger, enum claimant claimant, pid_t pid, pid_t tid,
+			     const char *name);
+
+// The latest thread with this id, or NO_THREAD.
+uint32_t ledger_find_thread(const struct ledger *ledger, pid_t tid);
+
+// Reads at most TASK_NAME_SIZE - 1 bytes of `name`.
+void ledger_rename_thread(struct ledger *ledger, uint32_t thread, const char *name);
+
+void ledger_add_gap(struct ledger *ledger, uint32_t thread, uint64_t time_ns, uint64_t lost,
+		    const char *reason);
+
+// Turns a time of the kernel's CLOCK_MONOTONIC into one of the trace.
+static inline uint64_t ledger_time(const struct ledger *ledger, uint64_t kernel_ns)
+{
+	uint64_t start_ns = ledger->clock->start_kernel_ns;
+
+	return kernel_ns > start_ns ? kernel_ns - start_ns : 0;
+}
