@@ -90,9 +90,10 @@ static struct error *start_writer(struct recording *recording)
 	recording->sources.ledger.writer = recording->writer;
 	recording->sources.ledger.clock = &recording->clock;
 	if (recording->sources.switches)
-		trace_writer_add_remark(recording->writer,
-					"wake-ups were not recorded, so a thread that was woken counts "
-					"as blocked until it runs");
+		trace_writer_add_remark(
+			recording->writer,
+			"wake-ups were not recorded, so a thread that was woken counts "
+			"as blocked until it runs");
 	trace_writer_flush(recording->writer);
 	if (trace_writer_failed(recording->writer))
 		return error_context(trace_writer_finish(recording->writer, 0), "%s",
@@ -118,7 +119,7 @@ static struct error *start(struct recording *recording)
 		TRY(private_file_init(&recording->file, options->output));
 	if (!options->keep_descriptors)
 		descriptors_release_inherited();
-	TRY(source_set_prepare(&recording->sources, options, launch->pid));
+	TRY(source_set_prepare(&recording->sources, options, launch->pid, launch->path));
 	TRY(start_writer(recording));
 	TRY(source_set_begin(&recording->sources, options, launch->pid, launch->path));
 	if (options->command)
@@ -273,7 +274,8 @@ static struct error *run(struct recording *recording)
 			tend_file(recording);
 		if (is_out_of_time(recording) && recording->published) {
 			if (!recording->finished)
-				stop_early(recording, "its time was up, and weft has left it running");
+				stop_early(recording,
+					   "its time was up, and weft has left it running");
 			recording->status = recording->status < 0 ? 0 : recording->status;
 			break;
 		}

@@ -1,6 +1,6 @@
 #include "record/source_set.h"
 
-#include <string.h>
+#include <pthread.h>
 
 #include "base/memory.h"
 
@@ -60,7 +60,8 @@ static struct error *do_without_bpf(struct source_set *set, const struct recordi
 {
 	unsigned missing = options->sources & SOURCES_IN_KERNEL;
 
-	if (missing & SOURCE_SCHED && child && !options->all_processes && start_switches(set, child))
+	if (missing & SOURCE_SCHED && child && !options->all_processes &&
+	    start_switches(set, child))
 		missing &= ~(unsigned)SOURCE_SCHED;
 	if (missing & ~options->optional_sources || missing == options->sources || !child)
 		return error_context(refusal, "cannot record %s", in_words(missing));
@@ -74,14 +75,38 @@ static struct error *do_without_bpf(struct source_set *set, const struct recordi
 	return NULL;
 }
 
-struct error *source_set_prepare(struct source_set *set, const struct recording_options *options,
- pid_t child)
-{
-	struct error *refusal =
-		options->sources & SOURCES_IN_KERNEL ? start_kernel(set, options, child) : NULL;
+struct kernel_start {
+	struct source_set *set;
+	const struct recording_options *options;
+	pid_t child;
+	struct error *refusal;
+};
 
-	if (refusal)
-		TRY(do_without_bpf(set, options, child, refusal));
+static void *run_kernel_start(void *context)
+{
+	struct kernel_start *start = context;
+
+	start->refusal = start_kernel(start->set, start->options, start->child);
+	return NULL;
+}
+
+// Loading BPF and planning the program take about as long, so they share the time.
+struct error *source_set_prepare(struct source_set *set, const struct recording_options *options,
+				 pid_t child, const char *path)
+{
+	struct kernel_start start = { set, options, child };
+	bool wants_kernel = options->sources & SOURCES_IN_KERNEL;
+	pthread_t loader;
+
+	if (wants_kernel && options->sources & SOURCE_FUNCTIONS &&
+	    !pthread_create(&loader, NULL, run_kernel_start, &start)) {
+		set->foreseen = module_foresee(child, path, &options->functions.choice);
+		pthread_join(loader, NULL);
+	} else if (wants_kernel) {
+		run_kernel_start(&start);
+	}
+	if (start.refusal)
+		TRY(do_without_bpf(set, options, child, start.refusal));
 	set->running |= options->sources & SOURCE_FUNCTIONS;
 	return NULL;
 }
@@ -93,7 +118,8 @@ struct error *source_set_begin(struct source_set *set, const struct recording_op
 		kernel_source_begin(set->kernel);
 	if (!(set->running & SOURCE_FUNCTIONS))
 		return NULL;
-	set->functions = function_source_create(&options->functions, &set->ledger);
+	set->functions =
+		function_source_create(&options->functions, &set->ledger, TAKE(set->foreseen));
 	return function_source_follow(set->functions, child, path);
 }
 
@@ -118,7 +144,8 @@ void source_set_poll(struct source_set *set, const uint32_t *wake)
 	else
 		trace_clock_update(set->ledger.clock);
 	if (!set->stopped)
-		trace_writer_advance(set->ledger.writer, smaller(settled_ns, set->ledger.clock->now.ns));
+		trace_writer_advance(set->ledger.writer,
+				     smaller(settled_ns, set->ledger.clock->now.ns));
 }
 
 void source_set_sleep(struct source_set *set)
@@ -154,6 +181,7 @@ void source_set_stop(struct source_set *set)
 void source_set_deinit(struct source_set *set)
 {
 	function_source_cleanup(&set->functions);
+	module_cleanup(&set->foreseen);
 	kernel_source_cleanup(&set->kernel);
 	switch_source_cleanup(&set->switches);
 	ledger_deinit(&set->ledger);

@@ -12,7 +12,8 @@ struct source_set {
 	struct function_source *functions;
 	struct kernel_source *kernel;
 	struct switch_source *switches;
-	unsigned running; // of enum source
+	struct module *foreseen; // until the function source takes it
+	unsigned running;        // of enum source
 	doorbell_list doorbells;
 	uint64_t syscalls;
 	bool stopped;
@@ -21,7 +22,7 @@ struct source_set {
 // Finds out which can run. `child` has yet to execute its program, or is 0. An optional source that
 // cannot run gets a notice.
 struct error *source_set_prepare(struct source_set *set, const struct recording_options *options,
-			       pid_t child);
+				 pid_t child, const char *path);
 
 // Follows once the ledger has its writer and its clock.
 struct error *source_set_begin(struct source_set *set, const struct recording_options *options,

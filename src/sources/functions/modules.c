@@ -9,7 +9,7 @@
 
 #define UNNAMED UINT32_MAX
 
-static void module_destroy(struct module *module)
+void module_destroy(struct module *module)
 {
 	module_values_deinit(&module->values);
 	patch_plan_cleanup(&module->plan);
@@ -17,13 +17,13 @@ static void module_destroy(struct module *module)
 	program_files_cleanup(&module->files);
 	free(module);
 }
-DEFINE_AUTO_DESTROY(module)
 
 void modules_deinit(struct modules *modules)
 {
 	VECTOR_FOR_EACH(module, &modules->list)
 		module_destroy(*module);
 	VECTOR_DEINIT(&modules->list);
+	module_cleanup(&modules->foreseen);
 	free(modules->sites.functions);
 	free(modules->sites.ops);
 	buffer_deinit(&modules->values);
@@ -100,12 +100,40 @@ static bool counts_as_executable(const struct module *module)
 	return module->elf->is_program || (module->is_executable && module->elf->interpreter);
 }
 
-static struct error *plan_module(struct modules *modules, struct module *module, int fd,
-				 const char *path)
+static struct error *plan_module(struct module *module, int fd, const char *path,
+				 const struct function_choice *choice)
 {
 	TRY(elf_file_open(fd, path, &module->files->opener, &module->elf));
-	TRY(patch_plan_create(module->elf, counts_as_executable(module), modules->choice,
-			      &module->plan));
+	return patch_plan_create(module->elf, counts_as_executable(module), choice, &module->plan);
+}
+
+static struct error *plan_by_path(struct module *module, pid_t pid, const char *path,
+				  const struct function_choice *choice)
+{
+	TRY(program_files_create(pid, &module->files));
+	AUTO_CLOSE int fd = module->files->opener.open(module->files->opener.context, path);
+
+	if (fd < 0 || fstat(fd, &module->identity))
+		return error_errno("cannot read %s", path);
+	return plan_module(module, take_fd(&fd), path, choice);
+}
+
+struct module *module_foresee(pid_t pid, const char *path, const struct function_choice *choice)
+{
+	AUTO_DESTROY(module) struct module *module = NEW(struct module);
+	AUTO_FREE char *real_path = realpath(path, NULL);
+
+	module->is_executable = true;
+	struct error *error = real_path ? plan_by_path(module, pid, real_path, choice) : NULL;
+	bool is_planned = real_path && !error;
+
+	error_free(error);
+	return is_planned ? TAKE(module) : NULL;
+}
+
+static struct error *enrol_module(struct modules *modules, struct module *module)
+{
+	module->number = (uint32_t)modules->list.count;
 	TRY(number_sites(&modules->sites, module));
 	if (module->plan->functions.count)
 		write_coverage(modules, module);
@@ -135,8 +163,14 @@ struct error *modules_open(struct modules *modules, pid_t tid, const struct mapp
 		}
 	}
 	module->is_executable = is_executable;
-	module->number = (uint32_t)modules->list.count;
-	TRY(plan_module(modules, module, take_fd(&fd), path));
+	if (is_executable && modules->foreseen &&
+	    same_file(&modules->foreseen->identity, &module->identity)) {
+		module_destroy(module);
+		module = TAKE(modules->foreseen);
+	} else {
+		TRY(plan_module(module, take_fd(&fd), path, modules->choice));
+	}
+	TRY(enrol_module(modules, module));
 	*result = *VECTOR_PUSH(&modules->list, TAKE(module));
 	return NULL;
 }

@@ -26,12 +26,19 @@ struct modules {
 	struct trace_writer *writer;
 	const struct function_choice *choice;
 	VECTOR(struct module *) list; // in the order of their sites
+	struct module *foreseen;      // or NULL
 	struct site_numbers sites;
 	uint64_t functions[TRACING_KINDS];
 	struct buffer values; // of the event being read
 };
 
 void modules_deinit(struct modules *modules);
+
+// Plans the program that process `pid` is about to execute, and touches nothing else. NULL on any
+// failure, which `modules_open` will meet again and report.
+struct module *module_foresee(pid_t pid, const char *path, const struct function_choice *choice);
+void module_destroy(struct module *module);
+DEFINE_AUTO_DESTROY(module)
 
 // Finds or plans the file that thread `tid` has mapped.
 struct error *modules_open(struct modules *modules, pid_t tid, const struct mapping *mapping,

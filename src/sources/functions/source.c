@@ -22,7 +22,7 @@ enum {
 };
 
 struct function_source *function_source_create(const struct function_options *options,
-struct ledger *ledger)
+					       struct ledger *ledger, struct module *foreseen)
 {
 	struct function_source *source = NEW(struct function_source);
 
@@ -31,7 +31,8 @@ struct ledger *ledger)
 	source->clock = ledger->clock;
 	source->injection_options =
 		(struct injection_options){ ledger->clock->tsc, options->wait_when_full };
-	source->modules = (struct modules){ ledger->writer, &options->choice };
+	source->modules =
+		(struct modules){ ledger->writer, &options->choice, .foreseen = foreseen };
 	return source;
 }
 
@@ -165,7 +166,7 @@ static void set_asleep(const struct function_source *source, uint32_t asleep)
 }
 
 void function_source_sleep(struct function_source *source, const doorbell_list *doorbells,
- uint64_t most_ns)
+			   uint64_t most_ns)
 {
 	if (source->behind || doorbells->count != source->images.count + 1)
 		return;

@@ -3,8 +3,8 @@
 
 #include <sys/types.h>
 
-#include "patch/plan.h"
 #include "sources/doorbells.h"
+#include "sources/functions/modules.h"
 #include "sources/ledger.h"
 
 struct function_options {
@@ -23,8 +23,9 @@ void function_totals_deinit(struct function_totals *totals);
 
 struct function_source;
 
+// Takes over `foreseen`, which is NULL or from `module_foresee`.
 struct function_source *function_source_create(const struct function_options *options,
-					       struct ledger *ledger);
+					       struct ledger *ledger, struct module *foreseen);
 void function_source_destroy(struct function_source *source);
 DEFINE_AUTO_DESTROY(function_source)
 
@@ -44,7 +45,7 @@ void function_source_poll(struct function_source *source, doorbell_list *doorbel
 
 // Returns when it is time to poll again.
 void function_source_sleep(struct function_source *source, const doorbell_list *doorbells,
- uint64_t most_ns);
+			   uint64_t most_ns);
 
 // Reads the last events and ends the calls still open. Programs that still run stop recording.
 void function_source_stop(struct function_source *source);
