@@ -1,19 +1,30 @@
 #include "analysis/batch_filter.h"
 
+static void free_owned(struct batch_filter *filter)
+{
+	VECTOR_FOR_EACH(memory, &filter->owned)
+		free(*memory);
+	filter->owned.count = 0;
+}
+
 static size_t batch_filter_next(struct event_stream *stream, const struct event **events)
 {
 	struct batch_filter *filter = (struct batch_filter *)stream;
 
 	filter->out.count = 0;
+	free_owned(filter);
 	while (!filter->out.count) {
 		const struct event *in;
 		size_t count = filter->source->next(filter->source, &in);
 
-		if (!count) {
+		if (count) {
+			filter->take(filter, in, count);
+		} else if (filter->finish) {
+			TAKE(filter->finish)(filter);
+		} else {
 			VECTOR_DEINIT(&filter->out);
 			break;
 		}
-		filter->take(filter, in, count);
 	}
 	*events = filter->out.items;
 	return filter->out.count;
@@ -25,6 +36,8 @@ static void batch_filter_destroy(struct event_stream *stream)
 
 	event_stream_destroy(filter->source);
 	value_store_deinit(&filter->values);
+	free_owned(filter);
+	VECTOR_DEINIT(&filter->owned);
 	VECTOR_DEINIT(&filter->out);
 	free(filter);
 }

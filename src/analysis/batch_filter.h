@@ -13,7 +13,10 @@ struct batch_filter {
 	struct event_stream stream;
 	struct event_stream *source;
 	batch_taker *take;
-	struct value_store values; // for `take` to use; freed with the filter
+	void (*finish)(
+		struct batch_filter *filter); // may add to `out` at the source's end; or NULL
+	struct value_store values;            // for `take` to use; freed with the filter
+	VECTOR(void *) owned;                 // what `out` points to; freed with each batch
 	VECTOR(struct event) out;
 };
 

@@ -31,5 +31,15 @@ struct event_stream *duration_filter_create(struct event_stream *source, uint64_
 // Calls that the window cuts off at `to_ns` need only have run for `least_ns` by then.
 void duration_filter_set_end(struct event_stream *stream, uint64_t to_ns, uint64_t least_ns);
 
+// What a sum outside any system call needs, to be kept.
+struct off_cpu_rules {
+	uint64_t least_ns;
+	bool only_in_calls;
+	uint64_t end_ns; // of the thread's last state
+};
+
+// Turns changes of state into EVENT_OFF_CPU events.
+struct event_stream *off_cpu_filter_create(struct event_stream *source, struct off_cpu_rules rules);
+
 // Turns each entry that its exit follows at once into one EVENT_LEAF.
 struct event_stream *leaf_filter_create(struct event_stream *source);

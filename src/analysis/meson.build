@@ -4,6 +4,7 @@ sources += files(
   'duration_filter.c',
   'function_set.c',
   'leaf_filter.c',
+  'off_cpu_filter.c',
   'profile.c',
   'selection.c',
   'subtree_filter.c',

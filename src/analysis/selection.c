@@ -166,6 +166,11 @@ static void add_thread(struct selection_stream *chosen, struct trace *trace,
 			part, to_ns,
 			least_at_window_end(trace, thread, to_ns, selection->least_ns));
 	}
+	if (selection->sum_off_cpu && trace->totals.sched_changes)
+		part = off_cpu_filter_create(
+			part, (struct off_cpu_rules){
+				      selection->least_ns, selection->included.count,
+				      thread_stream_end_ns(trace, thread, selection->window) });
 	if (selection->fold_leaves)
 		part = leaf_filter_create(part);
 	VECTOR_PUSH(&chosen->parts, part);

@@ -15,7 +15,22 @@ enum {
 	// An entry and its exit, with nothing between: the exit, with the entry's time,
 	// `resumed` and values too.
 	EVENT_LEAF,
+	// The thread was off the CPU for `duration_ns` in all, stalls aside, before its next event.
+	EVENT_OFF_CPU,
 };
+
+struct off_cpu {
+	struct sched_change wake_up; // that ended the longest blocked state; its name is below
+	char waker_name[64];
+	uint64_t blocked_ns, runnable_ns;
+	uint64_t spells;
+	bool in_syscall; // that of the event right before, whose time it has
+};
+
+static inline const struct off_cpu *event_off_cpu(const struct event *event)
+{
+	return (const struct off_cpu *)event->sched;
+}
 
 struct selection {
 	struct time_window window;
@@ -27,6 +42,7 @@ struct selection {
 	bool wall_clock;
 	bool mark_hidden; // add EVENT_HIDDEN events
 	bool fold_leaves; // make EVENT_LEAF events
+	bool sum_off_cpu; // make EVENT_OFF_CPU events in place of EVENT_SCHED
 };
 
 void selection_init(struct selection *selection);

@@ -31,8 +31,10 @@ static struct selected_totals count_selected(struct reading *reading)
 
 	for (size_t count; (count = stream->next(stream, &events));) {
 		totals.events += count;
-		for (size_t i = 0; i < count; i++)
+		for (size_t i = 0; i < count; i++) {
 			totals.calls += events[i].type == EVENT_ENTER && !events[i].resumed;
+			totals.syscalls += events[i].type == EVENT_SYSCALL;
+		}
 	}
 	return totals;
 }

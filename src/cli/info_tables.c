@@ -41,6 +41,9 @@ static void add_totals(struct table *table, const struct trace *trace)
 	add_text_fact(table, "damage", trace->damage);
 	add_fact(table, "events", totals->events);
 	add_fact(table, "calls", totals->calls);
+	add_fact(table, "syscalls", totals->syscalls);
+	add_fact(table, "sched_changes", totals->sched_changes);
+	add_fact(table, "custom_events", totals->custom_events);
 	add_fact(table, "lost", totals->lost);
 	add_fact(table, "unmeasured_gaps", totals->unmeasured_gaps);
 	add_fact(table, "stalls", totals->stalls);
@@ -49,6 +52,8 @@ static void add_totals(struct table *table, const struct trace *trace)
 	add_fact(table, "truncated_strings", trace->values.by_state[VALUE_TRUNCATED]);
 	add_fact(table, "unreadable_strings", trace->values.by_state[VALUE_UNREADABLE]);
 	add_fact(table, "unread_values", value_totals_unread(&trace->values));
+	add_fact(table, "truncated_captures", trace->captures.truncated);
+	add_fact(table, "unreadable_captures", trace->captures.unreadable);
 	add_fact(table, "duration_ns", trace->duration_ns);
 	add_fact(table, "threads", trace->threads.count);
 	add_fact(table, "processes", info_process_count(trace));
@@ -83,6 +88,7 @@ void info_summary(struct table *table, const struct trace *trace,
 		    calls ? (trace->file_size * 100 + calls / 2) / calls : 0);
 	add_fact_if(table, "selected_events", CELL_COUNT, selected->known, selected->events);
 	add_fact_if(table, "selected_calls", CELL_COUNT, selected->known, selected->calls);
+	add_fact_if(table, "selected_syscalls", CELL_COUNT, selected->known, selected->syscalls);
 }
 
 void info_threads(struct table *table, const struct trace *trace)

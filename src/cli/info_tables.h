@@ -7,7 +7,7 @@
 // What the options common to all readers leave of the trace.
 struct selected_totals {
 	bool known; // false if they leave all
-	uint64_t events, calls;
+	uint64_t events, calls, syscalls;
 };
 
 uint64_t info_process_count(const struct trace *trace);

@@ -1,5 +1,7 @@
 #include "cli/info_text.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "base/units.h"
 #include "cli/wording.h"
@@ -50,20 +52,59 @@ static void print_file(const struct screen *screen, const struct trace *trace)
 	fputc('\n', screen->file);
 }
 
+// A count of 0 says something only of a source that was on.
+static bool is_worth_showing(const struct trace *trace, const char *source, uint64_t count)
+{
+	return count || strstr(trace->header.sources, source);
+}
+
+static void print_selected(const struct screen *screen, const struct trace *trace,
+			   const struct selected_totals *selected)
+{
+	print_label(screen, "Selected");
+	screen_printf(screen, STYLE_PLAIN, "%s",
+		      count_of(selected->events, "event", "events").text);
+	if (is_worth_showing(trace, "functions", trace->totals.calls))
+		screen_printf(screen, STYLE_PLAIN, ", %s",
+			      count_of(selected->calls, "call", "calls").text);
+	if (trace->totals.syscalls)
+		screen_printf(screen, STYLE_PLAIN, ", %s",
+			      count_of(selected->syscalls, "system call", "system calls").text);
+	fputc('\n', screen->file);
+}
+
 static void print_contents(const struct screen *screen, const struct trace *trace,
 			   const struct selected_totals *selected)
 {
-	PRINT_FACT(screen, "Events", STYLE_PLAIN, "%s", format_count(trace->totals.events).text);
-	PRINT_FACT(screen, "Calls", STYLE_PLAIN, "%s, of %s",
-		   format_count(trace->totals.calls).text,
-		   count_of(trace->functions.count, "function", "functions").text);
+	const struct trace_totals *totals = &trace->totals;
+
+	PRINT_FACT(screen, "Events", STYLE_PLAIN, "%s", format_count(totals->events).text);
+	if (is_worth_showing(trace, "functions", totals->calls))
+		PRINT_FACT(screen, "Calls", STYLE_PLAIN, "%s, of %s",
+			   format_count(totals->calls).text,
+			   count_of(trace->functions.count, "function", "functions").text);
+	if (is_worth_showing(trace, "syscalls", totals->syscalls))
+		PRINT_FACT(screen, "Syscalls", STYLE_PLAIN, "%s",
+			   format_count(totals->syscalls).text);
+	if (is_worth_showing(trace, "sched", totals->sched_changes))
+		PRINT_FACT(screen, "Scheduling", STYLE_PLAIN, "%s of state",
+			   count_of(totals->sched_changes, "change", "changes").text);
+	if (totals->custom_events)
+		PRINT_FACT(screen, "Custom", STYLE_PLAIN, "%s",
+			   count_of(totals->custom_events, "event", "events").text);
 	PRINT_FACT(screen, "Threads", STYLE_PLAIN, "%s, in %s",
 		   format_count(trace->threads.count).text,
 		   count_of(info_process_count(trace), "process", "processes").text);
 	if (selected->known)
-		PRINT_FACT(screen, "Selected", STYLE_PLAIN, "%s, %s",
-			   count_of(selected->events, "event", "events").text,
-			   count_of(selected->calls, "call", "calls").text);
+		print_selected(screen, trace, selected);
+}
+
+static void print_captures(const struct screen *screen, const struct capture_totals *captures)
+{
+	if (captures->truncated || captures->unreadable)
+		PRINT_FACT(screen, "Captures", STYLE_YELLOW, "%s truncated, %s unreadable",
+			   format_count(captures->truncated).text,
+			   format_count(captures->unreadable).text);
 }
 
 static void print_values(const struct screen *screen, const struct value_totals *values)
@@ -132,6 +173,7 @@ void info_print_text(const struct screen *screen, const struct trace *trace,
 	print_file(screen, trace);
 	print_contents(screen, trace, selected);
 	print_values(screen, &trace->values);
+	print_captures(screen, &trace->captures);
 	print_flaws(screen, trace);
 
 	info_modules(&table, trace);

@@ -22,6 +22,7 @@ sources += files(
   'record.c',
   'record_summary.c',
   'replay.c',
+  'replay_off_cpu.c',
   'replay_tree.c',
   'report.c',
   'report_table.c',

@@ -17,7 +17,7 @@ static struct error *replay(const struct replay_settings *settings, struct readi
 {
 	struct screen screen;
 
-	reading->selection.fold_leaves = true;
+	reading->selection.fold_leaves = reading->selection.sum_off_cpu = true;
 	screen_open(&screen, !settings->no_pager);
 
 	// A progress line would be drawn over the tree.
@@ -50,8 +50,9 @@ const struct command replay_command = {
 	.name = "replay",
 	.summary = "show the calls as a tree, in time order",
 	.usage = "[options] [TRACE]",
-	.description = "Shows the calls as an indented tree, in time order, with their durations.\n"
-		       "For an outline of a large trace, try -D 3 or -t 1ms.",
+	.description =
+		"Shows calls and system calls as a tree, in time order, with their durations.\n"
+		"For an outline of a large trace, try -D 3 or -t 1ms.",
 	.most_operands = 1,
 	.run = run_replay,
 };

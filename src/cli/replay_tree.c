@@ -8,7 +8,9 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "cli/replay_off_cpu.h"
 #include "cli/wording.h"
+#include "syscalls/describe.h"
 
 enum {
 	INDENT_WIDTH = 2,
@@ -31,6 +33,7 @@ struct replay_tree {
 	uint64_t second; // which `second_text` shows
 	char *second_text;
 	struct short_text *durations; // by nanoseconds, made at first use
+	bool line_is_open;            // a system call's, which its time off the CPU may join
 };
 
 static void put_bytes(struct replay_tree *tree, const char *bytes, size_t size)
@@ -109,7 +112,8 @@ static bool has_duration(const struct event *event)
 {
 	if (event->type == EVENT_EXIT || event->type == EVENT_LEAF)
 		return event->how != EXIT_UNTIMED;
-	return event->type == EVENT_STALL;
+	return event->type == EVENT_STALL || event->type == EVENT_SYSCALL ||
+	       event->type == EVENT_OFF_CPU;
 }
 
 static void put_margin(struct replay_tree *tree, const struct event *event)
@@ -195,6 +199,29 @@ static void put_ending(struct replay_tree *tree, const struct event *event)
 			      format_duration(event->earlier_ns + event->duration_ns).text);
 }
 
+static void put_syscall(struct replay_tree *tree, const struct event *event)
+{
+	const struct syscall *call = event->syscall;
+
+	put_style(tree, syscall_failed(call) ? STYLE_RED : STYLE_GREEN);
+	syscall_put_call(&tree->line, call);
+	put(tree, " = ");
+	syscall_put_result(&tree->line, call);
+	put_style(tree, STYLE_PLAIN);
+	if (event->resumed || call->flags & SYSCALL_BEGAN_EARLIER)
+		screen_printf(flush(tree), STYLE_CYAN, "  [already running]");
+	if (event->whole_ns > event->duration_ns)
+		screen_printf(flush(tree), STYLE_CYAN, "  [%s in all]",
+			      format_duration(event->whole_ns).text);
+}
+
+static void put_off_cpu(struct replay_tree *tree, const struct off_cpu *sum)
+{
+	screen_printf(flush(tree), STYLE_BLUE, sum->in_syscall ? "  [" : "--- ");
+	replay_print_off_cpu(tree->screen, tree->trace, sum);
+	screen_printf(tree->screen, STYLE_BLUE, sum->in_syscall ? "]" : " ---");
+}
+
 static void put_gap(struct replay_tree *tree, const struct gap *gap)
 {
 	const char *reason = gap->reason ? gap->reason : "no reason was recorded";
@@ -246,9 +273,20 @@ static bool is_shown(const struct selection *selection, const struct event *even
 					      (event->depth || !selection->included.count));
 }
 
+static void end_line(struct replay_tree *tree)
+{
+	put(tree, "\n");
+	flush(tree);
+	tree->line_is_open = false;
+}
+
 static void print_line(struct replay_tree *tree, const struct event *event)
 {
-	put_margin(tree, event);
+	if (event->type != EVENT_OFF_CPU || !event_off_cpu(event)->in_syscall) {
+		if (tree->line_is_open)
+			end_line(tree);
+		put_margin(tree, event);
+	}
 	switch (event->type) {
 	case EVENT_ENTER:
 		put_name(tree, event->function);
@@ -280,11 +318,22 @@ static void print_line(struct replay_tree *tree, const struct event *event)
 	case EVENT_PROCESS:
 		put_process_change(tree, event->process);
 		break;
+	case EVENT_SYSCALL:
+		put_syscall(tree, event);
+		tree->line_is_open = true;
+		return;
+	case EVENT_CUSTOM:
+		put_style(tree, STYLE_MAGENTA);
+		custom_event_put(&tree->line, event->custom);
+		put_style(tree, STYLE_PLAIN);
+		break;
+	case EVENT_OFF_CPU:
+		put_off_cpu(tree, event_off_cpu(event));
+		break;
 	default:
 		break;
 	}
-	put(tree, "\n");
-	flush(tree);
+	end_line(tree);
 }
 
 static char *thread_label(const struct trace_thread *thread)
@@ -364,4 +413,6 @@ void replay_tree_print(const struct screen *screen, const struct trace *trace,
 		for (size_t i = 0; i < count; i++)
 			if (is_shown(selection, &events[i]))
 				print_line(&tree, &events[i]);
+	if (tree.line_is_open)
+		end_line(&tree);
 }

@@ -76,6 +76,14 @@ void call_tree_add(struct call_tree *tree, const struct event *event)
 		hide_callees(tree, event->duration_ns);
 }
 
+void call_tree_add_leaf(struct call_tree *tree, uint32_t frame, bool resumed, uint64_t duration_ns)
+{
+	struct event event = { .type = EVENT_ENTER, .function = frame, .resumed = resumed };
+
+	call_tree_add(tree, &event);
+	call_tree_add(tree, &(struct event){ .type = EVENT_EXIT, .duration_ns = duration_ns });
+}
+
 static void visit_stacks(const struct call_tree *tree)
 {
 	AUTO_FREE uint32_t *functions = xcalloc((size_t)tree->max_depth + 2, sizeof(uint32_t));

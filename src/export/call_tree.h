@@ -53,6 +53,10 @@ struct call_tree {
 // Takes one thread's events after another's.
 void call_tree_add(struct call_tree *tree, const struct event *event);
 
+// Adds a call with no callees inside the innermost open one. The caller numbers `frame`, after the
+// placeholders.
+void call_tree_add_leaf(struct call_tree *tree, uint32_t frame, bool resumed, uint64_t duration_ns);
+
 // Visits each stack that has calls or time, callers before their callees, and forgets the sums.
 void call_tree_flush(struct call_tree *tree);
 

@@ -1,14 +1,22 @@
 // Chrome's Trace Event format: one JSON object, whose `traceEvents` are written one a line.
+#include <inttypes.h>
+
+#include "base/memory.h"
 #include "base/units.h"
 #include "export/job.h"
 #include "export/json.h"
 #include "export/timeline.h"
 
+// The format has no tracks but threads, so states go on one whose id is beyond any real one.
+#define STATE_TID_OFFSET INT64_C(1000000000)
+
 struct chrome {
 	struct timeline_writer writer;
 	struct export_job *job;
 	struct json_labels labels;
+	struct labels state_threads; // as `labels.threads`
 	uint32_t thread;
+	const struct label *track; // of the next events
 	bool has_events;
 };
 
@@ -21,7 +29,7 @@ static void start_event(struct chrome *chrome, const char *phase)
 	chrome->has_events = true;
 	sink_text(sink, "\n{\"ph\":");
 	sink_text(sink, phase);
-	sink_label(sink, &chrome->labels.threads, chrome->thread);
+	sink_bytes(sink, chrome->track->text, chrome->track->size);
 }
 
 static void put_metadata(struct chrome *chrome, const char *what, const char *name)
@@ -43,6 +51,7 @@ static void start_track(struct timeline_writer *writer, const struct track *trac
 	struct chrome *chrome = (struct chrome *)writer;
 
 	chrome->thread = track->thread;
+	chrome->track = &chrome->labels.threads.list.items[track->thread];
 	if (track->first_of_process)
 		put_metadata(chrome, "process_name", track->process_name);
 	put_metadata(chrome, "thread_name", chrome->job->trace->threads.items[track->thread].name);
@@ -65,7 +74,9 @@ static void put_name(struct chrome *chrome, const struct mark *mark)
 	sink_text(sink, ",\"name\":");
 	if (mark->function == NOT_A_CALL) {
 		json_put_text(sink, mark->title);
-		sink_text(sink, ",\"cat\":\"" TIMELINE_OWN_CATEGORY "\"");
+		sink_text(sink, ",\"cat\":\"");
+		sink_text(sink, mark->category);
+		sink_text(sink, "\"");
 		return;
 	}
 	sink_label(sink, &chrome->labels.functions, mark->function);
@@ -96,12 +107,57 @@ static void put_mark(struct timeline_writer *writer, const struct mark *mark)
 	sink_text(sink, "}");
 }
 
+static void put_flow_end(struct chrome *chrome, const char *phase, const struct state_slice *slice)
+{
+	struct sink *sink = &chrome->job->sink;
+
+	start_event(chrome, phase);
+	sink_text(sink, ",\"ts\":");
+	put_microseconds(sink, chrome->job->origin_ns + slice->start_ns);
+	sink_text(sink, ",\"name\":\"" WAKE_UP_TITLE "\",\"cat\":\"" STATE_CATEGORY "\",\"id\":");
+	sink_decimal(sink, slice->flow);
+	sink_text(sink, "}");
+}
+
+static void put_state(struct timeline_writer *writer, const struct state_slice *slice)
+{
+	struct chrome *chrome = (struct chrome *)writer;
+	const struct label *threads = chrome->labels.threads.list.items;
+	struct mark mark = { MARK_BEGIN,   slice->start_ns, NOT_A_CALL,
+			     slice->title, STATE_CATEGORY,  slice->details };
+
+	if (slice->flow) {
+		chrome->track = &threads[slice->waker_thread];
+		put_flow_end(chrome, "\"s\"", slice);
+	}
+	chrome->track = &chrome->state_threads.list.items[chrome->thread];
+	if (slice->is_first) {
+		const struct trace_thread *thread =
+			&chrome->job->trace->threads.items[chrome->thread];
+		AUTO_FREE char *name = xasprintf("state of %s/%d", thread->name, thread->tid);
+
+		put_metadata(chrome, "thread_name", name);
+	}
+	put_mark(writer, &mark);
+	if (slice->flow)
+		put_flow_end(chrome, "\"f\",\"bp\":\"e\"", slice);
+	mark.phase = MARK_END;
+	mark.time_ns = slice->end_ns;
+	mark.details.count = 0;
+	put_mark(writer, &mark);
+	chrome->track = &threads[chrome->thread];
+}
+
 void export_chrome(struct export_job *job)
 {
-	struct chrome chrome = { .writer = { start_track, put_mark }, .job = job };
+	struct chrome chrome = { .writer = { start_track, put_mark, put_state }, .job = job };
 	struct sink *sink = &job->sink;
 
 	json_labels_init(&chrome.labels, job->trace);
+	VECTOR_FOR_EACH(thread, &job->trace->threads)
+		labels_add(&chrome.state_threads,
+			   xasprintf(",\"pid\":%d,\"tid\":%" PRId64, thread->pid,
+				     STATE_TID_OFFSET + thread->tid));
 	sink_text(sink, "{\"traceEvents\":[");
 	timeline_write(job, &chrome.writer);
 	sink_text(sink, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"command\":");
@@ -112,4 +168,5 @@ void export_chrome(struct export_job *job)
 	json_put_text(sink, job->trace->damage);
 	sink_text(sink, "}}\n");
 	json_labels_deinit(&chrome.labels);
+	labels_deinit(&chrome.state_threads);
 }

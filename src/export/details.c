@@ -81,11 +81,68 @@ static void add_values(struct details *details, const struct trace *trace,
 		add_result(details);
 }
 
+static void add_dictionaries(struct details *details, const struct event *event)
+{
+	static const char *const keys[] = {
+		[KERNEL_VALUES] = "args",
+		[KERNEL_MARKS] = "arg_marks",
+		[KERNEL_PATHS] = "arg_paths",
+	};
+	unsigned present = kernel_values_present(event) | 1U << KERNEL_VALUES;
+
+	details->kernel_event = event;
+	for (enum kernel_dictionary i = KERNEL_VALUES; i <= KERNEL_PATHS; i++)
+		if (present & 1U << i)
+			details->items[details->count++] =
+				(struct detail){ keys[i], DETAIL_DICTIONARY, .dictionary = i };
+}
+
+static void add_syscall(struct details *details, const struct event *event)
+{
+	const struct syscall *call = event->syscall;
+	struct capture path;
+
+	add_dictionaries(details, event);
+	details->items[details->count++] =
+		(struct detail){ "result",
+				 call->flags & SYSCALL_NO_RESULT ? DETAIL_UNKNOWN : DETAIL_SIGNED,
+				 .number = (uint64_t)call->result };
+	if (syscall_failed(call))
+		add_text(details, "error", DETAIL_WORD, error_number_name((int)-call->result));
+	if (captures_find(call->captures, SLOT_RESULT_PATH, &path) && path.size)
+		details->items[details->count++] =
+			(struct detail){ "result_path", DETAIL_BYTES,
+					 .bytes = { (const char *)path.bytes, path.size } };
+	add_number(details, "duration_ns", event->duration_ns, true);
+	if (call->abi == ABI_I386)
+		add_text(details, "abi", DETAIL_WORD, "i386");
+	if (event->resumed || call->flags & SYSCALL_BEGAN_EARLIER)
+		add_part(details, "resumed", DETAIL_TRUE);
+	if (event->how == EXIT_UNFINISHED)
+		add_how(details, event);
+}
+
+static void add_cpu_and_waker(struct details *details, const struct trace *trace,
+			      const struct event *event)
+{
+	const struct sched_change *change = event->sched;
+	bool is_traced = change->waker_thread != NO_THREAD;
+
+	add_number(details, "cpu", change->cpu, true);
+	add_number(details, "waker_tid", (uint64_t)change->waker_tid, change->waker_tid > 0);
+	add_text(details, "waker_kind", DETAIL_WORD,
+		 change->waker_kind == WAKER_NONE ? NULL : waker_kind_name(change->waker_kind));
+	if (change->waker_kind == WAKER_THREAD)
+		add_text(details, "waker_name", DETAIL_TEXT,
+			 is_traced ? trace->threads.items[change->waker_thread].name
+				   : change->waker_name);
+	if (event->resumed)
+		add_part(details, "resumed", DETAIL_TRUE);
+}
+
 void details_add(struct details *details, const struct trace *trace, const struct event *event)
 {
 	switch ((enum event_type)event->type) {
-	default:
-		break;
 	case EVENT_ENTER:
 		if (event->resumed)
 			add_part(details, "resumed", DETAIL_TRUE);
@@ -106,12 +163,26 @@ void details_add(struct details *details, const struct trace *trace, const struc
 	case EVENT_PROCESS:
 		add_process(details, event->process);
 		break;
+	case EVENT_SYSCALL:
+		add_syscall(details, event);
+		break;
+	case EVENT_SCHED:
+		add_text(details, "state", DETAIL_WORD, sched_state_name(event->sched->state));
+		add_cpu_and_waker(details, trace, event);
+		break;
+	case EVENT_CUSTOM:
+		add_dictionaries(details, event);
+		break;
 	}
 }
 
 void details_add_brief(struct details *details, const struct trace *trace,
 		       const struct event *event)
 {
+	if (event->type == EVENT_SCHED) {
+		add_cpu_and_waker(details, trace, event);
+		return;
+	}
 	if (event->type != EVENT_EXIT) {
 		details_add(details, trace, event);
 		return;

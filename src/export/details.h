@@ -5,18 +5,22 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "export/kernel_values.h"
 #include "trace/reader.h"
 
 enum detail_kind {
 	DETAIL_UNKNOWN,
 	DETAIL_TRUE,
 	DETAIL_NUMBER,
+	DETAIL_SIGNED,
 	DETAIL_WORD, // one of weft's own, which needs no escaping
 	DETAIL_TEXT, // from the trace
 	// These three stand for parts of the details' `call`.
 	DETAIL_ARGUMENTS,
 	DETAIL_ARGUMENT_MARKS,
 	DETAIL_RESULT,
+	DETAIL_BYTES,      // text that may hold NULs
+	DETAIL_DICTIONARY, // of the details' `kernel_event`
 };
 
 struct detail {
@@ -25,6 +29,11 @@ struct detail {
 	union {
 		uint64_t number;
 		const char *text;
+		struct {
+			const char *start;
+			size_t size;
+		} bytes;
+		enum kernel_dictionary dictionary;
 	};
 };
 
@@ -36,11 +45,12 @@ struct call_values {
 struct details {
 	size_t count;
 	struct call_values call;
-	struct detail items[5];
+	const struct event *kernel_event;
+	struct detail items[10];
 };
 
 // Both add to `details`. The brief ones leave out what a slice's own shape shows: how long a call
-// took, and that it returned.
+// took, that it returned, and a thread's state.
 void details_add(struct details *details, const struct trace *trace, const struct event *event);
 void details_add_brief(struct details *details, const struct trace *trace,
 		       const struct event *event);

@@ -8,6 +8,7 @@
 
 struct folded {
 	struct sink *sink;
+	const struct stack_frames *frames;
 	struct labels names;
 };
 
@@ -23,10 +24,12 @@ static char *frame_name(const char *name)
 
 static void put_stack(void *context, const struct stack_sums *stack)
 {
-	const struct folded *folded = context;
+	struct folded *folded = context;
 
 	if (!stack->self_ns)
 		return;
+	for (size_t i = folded->names.list.count; i < stack_frames_count(folded->frames); i++)
+		labels_add(&folded->names, frame_name(stack_frames_at(folded->frames, i)->name));
 	for (size_t i = stack->depth; i--;) {
 		sink_label(folded->sink, &folded->names, stack->functions[i]);
 		sink_bytes(folded->sink, i ? ";" : " ", 1);
@@ -37,10 +40,9 @@ static void put_stack(void *context, const struct stack_sums *stack)
 
 void export_folded(struct export_job *job)
 {
-	struct folded folded = { .sink = &job->sink };
+	CLEANUP(stack_frames_deinit) struct stack_frames frames = { job->trace };
+	struct folded folded = { &job->sink, &frames };
 
-	for (size_t i = 0; i < stacks_frame_count(job->trace); i++)
-		labels_add(&folded.names, frame_name(stacks_frame(job->trace, i)->name));
-	free(stacks_visit(job, put_stack, &folded));
+	free(stacks_visit(job, &frames, put_stack, &folded));
 	labels_deinit(&folded.names);
 }

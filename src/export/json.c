@@ -54,9 +54,44 @@ static void put_arguments(struct sink *sink, const struct call_values *call, boo
 	sink_text(sink, "}");
 }
 
-static void put_value(struct sink *sink, const struct detail *detail,
-		      const struct call_values *call)
+static void put_bytes(struct sink *sink, const char *bytes, size_t size)
 {
+	AUTO_FREE char *quoted = bytes_json(bytes, size);
+
+	sink_text(sink, quoted);
+}
+
+struct json_object {
+	struct sink *sink;
+	const char *separator;
+};
+
+static void put_entry(void *context, const struct described_argument *entry)
+{
+	struct json_object *object = context;
+	struct sink *sink = object->sink;
+
+	sink_text(sink, object->separator);
+	object->separator = ",";
+	json_put_text(sink, entry->name);
+	sink_text(sink, ":");
+	if (entry->form == ARGUMENT_NUMBER)
+		sink_bytes(sink, entry->text, entry->size);
+	else
+		put_bytes(sink, entry->text, entry->size);
+}
+
+static void put_signed(struct sink *sink, uint64_t bits)
+{
+	if ((int64_t)bits < 0)
+		sink_text(sink, "-");
+	sink_decimal(sink, (int64_t)bits < 0 ? -bits : bits);
+}
+
+static void put_value(struct sink *sink, const struct detail *detail, const struct details *details)
+{
+	const struct call_values *call = &details->call;
+
 	switch (detail->kind) {
 	case DETAIL_ARGUMENTS:
 	case DETAIL_ARGUMENT_MARKS:
@@ -65,6 +100,18 @@ static void put_value(struct sink *sink, const struct detail *detail,
 	case DETAIL_RESULT:
 		value_put_json(&sink->pending, &call->signature->fields[RESULT_FIELD],
 			       values_result(call->values));
+		break;
+	case DETAIL_DICTIONARY:
+		sink_text(sink, "{");
+		kernel_values_visit(details->kernel_event, detail->dictionary, put_entry,
+				    &(struct json_object){ sink, "" });
+		sink_text(sink, "}");
+		break;
+	case DETAIL_BYTES:
+		put_bytes(sink, detail->bytes.start, detail->bytes.size);
+		break;
+	case DETAIL_SIGNED:
+		put_signed(sink, detail->number);
 		break;
 	case DETAIL_UNKNOWN:
 		sink_text(sink, "null");
@@ -94,6 +141,6 @@ void json_put_details(struct sink *sink, const struct details *details)
 		sink_text(sink, "\"");
 		sink_text(sink, details->items[i].key);
 		sink_text(sink, "\":");
-		put_value(sink, &details->items[i], &details->call);
+		put_value(sink, &details->items[i], details);
 	}
 }

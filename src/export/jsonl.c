@@ -9,7 +9,8 @@ struct jsonl {
 
 static const char *const type_names[] = {
 	[EVENT_ENTER] = "enter", [EVENT_EXIT] = "exit",       [EVENT_STALL] = "stall",
-	[EVENT_GAP] = "gap",     [EVENT_PROCESS] = "process",
+	[EVENT_GAP] = "gap",     [EVENT_PROCESS] = "process", [EVENT_SYSCALL] = "syscall",
+	[EVENT_SCHED] = "sched", [EVENT_CUSTOM] = "custom",
 };
 
 static void put_function(struct jsonl *jsonl, uint32_t function)
@@ -21,6 +22,12 @@ static void put_function(struct jsonl *jsonl, uint32_t function)
 	sink_text(sink, ",\"module\":");
 	sink_label(sink, &jsonl->labels.modules,
 		   jsonl->job->trace->functions.items[function].module);
+}
+
+static void put_name(struct sink *sink, const char *name)
+{
+	sink_text(sink, ",\"name\":");
+	json_put_text(sink, name);
 }
 
 static void put_event(void *context, const struct event *event)
@@ -36,6 +43,10 @@ static void put_event(void *context, const struct event *event)
 	sink_label(sink, &jsonl->labels.threads, event->thread);
 	if (event->type == EVENT_ENTER || event->type == EVENT_EXIT)
 		put_function(jsonl, event->function);
+	else if (event->type == EVENT_SYSCALL)
+		put_name(sink, syscall_name(event->syscall).text);
+	else if (event->type == EVENT_CUSTOM)
+		put_name(sink, event->custom->name);
 	details.count = 0;
 	details_add(&details, jsonl->job->trace, event);
 	if (details.count) {

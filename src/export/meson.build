@@ -9,6 +9,7 @@ sources += files(
   'job.c',
   'json.c',
   'jsonl.c',
+  'kernel_values.c',
   'labels.c',
   'perfetto.c',
   'perfetto_values.c',
@@ -16,5 +17,6 @@ sources += files(
   'protobuf.c',
   'sink.c',
   'stacks.c',
+  'state_track.c',
   'timeline.c',
 )

@@ -2,7 +2,8 @@
 //
 // Each thread is a packet sequence of its own. That gives it a default track and a clock that
 // counts from its previous packet, so an event holds neither a track nor a whole timestamp. Names
-// are interned per sequence too, in the first packet that uses them.
+// are interned per sequence too, in the first packet that uses them. The thread's states are a
+// second sequence, since each is written only when it has ended.
 #include "base/memory.h"
 #include "export/job.h"
 #include "export/perfetto_fields.h"
@@ -10,12 +11,17 @@
 #include "export/protobuf.h"
 #include "export/timeline.h"
 
+struct sequence {
+	uint32_t id;
+	uint64_t previous_ns;
+};
+
 struct perfetto {
 	struct timeline_writer writer;
 	struct export_job *job;
 	struct buffer *out;
-	uint32_t sequence;
-	uint64_t previous_ns;
+	uint32_t thread;
+	struct sequence calls, states;
 	// For each function and module, the last sequence that interned it.
 	uint32_t *function_sequences, *module_sequences;
 };
@@ -38,12 +44,18 @@ static uint64_t thread_uuid(uint32_t thread)
 	return UINT64_C(2) << 32 | thread;
 }
 
-static size_t begin_packet(struct perfetto *perfetto, enum perfetto_sequence_flags flags)
+static uint64_t states_uuid(uint32_t thread)
 {
-	size_t packet = protobuf_begin(perfetto->out, TRACE_PACKET);
+	return UINT64_C(3) << 32 | thread;
+}
 
-	protobuf_put_number(perfetto->out, PACKET_SEQUENCE_ID, perfetto->sequence);
-	protobuf_put_number(perfetto->out, PACKET_SEQUENCE_FLAGS, flags);
+static size_t begin_packet(struct buffer *out, const struct sequence *sequence,
+			   enum perfetto_sequence_flags flags)
+{
+	size_t packet = protobuf_begin(out, TRACE_PACKET);
+
+	protobuf_put_number(out, PACKET_SEQUENCE_ID, sequence->id);
+	protobuf_put_number(out, PACKET_SEQUENCE_FLAGS, flags);
 	return packet;
 }
 
@@ -71,13 +83,13 @@ static void put_clocks(struct buffer *out, const struct export_job *job)
 	protobuf_end(out, snapshot);
 }
 
-static void put_defaults(struct buffer *out, uint32_t thread)
+static void put_defaults(struct buffer *out, uint64_t track_uuid)
 {
 	size_t defaults = protobuf_begin(out, PACKET_DEFAULTS);
 
 	protobuf_put_number(out, DEFAULTS_CLOCK_ID, PERFETTO_SEQUENCE_CLOCK);
 	size_t event = protobuf_begin(out, DEFAULTS_TRACK_EVENT);
-	protobuf_put_number(out, TRACK_EVENT_TRACK_UUID, thread_uuid(thread));
+	protobuf_put_number(out, TRACK_EVENT_TRACK_UUID, track_uuid);
 	protobuf_end(out, event);
 	protobuf_end(out, defaults);
 }
@@ -85,7 +97,7 @@ static void put_defaults(struct buffer *out, uint32_t thread)
 static void put_process_track(struct perfetto *perfetto, int32_t pid, const char *name)
 {
 	struct buffer *out = perfetto->out;
-	size_t packet = begin_packet(perfetto, SEQUENCE_NEEDS_STATE);
+	size_t packet = begin_packet(out, &perfetto->calls, SEQUENCE_NEEDS_STATE);
 	size_t track = protobuf_begin(out, PACKET_TRACK_DESCRIPTOR);
 
 	protobuf_put_number(out, TRACK_UUID, process_uuid(pid));
@@ -101,7 +113,7 @@ static void put_thread_track(struct perfetto *perfetto, uint32_t index)
 {
 	const struct trace_thread *thread = &perfetto->job->trace->threads.items[index];
 	struct buffer *out = perfetto->out;
-	size_t packet = begin_packet(perfetto, SEQUENCE_NEEDS_STATE);
+	size_t packet = begin_packet(out, &perfetto->calls, SEQUENCE_NEEDS_STATE);
 	size_t track = protobuf_begin(out, PACKET_TRACK_DESCRIPTOR);
 
 	protobuf_put_number(out, TRACK_UUID, thread_uuid(index));
@@ -115,18 +127,23 @@ static void put_thread_track(struct perfetto *perfetto, uint32_t index)
 	protobuf_end(out, packet);
 }
 
+static void start_sequence(struct perfetto *perfetto, const struct sequence *sequence,
+			   uint64_t track_uuid)
+{
+	size_t packet = begin_packet(perfetto->out, sequence, SEQUENCE_STATE_CLEARED);
+
+	put_clocks(perfetto->out, perfetto->job);
+	put_defaults(perfetto->out, track_uuid);
+	protobuf_end(perfetto->out, packet);
+}
+
 static void start_track(struct timeline_writer *writer, const struct track *track)
 {
 	struct perfetto *perfetto = (struct perfetto *)writer;
 
-	perfetto->sequence = FIRST_SEQUENCE + track->thread;
-	perfetto->previous_ns = 0;
-
-	size_t packet = begin_packet(perfetto, SEQUENCE_STATE_CLEARED);
-	put_clocks(perfetto->out, perfetto->job);
-	put_defaults(perfetto->out, track->thread);
-	protobuf_end(perfetto->out, packet);
-
+	perfetto->thread = track->thread;
+	perfetto->calls = (struct sequence){ FIRST_SEQUENCE + track->thread };
+	start_sequence(perfetto, &perfetto->calls, thread_uuid(track->thread));
 	if (track->first_of_process)
 		put_process_track(perfetto, perfetto->job->trace->threads.items[track->thread].pid,
 				  track->process_name);
@@ -162,15 +179,15 @@ static void intern_function(struct perfetto *perfetto, uint32_t index)
 	struct buffer *out = perfetto->out;
 	size_t interned = protobuf_begin(out, PACKET_INTERNED_DATA);
 
-	if (perfetto->module_sequences[function->module] != perfetto->sequence)
+	if (perfetto->module_sequences[function->module] != perfetto->calls.id)
 		intern_text(out, INTERNED_CATEGORY, function->module,
 			    trace->modules.items[function->module].name);
 	intern_text(out, INTERNED_NAME, index, function->name);
 	if (function->file)
 		intern_location(out, index, function);
 	protobuf_end(out, interned);
-	perfetto->module_sequences[function->module] = perfetto->sequence;
-	perfetto->function_sequences[index] = perfetto->sequence;
+	perfetto->module_sequences[function->module] = perfetto->calls.id;
+	perfetto->function_sequences[index] = perfetto->calls.id;
 }
 
 static void put_name(struct perfetto *perfetto, const struct mark *mark)
@@ -178,8 +195,8 @@ static void put_name(struct perfetto *perfetto, const struct mark *mark)
 	struct buffer *out = perfetto->out;
 
 	if (mark->function == NOT_A_CALL) {
-		protobuf_put_word(out, TRACK_EVENT_CATEGORY, TIMELINE_OWN_CATEGORY);
-		protobuf_put_word(out, TRACK_EVENT_NAME, mark->title);
+		protobuf_put_word(out, TRACK_EVENT_CATEGORY, mark->category);
+		protobuf_put_text(out, TRACK_EVENT_NAME, mark->title);
 		return;
 	}
 
@@ -192,29 +209,14 @@ static void put_name(struct perfetto *perfetto, const struct mark *mark)
 		protobuf_put_number(out, TRACK_EVENT_LOCATION_IID, interned_id(mark->function));
 }
 
-static void put_annotation(struct buffer *out, const struct detail *detail,
-			   const struct call_values *call)
+// Returns the packet, which the caller ends.
+static size_t begin_timed_packet(struct buffer *out, struct sequence *sequence, uint64_t time_ns)
 {
-	if (detail->kind == DETAIL_UNKNOWN ||
-	    (detail->kind == DETAIL_ARGUMENTS && call->signature->count == FIRST_ARGUMENT_FIELD))
-		return;
+	size_t packet = begin_packet(out, sequence, SEQUENCE_NEEDS_STATE);
 
-	size_t annotation = protobuf_begin(out, TRACK_EVENT_ANNOTATION);
-
-	protobuf_put_word(out, ANNOTATION_NAME, detail->key);
-	if (detail->kind == DETAIL_TRUE)
-		protobuf_put_number(out, ANNOTATION_BOOL, true);
-	else if (detail->kind == DETAIL_NUMBER)
-		protobuf_put_number(out, ANNOTATION_UINT, detail->number);
-	else if (detail->kind == DETAIL_WORD)
-		protobuf_put_word(out, ANNOTATION_STRING, detail->text);
-	else if (detail->kind == DETAIL_TEXT)
-		protobuf_put_text(out, ANNOTATION_STRING, detail->text);
-	else if (detail->kind == DETAIL_RESULT)
-		perfetto_put_result(out, call);
-	else
-		perfetto_put_arguments(out, call, detail->kind == DETAIL_ARGUMENT_MARKS);
-	protobuf_end(out, annotation);
+	protobuf_put_number(out, PACKET_TIMESTAMP, time_ns - sequence->previous_ns);
+	sequence->previous_ns = time_ns;
+	return packet;
 }
 
 static void put_mark(struct timeline_writer *writer, const struct mark *mark)
@@ -226,28 +228,82 @@ static void put_mark(struct timeline_writer *writer, const struct mark *mark)
 	};
 	struct perfetto *perfetto = (struct perfetto *)writer;
 	struct buffer *out = perfetto->out;
-	size_t packet = begin_packet(perfetto, SEQUENCE_NEEDS_STATE);
+	size_t packet = begin_timed_packet(out, &perfetto->calls, mark->time_ns);
 
-	protobuf_put_number(out, PACKET_TIMESTAMP, mark->time_ns - perfetto->previous_ns);
-	perfetto->previous_ns = mark->time_ns;
 	if (mark->function != NOT_A_CALL &&
-	    perfetto->function_sequences[mark->function] != perfetto->sequence)
+	    perfetto->function_sequences[mark->function] != perfetto->calls.id)
 		intern_function(perfetto, mark->function);
 
 	size_t event = protobuf_begin(out, PACKET_TRACK_EVENT);
 	protobuf_put_number(out, TRACK_EVENT_TYPE, types[mark->phase]);
 	if (mark->phase != MARK_END)
 		put_name(perfetto, mark);
-	for (size_t i = 0; i < mark->details.count; i++)
-		put_annotation(out, &mark->details.items[i], &mark->details.call);
+	perfetto_put_details(out, &mark->details);
 	protobuf_end(out, event);
 	protobuf_end(out, packet);
+}
+
+static void start_states(struct perfetto *perfetto)
+{
+	struct buffer *out = perfetto->out;
+	uint32_t thread_count = (uint32_t)perfetto->job->trace->threads.count;
+
+	perfetto->states = (struct sequence){ perfetto->calls.id + thread_count };
+	start_sequence(perfetto, &perfetto->states, states_uuid(perfetto->thread));
+
+	size_t packet = begin_packet(out, &perfetto->states, SEQUENCE_NEEDS_STATE);
+	size_t track = protobuf_begin(out, PACKET_TRACK_DESCRIPTOR);
+
+	protobuf_put_number(out, TRACK_UUID, states_uuid(perfetto->thread));
+	protobuf_put_number(out, TRACK_PARENT_UUID, thread_uuid(perfetto->thread));
+	protobuf_put_word(out, TRACK_NAME, "state");
+	protobuf_end(out, track);
+	protobuf_end(out, packet);
+}
+
+// The instant is the wake-up, on the waker's track.
+static void put_state_event(struct perfetto *perfetto, const struct state_slice *slice,
+			    enum perfetto_event_type type)
+{
+	struct buffer *out = perfetto->out;
+	size_t packet =
+		begin_timed_packet(out, &perfetto->states,
+				   type == PERFETTO_SLICE_END ? slice->end_ns : slice->start_ns);
+	size_t event = protobuf_begin(out, PACKET_TRACK_EVENT);
+
+	protobuf_put_number(out, TRACK_EVENT_TYPE, type);
+	if (type == PERFETTO_INSTANT) {
+		protobuf_put_word(out, TRACK_EVENT_CATEGORY, STATE_CATEGORY);
+		protobuf_put_word(out, TRACK_EVENT_NAME, WAKE_UP_TITLE);
+		protobuf_put_number(out, TRACK_EVENT_TRACK_UUID, thread_uuid(slice->waker_thread));
+		protobuf_put_fixed64(out, TRACK_EVENT_FLOW, slice->flow);
+	} else if (type == PERFETTO_SLICE_BEGIN) {
+		protobuf_put_word(out, TRACK_EVENT_CATEGORY, STATE_CATEGORY);
+		protobuf_put_word(out, TRACK_EVENT_NAME, slice->title);
+		perfetto_put_details(out, &slice->details);
+		if (slice->flow)
+			protobuf_put_fixed64(out, TRACK_EVENT_TERMINATING_FLOW, slice->flow);
+	}
+	protobuf_end(out, event);
+	protobuf_end(out, packet);
+}
+
+static void put_state(struct timeline_writer *writer, const struct state_slice *slice)
+{
+	struct perfetto *perfetto = (struct perfetto *)writer;
+
+	if (slice->is_first)
+		start_states(perfetto);
+	if (slice->flow)
+		put_state_event(perfetto, slice, PERFETTO_INSTANT);
+	put_state_event(perfetto, slice, PERFETTO_SLICE_BEGIN);
+	put_state_event(perfetto, slice, PERFETTO_SLICE_END);
 }
 
 void export_perfetto(struct export_job *job)
 {
 	struct perfetto perfetto = {
-		.writer = { start_track, put_mark },
+		.writer = { start_track, put_mark, put_state },
 		.job = job,
 		.out = &job->sink.pending,
 		.function_sequences = xcalloc(job->trace->functions.count, sizeof(uint32_t)),

@@ -1,5 +1,8 @@
 #include "export/perfetto_values.h"
 
+#include <string.h>
+
+#include "base/memory.h"
 #include "export/perfetto_fields.h"
 #include "export/protobuf.h"
 
@@ -23,7 +26,7 @@ static void put_value(struct buffer *out, const struct field *field, struct valu
 		protobuf_put_number(out, ANNOTATION_POINTER, value.bits);
 }
 
-void perfetto_put_arguments(struct buffer *out, const struct call_values *call, bool marks)
+static void put_arguments(struct buffer *out, const struct call_values *call, bool marks)
 {
 	struct value_reader reader = values_open(call->values);
 
@@ -44,7 +47,90 @@ void perfetto_put_arguments(struct buffer *out, const struct call_values *call, 
 	}
 }
 
-void perfetto_put_result(struct buffer *out, const struct call_values *call)
+static void put_bytes(struct buffer *out, const char *bytes, size_t size)
 {
-	put_value(out, &call->signature->fields[RESULT_FIELD], values_result(call->values));
+	AUTO_FREE char *printable = bytes_printable(bytes, size);
+
+	protobuf_put_word(out, ANNOTATION_STRING, printable);
+}
+
+static void put_decimal(struct buffer *out, const char *digits, size_t size)
+{
+	AUTO_FREE char *text = xstrndup(digits, size);
+
+	if (strpbrk(text, ".eE"))
+		protobuf_put_double(out, ANNOTATION_DOUBLE, strtod(text, NULL));
+	else if (*text == '-')
+		protobuf_put_number(out, ANNOTATION_INT, (uint64_t)strtoll(text, NULL, 10));
+	else
+		protobuf_put_number(out, ANNOTATION_UINT, strtoull(text, NULL, 10));
+}
+
+static void put_entry(void *out, const struct described_argument *argument)
+{
+	size_t entry = protobuf_begin(out, ANNOTATION_ENTRY);
+
+	protobuf_put_text(out, ANNOTATION_NAME, argument->name);
+	if (argument->form == ARGUMENT_NUMBER)
+		put_decimal(out, argument->text, argument->size);
+	else
+		put_bytes(out, argument->text, argument->size);
+	protobuf_end(out, entry);
+}
+
+static void put_detail(struct buffer *out, const struct detail *detail,
+		       const struct details *details)
+{
+	const struct call_values *call = &details->call;
+
+	switch (detail->kind) {
+	case DETAIL_UNKNOWN:
+		break;
+	case DETAIL_TRUE:
+		protobuf_put_number(out, ANNOTATION_BOOL, true);
+		break;
+	case DETAIL_NUMBER:
+		protobuf_put_number(out, ANNOTATION_UINT, detail->number);
+		break;
+	case DETAIL_SIGNED:
+		protobuf_put_number(out, ANNOTATION_INT, detail->number);
+		break;
+	case DETAIL_WORD:
+		protobuf_put_word(out, ANNOTATION_STRING, detail->text);
+		break;
+	case DETAIL_TEXT:
+		protobuf_put_text(out, ANNOTATION_STRING, detail->text);
+		break;
+	case DETAIL_BYTES:
+		put_bytes(out, detail->bytes.start, detail->bytes.size);
+		break;
+	case DETAIL_ARGUMENTS:
+	case DETAIL_ARGUMENT_MARKS:
+		put_arguments(out, call, detail->kind == DETAIL_ARGUMENT_MARKS);
+		break;
+	case DETAIL_RESULT:
+		put_value(out, &call->signature->fields[RESULT_FIELD], values_result(call->values));
+		break;
+	case DETAIL_DICTIONARY:
+		kernel_values_visit(details->kernel_event, detail->dictionary, put_entry, out);
+		break;
+	}
+}
+
+void perfetto_put_details(struct buffer *out, const struct details *details)
+{
+	for (size_t i = 0; i < details->count; i++) {
+		size_t before = out->size, annotation = protobuf_begin(out, TRACK_EVENT_ANNOTATION);
+
+		protobuf_put_word(out, ANNOTATION_NAME, details->items[i].key);
+
+		size_t named = out->size;
+
+		put_detail(out, &details->items[i], details);
+		// An annotation must have a value.
+		if (out->size == named)
+			out->size = before;
+		else
+			protobuf_end(out, annotation);
+	}
 }

@@ -67,7 +67,8 @@ struct pprof {
 	struct export_job *job;
 	struct buffer *out;
 	uint64_t strings;
-	bool *used; // for each frame
+	struct stack_frames frames;
+	VECTOR(bool) used; // for each frame, up to its capacity
 };
 
 // Returns the string's index. NULL is the empty string, which comes first.
@@ -99,8 +100,9 @@ static void put_sample(void *context, const struct stack_sums *stack)
 	size_t sample = protobuf_begin(out, PROFILE_SAMPLE);
 	size_t locations = protobuf_begin(out, SAMPLE_LOCATIONS);
 
+	VECTOR_RESERVE(&pprof->used, stack_frames_count(&pprof->frames));
 	for (size_t i = 0; i < stack->depth; i++) {
-		pprof->used[stack->functions[i]] = true;
+		pprof->used.items[stack->functions[i]] = true;
 		buffer_put_uleb(out, (uint64_t)stack->functions[i] + 1);
 	}
 	protobuf_end(out, locations);
@@ -146,13 +148,11 @@ static void put_location(struct buffer *out, uint64_t id, const struct trace_fun
 
 static void put_used_functions(struct pprof *pprof)
 {
-	const struct trace *trace = pprof->job->trace;
-
-	for (size_t i = 0; i < stacks_frame_count(trace); i++) {
-		if (!pprof->used[i])
+	for (size_t i = 0; i < pprof->used.capacity; i++) {
+		if (!pprof->used.items[i])
 			continue;
-		put_function(pprof, i + 1, stacks_frame(trace, i));
-		put_location(pprof->out, i + 1, stacks_frame(trace, i));
+		put_function(pprof, i + 1, stack_frames_at(&pprof->frames, i));
+		put_location(pprof->out, i + 1, stack_frames_at(&pprof->frames, i));
 		sink_end_record(&pprof->job->sink);
 	}
 }
@@ -232,15 +232,14 @@ static void put_flaws(struct pprof *pprof)
 
 void export_pprof(struct export_job *job)
 {
-	AUTO_FREE bool *used = xcalloc(stacks_frame_count(job->trace), sizeof(bool));
-	struct pprof pprof = { .job = job, .out = &job->sink.pending, .used = used };
+	struct pprof pprof = { .job = job, .out = &job->sink.pending, .frames.trace = job->trace };
 
 	put_string(&pprof, "");
 	put_sample_type(&pprof, "calls", "count");
 	protobuf_put_number(pprof.out, PROFILE_DEFAULT_SAMPLE_TYPE,
 			    put_sample_type(&pprof, "time", "nanoseconds"));
 
-	AUTO_FREE char *depth_remark = stacks_visit(job, put_sample, &pprof);
+	AUTO_FREE char *depth_remark = stacks_visit(job, &pprof.frames, put_sample, &pprof);
 
 	put_used_functions(&pprof);
 	put_mappings(&pprof);
@@ -248,4 +247,6 @@ void export_pprof(struct export_job *job)
 	put_comment(&pprof, job->trace->header.command);
 	put_comment(&pprof, depth_remark);
 	put_flaws(&pprof);
+	stack_frames_deinit(&pprof.frames);
+	VECTOR_DEINIT(&pprof.used);
 }

@@ -34,6 +34,12 @@ void protobuf_put_number(struct buffer *out, uint32_t field, uint64_t value)
 	put_tagged(out, field, WIRE_VARINT, value);
 }
 
+void protobuf_put_fixed64(struct buffer *out, uint32_t field, uint64_t value)
+{
+	buffer_put_uleb(out, (uint64_t)field << 3 | WIRE_FIXED_64);
+	buffer_put_u64(out, value);
+}
+
 void protobuf_put_double(struct buffer *out, uint32_t field, double value)
 {
 	buffer_put_uleb(out, (uint64_t)field << 3 | WIRE_FIXED_64);

@@ -9,6 +9,7 @@
 // For every integer type but the zigzag and fixed ones, and for booleans and enumerations.
 // A negative value converts to what the format expects.
 void protobuf_put_number(struct buffer *out, uint32_t field, uint64_t value);
+void protobuf_put_fixed64(struct buffer *out, uint32_t field, uint64_t value);
 void protobuf_put_double(struct buffer *out, uint32_t field, double value);
 
 // Decoders refuse invalid UTF-8 and viewers print what they read, so the text is made printable.

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "syscalls/describe.h"
 
 #define STACKS_MAX_NODES 500000 // about 60 MB
 
@@ -10,16 +11,44 @@ static const struct trace_function placeholders[PLACEHOLDERS] = {
 	[PLACEHOLDER_FILTERED] = { .name = "[filtered]", .module = NO_MODULE },
 };
 
-size_t stacks_frame_count(const struct trace *trace)
+size_t stack_frames_count(const struct stack_frames *frames)
 {
-	return trace->functions.count + PLACEHOLDERS;
+	return frames->trace->functions.count + PLACEHOLDERS + frames->syscalls.count;
 }
 
-const struct trace_function *stacks_frame(const struct trace *trace, size_t frame)
+const struct trace_function *stack_frames_at(const struct stack_frames *frames, size_t frame)
 {
-	size_t count = trace->functions.count;
+	size_t count = frames->trace->functions.count;
 
-	return frame < count ? &trace->functions.items[frame] : &placeholders[frame - count];
+	if (frame < count)
+		return &frames->trace->functions.items[frame];
+	frame -= count;
+	return frame < PLACEHOLDERS ? &placeholders[frame]
+				    : &frames->syscalls.items[frame - PLACEHOLDERS];
+}
+
+void stack_frames_deinit(struct stack_frames *frames)
+{
+	VECTOR_FOR_EACH(frame, &frames->syscalls)
+		free((char *)frame->name);
+	VECTOR_DEINIT(&frames->syscalls);
+	map_deinit(&frames->syscall_frames);
+}
+
+// The prefix keeps viewers from merging it with libc's function of that name.
+static uint32_t syscall_frame(struct stack_frames *frames, const struct syscall *call)
+{
+	uint64_t *frame =
+		map_insert(&frames->syscall_frames, (uint64_t)call->abi << 32 | call->number);
+
+	if (!*frame) {
+		*frame = stack_frames_count(frames);
+		VECTOR_PUSH(&frames->syscalls,
+			    (struct trace_function){
+				    .name = xasprintf("sys_%s", syscall_name(call).text),
+				    .module = NO_MODULE });
+	}
+	return (uint32_t)*frame;
 }
 
 struct stack_writer {
@@ -28,9 +57,42 @@ struct stack_writer {
 	void *context;
 };
 
-static void add_event(void *tree, const struct event *event)
+struct stack_reader {
+	struct call_tree *tree;
+	struct stack_frames *frames;
+	// A system call waits for the next call's event, as its caller may end first, as at an
+	// exec.
+	bool holds_syscall;
+	struct event syscall; // with its frame as `function`
+};
+
+static void release_syscall(struct stack_reader *reader, uint64_t latest_ns)
 {
-	call_tree_add(tree, event);
+	const struct event *held = &reader->syscall;
+	uint64_t room_ns = latest_ns - held->time_ns;
+
+	if (reader->holds_syscall)
+		call_tree_add_leaf(reader->tree, held->function, held->resumed,
+				   held->duration_ns < room_ns ? held->duration_ns : room_ns);
+	reader->holds_syscall = false;
+}
+
+static void add_event(void *context, const struct event *event)
+{
+	struct stack_reader *reader = context;
+
+	if (event->thread != reader->syscall.thread)
+		release_syscall(reader, UINT64_MAX);
+	else if (event->type == EVENT_ENTER || event->type == EVENT_EXIT ||
+		 event->type == EVENT_SYSCALL)
+		release_syscall(reader, event->time_ns);
+	if (event->type != EVENT_SYSCALL) {
+		call_tree_add(reader->tree, event);
+		return;
+	}
+	reader->holds_syscall = true;
+	reader->syscall = *event;
+	reader->syscall.function = syscall_frame(reader->frames, event->syscall);
 }
 
 static void put_stack(void *context, const struct stack_sums *stack)
@@ -41,7 +103,8 @@ static void put_stack(void *context, const struct stack_sums *stack)
 	sink_end_record(writer->sink);
 }
 
-char *stacks_visit(struct export_job *job, stack_visitor *visit, void *context)
+char *stacks_visit(struct export_job *job, struct stack_frames *frames, stack_visitor *visit,
+		   void *context)
 {
 	struct stack_writer writer = { &job->sink, visit, context };
 	CLEANUP(call_tree_deinit)
@@ -52,9 +115,11 @@ char *stacks_visit(struct export_job *job, stack_visitor *visit, void *context)
 		.visit = put_stack,
 		.context = &writer,
 	};
+	struct stack_reader reader = { &tree, frames };
 
 	job->selection.mark_hidden = true;
-	export_visit_events(job, ORDER_BY_THREAD, add_event, &tree);
+	export_visit_events(job, ORDER_BY_THREAD, add_event, &reader);
+	release_syscall(&reader, UINT64_MAX);
 	call_tree_flush(&tree);
 	if (!tree.elided_entries)
 		return NULL;

@@ -1,17 +1,18 @@
 #include "export/timeline.h"
 
 #include "base/map.h"
-
-#define NO_THREAD UINT32_MAX
-#define STALL_TITLE "[stall]"
+#include "export/state_track.h"
 
 struct timeline {
 	const struct trace *trace;
 	struct timeline_writer *writer;
 	struct map unannounced; // from a pid that has no track yet to the thread that names it
 	uint32_t thread;
-	bool stalled;
-	uint64_t stall_end_ns;
+	struct state_track states;
+	// A span is a stall or a system call: one event, whose slice's end is yet to be put.
+	bool in_span;
+	struct mark span_end;
+	struct syscall_name syscall_name;
 };
 
 // A process is named after its main thread, and after the last one if an exec renamed it.
@@ -42,23 +43,24 @@ static void start_track(struct timeline *timeline, uint32_t thread)
 	timeline->writer->start_track(timeline->writer, &track);
 }
 
-// A stall's slice ends no later than the thread's next event, so that slices always nest.
-static void end_stall(struct timeline *timeline, uint64_t latest_ns)
+static void end_span(struct timeline *timeline, uint64_t latest_ns)
 {
-	if (!timeline->stalled)
+	if (!timeline->in_span)
 		return;
-
-	struct mark mark = {
-		.phase = MARK_END,
-		.time_ns = timeline->stall_end_ns < latest_ns ? timeline->stall_end_ns : latest_ns,
-		.function = NOT_A_CALL,
-		.title = STALL_TITLE,
-	};
-	timeline->stalled = false;
-	timeline->writer->put_mark(timeline->writer, &mark);
+	if (timeline->span_end.time_ns > latest_ns)
+		timeline->span_end.time_ns = latest_ns;
+	timeline->in_span = false;
+	timeline->writer->put_mark(timeline->writer, &timeline->span_end);
 }
 
-static void describe(struct mark *mark, const struct trace *trace, const struct event *event)
+// A span ends no later than the next event that begins or ends a slice, so that slices always nest.
+static bool may_lie_in_span(const struct event *event)
+{
+	return event->type == EVENT_GAP || event->type == EVENT_PROCESS ||
+	       event->type == EVENT_SCHED || event->type == EVENT_CUSTOM;
+}
+
+static void describe(struct mark *mark, struct timeline *timeline, const struct event *event)
 {
 	static const char *const process_titles[] = {
 		[PROCESS_FORK] = "[fork]",
@@ -71,11 +73,10 @@ static void describe(struct mark *mark, const struct trace *trace, const struct 
 	mark->time_ns = event->time_ns;
 	mark->function = NOT_A_CALL;
 	mark->title = NULL;
+	mark->category = "weft";
 	mark->details.count = 0;
-	details_add_brief(&mark->details, trace, event);
+	details_add_brief(&mark->details, timeline->trace, event);
 	switch ((enum event_type)event->type) {
-	default:
-		break;
 	case EVENT_ENTER:
 	case EVENT_EXIT:
 		mark->phase = event->type == EVENT_ENTER ? MARK_BEGIN : MARK_END;
@@ -83,13 +84,25 @@ static void describe(struct mark *mark, const struct trace *trace, const struct 
 		break;
 	case EVENT_STALL:
 		mark->phase = MARK_BEGIN;
-		mark->title = STALL_TITLE;
+		mark->title = "[stall]";
 		break;
 	case EVENT_GAP:
 		mark->title = "[gap]";
 		break;
 	case EVENT_PROCESS:
 		mark->title = process_titles[event->process->what];
+		break;
+	case EVENT_SYSCALL:
+		timeline->syscall_name = syscall_name(event->syscall);
+		mark->phase = event->duration_ns ? MARK_BEGIN : MARK_INSTANT;
+		mark->title = timeline->syscall_name.text;
+		mark->category = "syscall";
+		break;
+	case EVENT_CUSTOM:
+		mark->title = event->custom->name;
+		mark->category = "custom";
+		break;
+	case EVENT_SCHED: // is no mark
 		break;
 	}
 }
@@ -101,12 +114,12 @@ static void put_leaf(struct timeline *timeline, const struct event *leaf)
 	struct mark mark;
 
 	half.type = EVENT_ENTER;
-	describe(&mark, timeline->trace, &half);
+	describe(&mark, timeline, &half);
 	half.type = EVENT_EXIT;
 	half.time_ns += leaf->duration_ns;
 	if (leaf->duration_ns) {
 		timeline->writer->put_mark(timeline->writer, &mark);
-		describe(&mark, timeline->trace, &half);
+		describe(&mark, timeline, &half);
 	} else {
 		mark.phase = MARK_INSTANT;
 		details_add_brief(&mark.details, timeline->trace, &half);
@@ -114,37 +127,56 @@ static void put_leaf(struct timeline *timeline, const struct event *leaf)
 	timeline->writer->put_mark(timeline->writer, &mark);
 }
 
+static void put_other(struct timeline *timeline, const struct event *event)
+{
+	struct mark mark, *end = &timeline->span_end;
+
+	describe(&mark, timeline, event);
+	timeline->writer->put_mark(timeline->writer, &mark);
+	if (mark.phase != MARK_BEGIN || event->type == EVENT_ENTER)
+		return;
+	timeline->in_span = true;
+	end->time_ns = event->time_ns + event->duration_ns;
+	end->title = mark.title;
+	end->category = mark.category;
+}
+
+static void end_thread(struct timeline *timeline)
+{
+	end_span(timeline, UINT64_MAX);
+	state_track_end(&timeline->states);
+}
+
 static void put_event(void *context, const struct event *event)
 {
 	struct timeline *timeline = context;
-	struct mark mark;
 
 	if (event->thread != timeline->thread) {
-		end_stall(timeline, UINT64_MAX);
+		end_thread(timeline);
 		start_track(timeline, event->thread);
 	}
-	end_stall(timeline, event->time_ns);
-	if (event->type == EVENT_LEAF) {
+	if (!may_lie_in_span(event) || event->time_ns >= timeline->span_end.time_ns)
+		end_span(timeline, event->time_ns);
+	state_track_add(&timeline->states, event);
+	if (event->type == EVENT_LEAF)
 		put_leaf(timeline, event);
-		return;
-	}
-	describe(&mark, timeline->trace, event);
-	timeline->writer->put_mark(timeline->writer, &mark);
-	if (event->type == EVENT_STALL) {
-		timeline->stalled = true;
-		if (__builtin_add_overflow(event->time_ns, event->duration_ns,
-					   &timeline->stall_end_ns))
-			timeline->stall_end_ns = UINT64_MAX;
-	}
+	else if (event->type != EVENT_SCHED)
+		put_other(timeline, event);
 }
 
 void timeline_write(struct export_job *job, struct timeline_writer *writer)
 {
-	struct timeline timeline = { .trace = job->trace, .writer = writer, .thread = NO_THREAD };
+	struct timeline timeline = {
+		.trace = job->trace,
+		.writer = writer,
+		.thread = NO_THREAD,
+		.states = { job, writer },
+		.span_end = { .phase = MARK_END, .function = NOT_A_CALL },
+	};
 
 	job->selection.fold_leaves = true;
 	find_process_names(&timeline);
 	export_visit_events(job, ORDER_BY_THREAD, put_event, &timeline);
-	end_stall(&timeline, UINT64_MAX);
+	end_thread(&timeline);
 	map_deinit(&timeline.unannounced);
 }

@@ -9,8 +9,8 @@
 
 #define NOT_A_CALL UINT32_MAX
 
-// The category of the marks that are no calls.
-#define TIMELINE_OWN_CATEGORY "weft"
+#define STATE_CATEGORY "sched"
+#define WAKE_UP_TITLE "[wake-up]"
 
 enum mark_phase {
 	MARK_BEGIN,
@@ -21,8 +21,20 @@ enum mark_phase {
 struct mark {
 	enum mark_phase phase;
 	uint64_t time_ns;  // since the trace's start
-	uint32_t function; // or NOT_A_CALL, and then there is a `title`
-	const char *title; // needs no escaping
+	uint32_t function; // or NOT_A_CALL, and then there are these two
+	const char *title;
+	const char *category; // needs no escaping
+	struct details details;
+};
+
+// A thread's states have a track of their own, beside the current one.
+struct state_slice {
+	uint64_t start_ns, end_ns; // which is later
+	const char *title;
+	bool is_first; // of its thread
+	// Unless `flow` is 0, an arrow of that number leads here from the waker's track.
+	uint64_t flow;
+	uint32_t waker_thread;
 	struct details details;
 };
 
@@ -35,6 +47,7 @@ struct track {
 struct timeline_writer {
 	void (*start_track)(struct timeline_writer *writer, const struct track *track);
 	void (*put_mark)(struct timeline_writer *writer, const struct mark *mark);
+	void (*put_state)(struct timeline_writer *writer, const struct state_slice *slice);
 };
 
 void timeline_write(struct export_job *job, struct timeline_writer *writer);

@@ -39,5 +39,10 @@ struct event_stream *thread_stream_create(struct trace *trace, uint32_t thread,
 					  struct time_window window, struct progress *progress);
 uint64_t thread_stream_work(struct trace *trace, uint32_t thread, struct time_window window);
 
+// The thread's last sign of life, or the window's end if that is earlier. Its last state ends
+// there.
+uint64_t thread_stream_end_ns(const struct trace *trace, uint32_t thread,
+			      struct time_window window);
+
 // All events of `streams` in time order. It takes over the streams, but not the array.
 struct event_stream *merged_stream_create(struct event_stream *const *streams, size_t count);

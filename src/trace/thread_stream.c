@@ -179,3 +179,10 @@ uint64_t thread_stream_work(struct trace *trace, uint32_t thread, struct time_wi
 	}
 	return events;
 }
+
+uint64_t thread_stream_end_ns(const struct trace *trace, uint32_t thread, struct time_window window)
+{
+	uint64_t end_ns = trace->storage->threads[thread].end_ns;
+
+	return end_ns < window.to_ns ? end_ns : window.to_ns;
+}
