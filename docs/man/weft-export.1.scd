@@ -103,6 +103,29 @@ unknown is *null*.
 	- *untimed*: only the function's entry is traced, so *duration_ns* is null
 	- *unfinished*: the thread, the trace or the window ended first
 
+*syscall*
+	*name*, *args*, *result* and *duration_ns*, from its entry at *time_ns*. A failed
+	call's *result* is the negative error number, and *error* is its name, as in
+	*ENOENT*. *result* is null if the call did not return.
+
+	In *args*, numbers are numbers, paths and buffers are their text, and all else is
+	a string in the words of *weft trace*. These are present only where they apply:
+
+	- *arg_marks*: *truncated* or *unreadable*, by argument
+	- *arg_paths*, *result_path*: the files that descriptors stood for
+	- *abi*: *i386* for a 32-bit call
+	- *resumed*: it began before the window or the recording
+	- *how*: *unfinished* if it ends after the window
+
+*sched*
+	The thread's *state* from here on, which is *running*, *runnable* or *blocked*, and
+	its *cpu*. A wake-up is a change to *runnable* whose *waker_kind* is *thread*,
+	*timer* or *interrupt*; a thread has a *waker_tid* and a *waker_name*. *resumed*
+	marks the state in which the window found the thread.
+
+*custom*
+	An event of your own BPF program: *name*, and its fields as *args*.
+
 *stall*
 	The thread waited for weft, from *time_ns* for *duration_ns*.
 
@@ -148,6 +171,12 @@ A stall is a slice named *[stall]* inside the call that it delayed, which is
 therefore drawn longer than *weft report* counts it. *[gap]*, *[fork]*, *[exec]*,
 *[signal]* and *[exit]* are instants, with the fields of *jsonl* as arguments.
 
+A system call is a slice of the category *syscall* inside the function that made it,
+and a custom event is an instant, both with the fields of *jsonl*. If the function
+ends first, as at an exec, so does the slice. A thread's states are slices on a
+track named *state*. A flow leads to each wake-up from an instant named *[wake-up]*
+on the waker's track, if that thread is traced and chosen.
+
 The file relates its times to both CLOCK_MONOTONIC and CLOCK_REALTIME. Perfetto
 shows the first, or with *--wall-clock* the second.
 
@@ -159,6 +188,9 @@ the size.
 ```
 weft export --format chrome -o trace.json && npx speedscope trace.json
 ```
+
+The format has no tracks but threads, so a thread's states are on one whose id is
+1,000,000,000 higher.
 
 Times are microseconds with three exact decimals. With *--wall-clock* they are too
 long for a double, so most viewers round them to a quarter of a microsecond.
@@ -187,9 +219,13 @@ go tool pprof -top -sample_index=calls profile.pb.gz
 
 # STACKS
 
-*folded* and *pprof* sum all chosen threads. A function's calls and self time are
+*folded* and *pprof* sum all chosen threads. A function's calls and times are
 those of *weft report* with the same options: a resumed entry is no new call, a
 stall is nobody's time, and an entry-only function has calls but no time.
+
+A system call is an innermost frame such as *sys_read*. Its time is its own here,
+whereas *weft report* counts it in the caller's self time. That of a system call
+which a filter hides stays with its caller.
 
 The time of callees that *-N*, *-D* or *-t* hides goes to a frame named
 *[filtered]*, so their caller keeps both its total and its self time.

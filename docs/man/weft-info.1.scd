@@ -44,6 +44,9 @@ Times are nanoseconds, and what is unknown is null.
 *events*, *calls*, *functions_called*, *threads*, *processes*, *duration_ns*
 	What the trace holds.
 
+*syscalls*, *sched_changes*, *custom_events*
+	Its system calls, changes of a thread's state, and events of your own BPF programs.
+
 *lost*, *unmeasured_gaps*
 	Events lost in gaps of known size, and the number of other gaps.
 
@@ -54,6 +57,10 @@ Times are nanoseconds, and what is unknown is null.
 	The arguments and results that *--args* recorded, and those among them that
 	fall short; see *weft-record*(1). The remarks count those that it cannot record.
 
+*truncated_captures*, *unreadable_captures*
+	Paths, buffers and structs of system calls that were copied in part, as *-s*
+	asks for buffers, or not at all.
+
 *command*, *host*, *kernel*, *sources*, *clock*, *weft_version*
 	How it was recorded.
 
@@ -63,7 +70,7 @@ Times are nanoseconds, and what is unknown is null.
 *path*, *format_version*, *file_size*, *bytes_per_call*
 	The file.
 
-*selected_events*, *selected_calls*
+*selected_events*, *selected_calls*, *selected_syscalls*
 	What the options choose, or null if none is given.
 
 *remarks*

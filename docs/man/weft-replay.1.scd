@@ -10,7 +10,7 @@ weft-replay - show the calls as a tree, in time order
 
 # DESCRIPTION
 
-Prints the calls in _TRACE_ (default: _trace.weft_) as an indented tree.
+Prints the calls and system calls in _TRACE_ (default: _trace.weft_) as an indented tree.
 
 ```
        TIME    DURATION  THREAD    FUNCTION
@@ -60,10 +60,20 @@ lookup(table: 0x55d0c0a1e2a0, key: "a long ke"..., hint: ?, mode: EXACT) = -1
 not be read is its address and *[unreadable]* or *[unread]*; see *weft-record*(1).
 Odd bytes are backslash escapes.
 
-Lines between *---* are forks, execs, signals and exits; gaps, where events were
+A system call is one line inside the function that made it, in the words of
+*weft trace*, and so is an event of your own BPF program. Time off the CPU follows
+the system call in which it was spent. Elsewhere it has a line of its own, which
+sums all of it up to the thread's next line:
+
+```
+  1.208 ms  app/4021    fsync(fd: 3) = 0  [blocked 1.190 ms, woken by jbd2/310]
+  7.950 ms  app/4021    --- 3 times: waited 7.950 ms for a CPU ---
+```
+
+Other lines between *---* are forks, execs, signals and exits; gaps, where events were
 lost; and stalls, where the program waited for weft. Stalls are left out of
-every call's duration. They are not shown if shorter than *-t*, or outside the
-calls that *-F* chooses.
+every call's duration, and of time off the CPU. Lines for either are not shown if
+shorter than *-t*, or outside the calls that *-F* chooses.
 
 # OPTIONS
 
@@ -75,17 +85,19 @@ calls that *-F* chooses.
 
 # CHOOSING WHAT TO READ
 
-Every command that reads a trace takes these options. Gaps and process events
-of the chosen threads and window are never filtered out. A pattern or
-thread id that matches nothing gets a notice.
+Every command that reads a trace takes these options. Gaps, process events and
+changes of state in the chosen threads and window are never filtered out. System
+calls are filtered as calls that have no callees and that no pattern names, and
+custom events as such calls of no length. A pattern or thread id that matches
+nothing gets a notice.
 
 *-i*, *--input* _FILE_
 	The trace, in place of the last argument.
 
 *--from* _TIME_, *--to* _TIME_
 	Only from the first time up to the second, both counted from the start of
-	the trace. Calls that cross an edge are clipped to it. Only that part of
-	the file is read.
+	the trace. Calls and system calls that cross an edge are clipped to it. Only
+	that part of the file is read.
 
 *--tid* _TID_[*,*_TID_]
 	Only these threads. Repeatable.

@@ -16,6 +16,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "weft
 # An instant's `end` is None.
 Slice = namedtuple("Slice", "stack start end category arguments location")
 Track = namedtuple("Track", "pid tid process_name name slices")
+Flow = namedtuple("Flow", "time from_tid to_tid")
 Frame = namedtuple("Frame", "name symbol file line address mapping")
 
 
@@ -169,8 +170,12 @@ class PerfettoSequence:
 
 
 def perfetto_tracks(path):
-    """Return the threads' tracks."""
-    sequences, processes, tracks = {}, {}, {}
+    """Return the threads' tracks, and after each any track that is its child."""
+    return perfetto_tracks_and_flows(path)[0]
+
+
+def perfetto_tracks_and_flows(path):
+    sequences, processes, tracks, flow_starts, flow_ends = {}, {}, {}, {}, {}
     for packet in decode_perfetto(path)[1]:
         if packet.one(10) not in sequences:
             sequences[packet.one(10)] = PerfettoSequence(packet)
@@ -187,8 +192,18 @@ def perfetto_tracks(path):
             assert process.one(1) == thread.one(1) and packet.one(60, 1) not in tracks
             tracks[packet.one(60, 1)] = Track(thread.one(1), thread.one(2), process.one(6),
                                               thread.one(5), [])
+        elif child := packet.one(60):
+            assert child.one(1) not in tracks
+            tracks[child.one(1)] = tracks[child.one(5)]._replace(name=child.one(2), slices=[])
+        elif flow := packet.one(11, 47):  # flow_ids
+            assert packet.one(11, 9) == 3 and flow not in flow_starts
+            flow_starts[flow] = sequence.time, packet.one(11, 11)
         else:
             assert packet.one(8) is not None
+            if flow := packet.one(11, 48):  # terminating_flow_ids
+                flow_ends[flow] = tracks[sequence.track_uuid].tid
             sequence.add_event(packet.one(11), tracks[sequence.track_uuid].slices)
     assert not any(sequence.open for sequence in sequences.values())
-    return list(tracks.values())
+    assert flow_starts.keys() == flow_ends.keys()
+    return list(tracks.values()), [Flow(time, tracks[uuid].tid, flow_ends[flow])
+                                   for flow, (time, uuid) in flow_starts.items()]

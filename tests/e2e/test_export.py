@@ -405,6 +405,12 @@ int main(void)
 """
 
 
+def with_syscalls_in_callers(times):
+    callers = [([name for name in stack if not name.startswith("sys_")], self_ns)
+               for stack, self_ns in times.items()]
+    return sum_by_function((stack, self_ns) for stack, self_ns in callers if stack)
+
+
 def test_every_format_of_a_recording_agrees_with_the_report(weft):
     weft.record(weft.compile(RECORDED, flags=["-O0", "-g"]))
     calls, self_times = reported(weft, "calls"), reported(weft, "self_ns")
@@ -415,10 +421,10 @@ def test_every_format_of_a_recording_agrees_with_the_report(weft):
                    if event["ph"] in "Bi" and event["cat"] == "program") == calls
     assert Counter(item.stack[-1] for track in perfetto_tracks(export(weft, "perfetto"))
                    for item in track.slices if item.category == "program") == calls
-    assert sum_by_function(speedscope_self_times(export(weft, "folded")).items()) == self_times
+    assert with_syscalls_in_callers(speedscope_self_times(export(weft, "folded"))) == self_times
 
     profile = Pprof(export(weft, "pprof"))
-    assert sum_by_function(nonzero_times(profile.stacks).items()) == self_times
+    assert with_syscalls_in_callers(nonzero_times(profile.stacks)) == self_times
     assert profile.stacks["main", "fib", "fib"][0] == 2
     fib = next(frame for frame in profile.frames.values() if frame.name == "fib")
     assert (os.path.basename(fib.file), fib.line) == ("program.c", 4)

@@ -55,7 +55,20 @@ static void write_values(struct trace_builder *builder, bool enters, uint8_t see
 
 static void write_step(struct trace_builder *builder, uint8_t step, uint8_t amount)
 {
-	static const char *const scripts[] = { "|", "gap:2", "fork:1", "exec:/x", "c@libc(" };
+	static const char *const scripts[] = {
+		"|",
+		"gap:2",
+		"fork:1",
+		"exec:/x",
+		"c@libc(",
+		"read,3</a>,>\"text\"...,9[ +1 blocked +300 woken:1 +2 running:1 ]=9",
+		"i386:5,!,-1[ ]=?",
+		"getpid[",
+		"+7 ]=-2",
+		"woken:9/other",
+		"woken:timer",
+		"custom:c,n=1,t=\"x\"",
+	};
 	struct built_thread *thread = builder->thread;
 
 	switch (step % 8) {

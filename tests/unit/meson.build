@@ -15,6 +15,8 @@ unit_tests = [
   'units',
 
   # trace
+  'kernel_model',
+  'kernel_stream',
   'trace_damage',
   'trace_format',
   'trace_fuzzer',
