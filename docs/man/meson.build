@@ -13,6 +13,7 @@ foreach page : [
   'weft-record',
   'weft-replay',
   'weft-report',
+  'weft-why',
 ]
   products += custom_target(
     input: page + '.1.scd',

@@ -2,7 +2,7 @@ weft-report(1)
 
 # NAME
 
-weft-report - show where the time went, by function
+weft-report - show where the time went, by function or system call
 
 # SYNOPSIS
 
@@ -31,6 +31,11 @@ depth of the stack, and not on the length of the trace.
 	rank. They are exact up to 256 calls of a function, and within 1% beyond.
 	*MIN* and *MAX* are always exact.
 
+*RUN%*, *WAIT%*, *BLOCK%*
+	The shares of *TOTAL* for which the thread was on a CPU, waiting for one, and
+	blocked. They appear if the trace has scheduling, and take the room of *MIN*
+	unless the table is sorted by it.
+
 Times are elapsed time, so they include sleeping and blocking. They leave out
 the time for which a coroutine was switched out, and stalls, in which the
 program waited for weft.
@@ -51,12 +56,21 @@ A mark may follow the name:
 
 Functions that share a name have a row each, marked with module and source line.
 
+# SYSTEM CALLS
+
+With *--by syscall* a row is a system call, with *CALLS*, *ERRORS*, *TOTAL*, *MIN*
+to *MAX*, and *TOTAL%*, its share of all rows. A call without a result, such as
+*exit_group*, is *[unfinished]*. *[32-bit]* calls have rows of their own. *-F*
+keeps the system calls made beneath a function.
+
 # OPTIONS
 
 *-s*, *--sort* _COLUMN_
 	*total* (the default), *self*, *calls*, *min*, *p50*, *p99*, *max*,
-	*unfinished* or *line*, largest first; or *name*, *module* or *file*, in
-	order of bytes. Ties are in order of name.
+	*running*, *runnable*, *blocked*, *unfinished* or *line*, largest first; or
+	*name*, *module* or *file*, in order of bytes. Ties are in order of name.
+	System calls sort by *total*, *calls*, *errors*, *min*, *p50*, *p99*, *max*,
+	*unfinished* or *name*.
 
 *-n*, *--limit* _ROWS_
 	Show only the first rows.
@@ -70,7 +84,7 @@ Functions that share a name have a row each, marked with module and source line.
 	from there. Recursion counts once for each edge, so the totals of a
 	recursive function's edges may add up to more than its own.
 
-*--by* *function*
+*--by* *function*|*syscall*
 	What a row stands for.
 
 *--source*
@@ -98,8 +112,8 @@ real beginning.
 # FORMATS
 
 JSON is an object with *complete* (false for a cut or damaged file), *lost*
-(events in gaps of known size), and a list: *functions*, *callers* or *callees*.
-CSV is that list, under a line of keys. Each row has:
+(events in gaps of known size), and a list: *functions*, *callers*, *callees* or
+*syscalls*. CSV is that list, under a line of keys. A function's row has:
 
 *name*, *module*, *file*, *line*
 	The function. For *--callers* it is the caller, null at the top of a stack.
@@ -110,8 +124,14 @@ CSV is that list, under a line of keys. Each row has:
 *total_ns*, *self_ns*, *min_ns*, *p50_ns*, *p99_ns*, *max_ns*
 	Nanoseconds. What is unknown is null in JSON, and empty in CSV.
 
+*running_ns*, *runnable_ns*, *blocked_ns*
+	They add up to *total_ns*, and are unknown without scheduling.
+
 *callee* or *caller*
 	For an edge, the name at its other end.
+
+A system call's row has *name*, *calls*, *errors*, *total_ns*, *min_ns*, *p50_ns*,
+*p99_ns*, *max_ns*, *unfinished* and *abi* (*x86_64* or *i386*).
 
 # EXIT STATUS
 
@@ -123,10 +143,12 @@ usage.
 
 ```
 weft report --sort self -n 20
+weft report --sort blocked
+weft report --by syscall -F load_config
 weft report --callers sqlite3Malloc
 weft report -F 'handle_*' --from 1.5s --to 2s --format csv
 ```
 
 # SEE ALSO
 
-*weft*(1), *weft-replay*(1), *weft-info*(1)
+*weft*(1), *weft-why*(1), *weft-replay*(1), *weft-info*(1)

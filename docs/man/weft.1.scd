@@ -25,6 +25,9 @@ is gone.
 *weft-report*(1)
 	Show calls and times by function.
 
+*weft-why*(1)
+	Show why a function's slowest calls were slow.
+
 *weft-replay*(1)
 	Show the call tree in time order.
 

@@ -26,43 +26,102 @@ static inline void tally_exit(struct tally *tally, const struct event *event, ui
 	distribution_add(&tally->durations, event->earlier_ns + duration_ns);
 }
 
-// `top` points at the time that the innermost open call has spent in callees, on a stack with room
-// for every event to be an entry. Returns the new top.
-static uint64_t *tally_batch(struct tally *tallies, uint64_t *top, const struct event *events,
-			     size_t count)
+// Before the call's `tally_exit`.
+static void tally_waits(struct tally *tally, struct waits waits)
 {
-	for (const struct event *event = events; event < events + count; event++) {
-		if (event->type == EVENT_ENTER) {
-			tally_enter(&tallies[event->function], event);
-			*++top = 0;
-		} else if (event->type == EVENT_EXIT) {
-			uint64_t callees_ns = *top--;
+	if (tally->open > 1)
+		return;
+	tally->waits.runnable_ns += waits.runnable_ns;
+	tally->waits.blocked_ns += waits.blocked_ns;
+}
 
-			*top += event->duration_ns;
-			tally_exit(&tallies[event->function], event, callees_ns);
-		} else if (event->type == EVENT_HIDDEN) {
-			*top += event->duration_ns;
-		}
-	}
+struct function_walk {
+	struct tally *tallies;
+	// For each open call, the time that it has spent in callees, with room for every event of
+	// the batch to be an entry. The first stands for no call.
+	VECTOR(uint64_t) callees_ns;
+	size_t depth;
+	struct off_cpu off_cpu;
+};
+
+// `top` points into `callees_ns`. Both return the new top.
+static inline uint64_t *push_call(struct tally *tallies, uint64_t *top, const struct event *event)
+{
+	tally_enter(&tallies[event->function], event);
+	*++top = 0;
 	return top;
+}
+
+static inline uint64_t *pop_call(struct tally *tallies, uint64_t *top, const struct event *event)
+{
+	uint64_t callees_ns = *top--;
+
+	*top += event->duration_ns;
+	tally_exit(&tallies[event->function], event, callees_ns);
+	return top;
+}
+
+// The hot loop. Returns the first event that has a bearing on waits.
+static const struct event *tally_plain_calls(struct function_walk *walk, const struct event *event,
+					     const struct event *end)
+{
+	struct tally *tallies = walk->tallies;
+	uint64_t *top = walk->callees_ns.items + walk->depth;
+	const uint64_t *waited = walk->callees_ns.items + walk->off_cpu.waited_depth;
+
+	for (; event < end; event++) {
+		if (event->type == EVENT_ENTER)
+			top = push_call(tallies, top, event);
+		else if (event->type == EVENT_EXIT && top > waited)
+			top = pop_call(tallies, top, event);
+		else
+			break;
+	}
+	walk->depth = (size_t)(top - walk->callees_ns.items);
+	return event;
+}
+
+static void tally_any_event(struct function_walk *walk, const struct event *event)
+{
+	uint64_t *top = walk->callees_ns.items + walk->depth;
+	struct waits waits = off_cpu_take(&walk->off_cpu, event, walk->depth);
+
+	if (event->type == EVENT_ENTER) {
+		top = push_call(walk->tallies, top, event);
+	} else if (event->type == EVENT_EXIT) {
+		tally_waits(&walk->tallies[event->function], waits);
+		top = pop_call(walk->tallies, top, event);
+	} else if (event->type == EVENT_HIDDEN) {
+		*top += event->duration_ns;
+	}
+	walk->depth = (size_t)(top - walk->callees_ns.items);
+}
+
+static void tally_batch(struct function_walk *walk, const struct event *event, size_t count)
+{
+	const struct event *end = event + count;
+
+	VECTOR_RESERVE(&walk->callees_ns, walk->depth + count + 1);
+	off_cpu_set_thread(&walk->off_cpu, event->thread);
+	while (event < end) {
+		if (!off_cpu_is_waiting(&walk->off_cpu))
+			event = tally_plain_calls(walk, event, end);
+		if (event < end)
+			tally_any_event(walk, event++);
+	}
 }
 
 void profile_functions(struct profile *profile, struct event_stream *stream, size_t function_count)
 {
-	VECTOR(uint64_t) callees_ns = { 0 };
+	struct function_walk walk = { 0 };
 	const struct event *events;
-	size_t depth = 0;
 
 	VECTOR_RESERVE(&profile->tallies, function_count);
-	for (size_t count; (count = stream->next(stream, &events));) {
-		VECTOR_RESERVE(&callees_ns, depth + count + 1);
-
-		uint64_t *top = tally_batch(profile->tallies.items, callees_ns.items + depth,
-					    events, count);
-
-		depth = (size_t)(top - callees_ns.items);
-	}
-	VECTOR_DEINIT(&callees_ns);
+	walk.tallies = profile->tallies.items;
+	for (size_t count; (count = stream->next(stream, &events));)
+		tally_batch(&walk, events, count);
+	VECTOR_DEINIT(&walk.callees_ns);
+	off_cpu_deinit(&walk.off_cpu);
 
 	for (uint32_t function = 0; function < function_count; function++) {
 		struct tally *tally = &profile->tallies.items[function];
@@ -85,6 +144,7 @@ struct edge_walk {
 	const bool *callers, *callees;
 	struct map tally_of_edge;
 	VECTOR(struct edge_frame) stack; // above one frame for NO_FUNCTION
+	struct off_cpu off_cpu;
 };
 
 static uint32_t edge_tally(struct edge_walk *walk, uint32_t caller, uint32_t callee)
@@ -106,6 +166,7 @@ static uint32_t edge_tally(struct edge_walk *walk, uint32_t caller, uint32_t cal
 static void walk_event(struct edge_walk *walk, const struct event *event)
 {
 	struct edge_frame *top = VECTOR_LAST(&walk->stack);
+	struct waits waits = off_cpu_take(&walk->off_cpu, event, walk->stack.count - 1);
 
 	if (event->type == EVENT_ENTER) {
 		uint32_t tally = edge_tally(walk, top->function, event->function);
@@ -114,9 +175,12 @@ static void walk_event(struct edge_walk *walk, const struct event *event)
 			tally_enter(&walk->profile->tallies.items[tally - 1], event);
 		VECTOR_PUSH(&walk->stack, (struct edge_frame){ 0, event->function, tally });
 	} else if (event->type == EVENT_EXIT) {
-		if (top->tally)
-			tally_exit(&walk->profile->tallies.items[top->tally - 1], event,
-				   top->callees_ns);
+		if (top->tally) {
+			struct tally *tally = &walk->profile->tallies.items[top->tally - 1];
+
+			tally_waits(tally, waits);
+			tally_exit(tally, event, top->callees_ns);
+		}
 		top[-1].callees_ns += event->duration_ns;
 		walk->stack.count--;
 	} else if (event->type == EVENT_HIDDEN) {
@@ -131,9 +195,12 @@ void profile_edges(struct profile *profile, struct event_stream *stream, const b
 	const struct event *events;
 
 	VECTOR_PUSH(&walk.stack, (struct edge_frame){ .function = NO_FUNCTION });
-	for (size_t count; (count = stream->next(stream, &events));)
+	for (size_t count; (count = stream->next(stream, &events));) {
+		off_cpu_set_thread(&walk.off_cpu, events->thread);
 		for (size_t i = 0; i < count; i++)
 			walk_event(&walk, &events[i]);
+	}
+	off_cpu_deinit(&walk.off_cpu);
 	map_deinit(&walk.tally_of_edge);
 	VECTOR_DEINIT(&walk.stack);
 }
@@ -149,6 +216,13 @@ void profile_deinit(struct profile *profile)
 uint64_t tally_calls(const struct tally *tally)
 {
 	return tally->durations.count + tally->untimed + tally->switches - tally->resumptions;
+}
+
+uint64_t tally_running_ns(const struct tally *tally)
+{
+	uint64_t waited_ns = tally->waits.runnable_ns + tally->waits.blocked_ns;
+
+	return tally->total_ns > waited_ns ? tally->total_ns - waited_ns : 0;
 }
 
 bool tally_is_timed(const struct tally *tally)

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "analysis/distribution.h"
+#include "analysis/off_cpu.h"
 #include "base/vector.h"
 #include "trace/stream.h"
 
@@ -18,6 +19,7 @@ struct tally {
 	uint64_t untimed;              // calls of an entry-only function
 	uint64_t cut_short;            // unfinished exits
 	uint64_t switches, resumptions;
+	struct waits waits; // within `total_ns`
 	uint32_t function;
 	uint32_t caller; // of an edge; NO_FUNCTION at the top of a stack
 };
@@ -39,6 +41,7 @@ void profile_edges(struct profile *profile, struct event_stream *stream, const b
 void profile_deinit(struct profile *profile);
 
 uint64_t tally_calls(const struct tally *tally);
+uint64_t tally_running_ns(const struct tally *tally);
 bool tally_is_timed(const struct tally *tally);
 
 // Calls whose end was not seen: cut short, or switched away from and never resumed.

@@ -10,6 +10,7 @@
 	\
 	/* Reading */ \
 	COMMAND(report) \
+	COMMAND(why) \
 	COMMAND(replay) \
 	COMMAND(info) \
 	\

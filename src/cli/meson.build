@@ -25,7 +25,12 @@ sources += files(
   'replay_off_cpu.c',
   'replay_tree.c',
   'report.c',
+  'report_syscalls.c',
   'report_table.c',
+  'why.c',
+  'why_histogram.c',
+  'why_json.c',
+  'why_text.c',
 )
 
 main_source = files('main.c')

@@ -4,12 +4,15 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "cli/report_syscalls.h"
 #include "cli/report_table.h"
+#include "cli/wording.h"
 
 struct report_settings {
 	struct report_layout layout;
 	enum table_format format;
 	uint64_t limit;
+	const char *sort;
 	const char *callers_of, *callees_of;
 	bool no_pager;
 };
@@ -18,23 +21,26 @@ struct report_settings {
 
 static struct error *option_by(void *field, const char *text)
 {
-	static const char *const names[] = { "function" };
+	static const char *const names[] = { "function", "syscall" };
 	size_t index;
 
-	return option_choose(text, names, ARRAY_LENGTH(names), &index);
+	TRY(option_choose(text, names, ARRAY_LENGTH(names), &index));
+	*(enum report_view *)field = index ? VIEW_SYSCALLS : VIEW_FUNCTIONS;
+	return NULL;
 }
 
 static const struct option_spec specs[] = {
 	{ 's', "sort", "COLUMN",
-	  "total (the default), self, calls, min, p50, p99, max, unfinished, name, module, file or "
-	  "line",
-	  option_report_sort, SETTING(layout.sort_column) },
+	  "total (the default), self, calls, min, p50, p99, max, running, runnable, blocked, "
+	  "errors, unfinished, name, module, file or line",
+	  option_text, SETTING(sort) },
 	{ 'n', "limit", "ROWS", "show only the first rows", option_count, SETTING(limit) },
 	{ 0, "callers", "FUNCTION", "a row for each caller of FUNCTION", option_text,
 	  SETTING(callers_of) },
 	{ 0, "callees", "FUNCTION", "a row for each function that FUNCTION calls", option_text,
 	  SETTING(callees_of) },
-	{ 0, "by", "WHAT", "what a row stands for: function", option_by, 0 },
+	{ 0, "by", "WHAT", "what a row stands for: function (the default) or syscall", option_by,
+	  SETTING(layout.view) },
 	{ 0, "source", NULL, "also show module, file and line in the table", option_flag,
 	  SETTING(layout.shows_source) },
 	{ 0, "format", "FORMAT", "table (the default), json or csv", option_table_format,
@@ -70,6 +76,36 @@ static struct error *make_profile(struct profile *profile, const struct report_s
 	return NULL;
 }
 
+static struct error *make_function_table(struct table *table,
+					 const struct report_settings *settings,
+					 struct reading *reading)
+{
+	const struct trace *trace = reading->trace;
+	CLEANUP(profile_deinit) struct profile profile = { 0 };
+
+	TRY(make_profile(&profile, settings, reading));
+	report_table_init(table, &settings->layout, trace, &profile);
+	if (!trace->functions.count && trace->totals.syscalls)
+		notice("%s has no function calls; 'weft report --by syscall' shows its %s",
+		       trace->path,
+		       count_of(trace->totals.syscalls, "system call", "system calls").text);
+	return NULL;
+}
+
+static void make_syscall_table(struct table *table, size_t sort_column, struct reading *reading)
+{
+	CLEANUP(syscall_profile_deinit) struct syscall_profile profile = { 0 };
+	AUTO_DESTROY(event_stream)
+	struct event_stream *stream = selection_stream_create(reading->trace, &reading->selection,
+							      ORDER_BY_THREAD, "reading");
+
+	profile_syscalls(&profile, stream);
+	syscall_table_init(table, &profile, sort_column);
+	if (!reading->trace->totals.syscalls)
+		notice("%s has no system calls; 'weft record' takes them when run as root",
+		       reading->trace->path);
+}
+
 static void print_json(const struct table *table, FILE *out, const struct trace *trace,
 		       enum report_view view)
 {
@@ -77,6 +113,7 @@ static void print_json(const struct table *table, FILE *out, const struct trace 
 		[VIEW_FUNCTIONS] = "functions",
 		[VIEW_CALLERS] = "callers",
 		[VIEW_CALLEES] = "callees",
+		[VIEW_SYSCALLS] = "syscalls",
 	};
 
 	fprintf(out, "{\n  \"complete\": %s,\n  \"lost\": %" PRIu64 ",\n",
@@ -94,12 +131,13 @@ static void print_table(const struct table *table, const struct screen *screen, 
 
 static struct error *report(const struct report_settings *settings, struct reading *reading)
 {
-	CLEANUP(profile_deinit) struct profile profile = { 0 };
 	CLEANUP(table_deinit) struct table table = { 0 };
 	struct screen screen;
 
-	TRY(make_profile(&profile, settings, reading));
-	report_table_init(&table, &settings->layout, reading->trace, &profile);
+	if (settings->layout.view == VIEW_SYSCALLS)
+		make_syscall_table(&table, settings->layout.sort_column, reading);
+	else
+		TRY(make_function_table(&table, settings, reading));
 
 	size_t dropped = table_limit(&table, settings->limit);
 
@@ -113,12 +151,30 @@ static struct error *report(const struct report_settings *settings, struct readi
 	return screen_close(&screen);
 }
 
+static struct error *settle_layout(struct report_settings *settings)
+{
+	struct report_layout *layout = &settings->layout;
+	bool has_edges = settings->callers_of || settings->callees_of;
+
+	if (settings->callers_of && settings->callees_of)
+		return error_new("give --callers or --callees, not both");
+	if (layout->view == VIEW_SYSCALLS && (has_edges || layout->shows_source))
+		return error_new("--by syscall takes none of --callers, --callees and --source; "
+				 "-F FUNCTION keeps the system calls beneath a function");
+	if (has_edges)
+		layout->view = settings->callers_of ? VIEW_CALLERS : VIEW_CALLEES;
+	return error_context(
+		layout->view == VIEW_SYSCALLS
+			? syscall_table_find_column(settings->sort, &layout->sort_column)
+			: report_table_find_column(settings->sort, &layout->sort_column),
+		"--sort");
+}
+
 static int run_report(struct invocation *call)
 {
-	struct report_settings settings = { .limit = UINT64_MAX };
+	struct report_settings settings = { .limit = UINT64_MAX, .sort = "total" };
 	CLEANUP(reading_deinit) struct reading reading;
 
-	report_layout_init(&settings.layout);
 	reading_init(&reading);
 
 	const struct option_group groups[] = { OPTION_GROUP("Options", specs, &settings),
@@ -126,10 +182,11 @@ static int run_report(struct invocation *call)
 
 	if (!command_parse(call, groups, ARRAY_LENGTH(groups)))
 		return call->status;
-	if (settings.callers_of && settings.callees_of)
-		return command_misuse(call, error_new("give --callers or --callees, not both"));
-	if (settings.callers_of || settings.callees_of)
-		settings.layout.view = settings.callers_of ? VIEW_CALLERS : VIEW_CALLEES;
+
+	struct error *misuse = settle_layout(&settings);
+
+	if (misuse)
+		return command_misuse(call, misuse);
 	if (!reading_open(&reading, call))
 		return call->status;
 	return reading_finish(&reading, call, report(&settings, &reading));
@@ -137,11 +194,12 @@ static int run_report(struct invocation *call)
 
 const struct command report_command = {
 	.name = "report",
-	.summary = "show where the time went, by function",
+	.summary = "show where the time went, by function or system call",
 	.usage = "[options] [TRACE]",
 	.description =
 		"Shows where the time went: a row for each function, heaviest first.\n"
 		"TOTAL includes callees and counts recursion once; SELF leaves callees out.\n"
+		"RUN%, WAIT% and BLOCK% split TOTAL: on a CPU, waiting for one, and blocked.\n"
 		"Filters choose which calls are counted, and never change a call's times.",
 	.most_operands = 1,
 	.run = run_report,

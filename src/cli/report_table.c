@@ -24,10 +24,16 @@ enum {
 	COLUMN_UNFINISHED,
 	COLUMN_FILE,
 	COLUMN_LINE,
+	COLUMN_RUNNING,
+	COLUMN_RUNNABLE,
+	COLUMN_BLOCKED,
 
 	COLUMN_ENTRY_ONLY,
 	COLUMN_OF,
 	COLUMN_SELF_SHARE,
+	COLUMN_RUNNING_SHARE,
+	COLUMN_RUNNABLE_SHARE,
+	COLUMN_BLOCKED_SHARE,
 	COLUMN_SHOWN_MODULE,
 	COLUMN_SHOWN_SOURCE,
 	COLUMN_SHOWN_CALLER,
@@ -50,9 +56,15 @@ static const struct column columns[COLUMNS] = {
 	[COLUMN_UNFINISHED] = { "unfinished", NULL, CELL_COUNT },
 	[COLUMN_FILE] = { "file", NULL, CELL_TEXT },
 	[COLUMN_LINE] = { "line", NULL, CELL_ID },
+	[COLUMN_RUNNING] = { "running_ns", NULL, CELL_DURATION },
+	[COLUMN_RUNNABLE] = { "runnable_ns", NULL, CELL_DURATION },
+	[COLUMN_BLOCKED] = { "blocked_ns", NULL, CELL_DURATION },
 	[COLUMN_ENTRY_ONLY] = { "entry_only", NULL, CELL_COUNT },
 	[COLUMN_OF] = { NULL, NULL, CELL_TEXT },
 	[COLUMN_SELF_SHARE] = { NULL, "SELF%", CELL_HUNDREDTHS },
+	[COLUMN_RUNNING_SHARE] = { NULL, NULL, CELL_COUNT },
+	[COLUMN_RUNNABLE_SHARE] = { NULL, NULL, CELL_COUNT },
+	[COLUMN_BLOCKED_SHARE] = { NULL, NULL, CELL_COUNT },
 	[COLUMN_SHOWN_MODULE] = { NULL, NULL, CELL_TEXT, STYLE_DIM },
 	[COLUMN_SHOWN_SOURCE] = { NULL, NULL, CELL_TEXT, STYLE_DIM },
 	[COLUMN_SHOWN_CALLER] = { NULL, NULL, CELL_TEXT },
@@ -67,23 +79,18 @@ struct row {
 	bool has_namesake;
 };
 
-void report_layout_init(struct report_layout *layout)
-{
-	*layout = (struct report_layout){ .sort_column = COLUMN_TOTAL };
-}
-
-struct error *option_report_sort(void *field, const char *text)
+struct error *report_table_find_column(const char *name, size_t *column)
 {
 	static const char *const names[] = {
-		"name", "module", "calls", "total",      "self", "min",
-		"p50",  "p99",    "max",   "unfinished", "file", "line"
+		"name", "module",     "calls", "total", "self",    "min",      "p50",     "p99",
+		"max",  "unfinished", "file",  "line",  "running", "runnable", "blocked",
 	};
 
 	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
-		if (strcmp(text, columns[i].key) == 0)
-			text = names[i];
-	return option_choose(strcmp(text, "function") ? text : "name", names, ARRAY_LENGTH(names),
-			     field);
+		if (strcmp(name, columns[i].key) == 0)
+			name = names[i];
+	return option_choose(strcmp(name, "function") ? name : "name", names, ARRAY_LENGTH(names),
+			     column);
 }
 
 static const struct trace_function *function_at(const struct trace *trace, uint32_t function)
@@ -163,6 +170,25 @@ static void add_times(struct table *table, struct tally *tally)
 	table_add_number_if(table, any, durations->max);
 }
 
+static void add_states(struct table *table, const struct tally *tally, bool known)
+{
+	table_add_number_if(table, known, tally_running_ns(tally));
+	table_add_number_if(table, known, tally->waits.runnable_ns);
+	table_add_number_if(table, known, tally->waits.blocked_ns);
+}
+
+static void add_state_shares(struct table *table, const struct tally *tally)
+{
+	const uint64_t parts_ns[] = { tally_running_ns(tally), tally->waits.runnable_ns,
+				      tally->waits.blocked_ns };
+
+	for (size_t i = 0; i < ARRAY_LENGTH(parts_ns); i++) {
+		double share = tally->total_ns ? (double)parts_ns[i] / (double)tally->total_ns : 0;
+
+		table_add_number_if(table, tally->total_ns, (uint64_t)lround(share * 100));
+	}
+}
+
 static void add_row(struct table *table, const struct trace *trace, const struct row *row,
 		    enum report_view view, double all_self_ns)
 {
@@ -181,9 +207,11 @@ static void add_row(struct table *table, const struct trace *trace, const struct
 	table_add_number(table, tally_unfinished(tally));
 	table_add_text(table, subject ? subject->file : NULL);
 	table_add_number_if(table, subject && subject->line, subject ? subject->line : 0);
+	add_states(table, tally, tally_is_timed(tally) && trace_knows_states(trace));
 	table_add_number(table, tally->untimed);
 	table_add_text(table, view == VIEW_CALLERS ? callee : caller);
 	table_add_number_if(table, tally_is_timed(tally), (uint64_t)lround(share * 100 * 100));
+	add_state_shares(table, tally);
 	table_add_text(table, module_of(trace, subject));
 	table_add_text(table, source);
 	table_add_text(table, caller ? caller : NO_CALLER_NAME);
@@ -191,10 +219,18 @@ static void add_row(struct table *table, const struct trace *trace, const struct
 	table_add_text(table, marks);
 }
 
-static void choose_columns(struct table *table, const struct report_layout *layout)
+static void choose_columns(struct table *table, const struct report_layout *layout, bool has_states)
 {
 	struct column *chosen = table->columns.items;
 
+	if (has_states) {
+		chosen[COLUMN_RUNNING_SHARE].heading = "RUN%";
+		chosen[COLUMN_RUNNABLE_SHARE].heading = "WAIT%";
+		chosen[COLUMN_BLOCKED_SHARE].heading = "BLOCK%";
+		// It makes room for them.
+		if (layout->sort_column != COLUMN_MIN)
+			chosen[COLUMN_MIN].heading = NULL;
+	}
 	if (layout->shows_source) {
 		chosen[COLUMN_SHOWN_MODULE].heading = "MODULE";
 		chosen[COLUMN_SHOWN_SOURCE].heading = "SOURCE";
@@ -253,7 +289,7 @@ void report_table_init(struct table *table, const struct report_layout *layout,
 	VECTOR_FOR_EACH(tally, &profile->tallies)
 		all_self_ns += (double)tally->self_ns;
 	table_init(table, columns, COLUMNS);
-	choose_columns(table, layout);
+	choose_columns(table, layout, trace_knows_states(trace));
 	for (size_t i = 0; i < profile->tallies.count; i++) {
 		add_row(table, trace, &rows[i], layout->view, all_self_ns);
 		// The table grows into the memory that this frees.

@@ -8,6 +8,7 @@ enum report_view {
 	VIEW_FUNCTIONS,
 	VIEW_CALLERS,
 	VIEW_CALLEES,
+	VIEW_SYSCALLS,
 };
 
 struct report_layout {
@@ -16,9 +17,7 @@ struct report_layout {
 	bool shows_source;
 };
 
-void report_layout_init(struct report_layout *layout);
-
-struct error *option_report_sort(void *field, const char *text); // size_t, a column
+struct error *report_table_find_column(const char *name, size_t *column);
 
 // Adds a row for each tally, using up its durations, and sorts the rows.
 void report_table_init(struct table *table, const struct report_layout *layout,

@@ -34,7 +34,8 @@ def test_json(program):
     assert report["functions"][1] == {
         "name": "step", "module": "app", "calls": 3, "total_ns": 440, "self_ns": 410, "min_ns": 40,
         "p50_ns": 100, "p99_ns": 300, "max_ns": 300, "unfinished": 0, "entry_only": 0,
-        "file": "/src/app/step.c", "line": 42}
+        "file": "/src/app/step.c", "line": 42,
+        "running_ns": None, "runnable_ns": None, "blocked_ns": None}
 
 
 def test_csv_holds_what_json_does(program):

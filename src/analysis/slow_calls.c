@@ -1,0 +1,145 @@
+#include "analysis/slow_calls.h"
+
+#include "analysis/path_timer.h"
+#include "base/memory.h"
+
+// Among few calls, one may be both.
+enum role {
+	ROLE_SLOW,
+	ROLE_TYPICAL,
+	ROLES,
+};
+
+struct tree_builder {
+	struct call_visitor visitor;
+	struct slow_calls *calls;
+	struct map wanted[ROLES]; // by serial, until the call ends: its index in the census
+};
+
+struct follower {
+	struct path_timer timers[ROLES];
+	size_t count;
+};
+
+static void *follow_call(struct call_visitor *visitor, const struct whole_call *call,
+			 const struct event *entry, enum sched_state state)
+{
+	struct tree_builder *builder = (struct tree_builder *)visitor;
+	struct slow_calls *calls = builder->calls;
+	const uint64_t *rank = map_find(&builder->wanted[ROLE_SLOW], call->serial);
+	bool is_typical = map_find(&builder->wanted[ROLE_TYPICAL], call->serial);
+
+	if (!rank && !is_typical)
+		return NULL;
+
+	struct follower *follower = NEW(struct follower);
+
+	if (rank)
+		path_timer_init(&follower->timers[follower->count++],
+				&calls->slowest.items[*rank].tree, entry, state);
+	if (is_typical)
+		path_timer_init(&follower->timers[follower->count++], &calls->typical, entry,
+				state);
+	return follower;
+}
+
+static void take_event(void *context, const struct event *event)
+{
+	struct follower *follower = context;
+
+	for (size_t i = 0; i < follower->count; i++)
+		path_timer_take(&follower->timers[i], event);
+}
+
+static void unfollow_call(void *context)
+{
+	struct follower *follower = context;
+
+	for (size_t i = 0; i < follower->count; i++)
+		path_timer_deinit(&follower->timers[i]);
+	free(follower);
+}
+
+static void end_call(struct call_visitor *visitor, const struct whole_call *call)
+{
+	struct map *wanted = ((struct tree_builder *)visitor)->wanted;
+
+	map_remove(&wanted[ROLE_SLOW], call->serial);
+	map_remove(&wanted[ROLE_TYPICAL], call->serial);
+	visitor->satisfied = !wanted[ROLE_SLOW].count && !wanted[ROLE_TYPICAL].count;
+}
+
+static void want_calls(struct map *wanted, const call_list *calls)
+{
+	for (size_t i = 0; i < calls->count; i++)
+		*map_insert(wanted, calls->items[i].serial) = i;
+}
+
+static void build_trees(struct slow_calls *calls, struct trace *trace,
+			const struct selection *selection, const bool *chosen)
+{
+	struct tree_builder builder = { { follow_call, take_event, unfollow_call, end_call },
+					calls };
+
+	want_calls(&builder.wanted[ROLE_SLOW], &calls->census.slowest);
+	want_calls(&builder.wanted[ROLE_TYPICAL], &calls->census.typical);
+	walk_calls(trace, selection, chosen, &builder.visitor, "comparing calls");
+	map_deinit(&builder.wanted[ROLE_SLOW]);
+	map_deinit(&builder.wanted[ROLE_TYPICAL]);
+}
+
+// On any thread: the kernel's rings are shared, and a waker is part of the answer.
+static bool has_gap_during(const struct trace *trace, const struct whole_call *call)
+{
+	VECTOR_FOR_EACH(note, &trace->notes)
+		if (note->type == EVENT_GAP && note->time_ns >= call->start_ns &&
+		    note->time_ns <= call->end_ns)
+			return true;
+	return false;
+}
+
+void slow_calls_init(struct slow_calls *calls, struct trace *trace,
+		     const struct selection *selection, const bool *chosen, size_t most)
+{
+	struct call_census *census = &calls->census;
+
+	*calls = (struct slow_calls){ 0 };
+	call_census_init(census, trace, selection, chosen, most);
+	if (!census->calls)
+		return;
+	VECTOR_FOR_EACH(call, &census->slowest)
+		VECTOR_PUSH(&calls->slowest,
+			    (struct slow_call){ call, .has_gap = has_gap_during(trace, call) });
+	build_trees(calls, trace, selection, chosen);
+	VECTOR_FOR_EACH(slow, &calls->slowest)
+		if (call_stands_out(census, slow->call))
+			find_causes(&slow->causes, &slow->tree, &calls->typical,
+				    census->typical.count);
+}
+
+void slow_calls_deinit(struct slow_calls *calls)
+{
+	VECTOR_FOR_EACH(slow, &calls->slowest) {
+		path_tree_deinit(&slow->tree);
+		VECTOR_DEINIT(&slow->causes);
+	}
+	VECTOR_DEINIT(&calls->slowest);
+	path_tree_deinit(&calls->typical);
+	call_census_deinit(&calls->census);
+}
+
+const struct wake_up *cause_wake_up(const struct slow_call *slow, const struct cause *cause)
+{
+	const struct wake_up *longest = &slow->tree.nodes.items[cause->node].longest_wait;
+
+	return cause->state == SCHED_BLOCKED && longest->change.waker_kind != WAKER_NONE ? longest
+											 : NULL;
+}
+
+bool slow_calls_overflowed(const struct slow_calls *calls)
+{
+	VECTOR_FOR_EACH(slow, &calls->slowest)
+		if (slow->tree.overflowed)
+			return true;
+	return calls->typical.overflowed;
+}

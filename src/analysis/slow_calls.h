@@ -1,0 +1,29 @@
+// Explains a function's slowest calls. One reading of the trace picks them and some typical calls,
+// and a second times the paths beneath those.
+#pragma once
+
+#include "analysis/call_census.h"
+#include "analysis/excess.h"
+
+struct slow_call {
+	const struct whole_call *call;
+	struct path_tree tree;
+	cause_list causes; // none if it was hardly slower than the median
+	bool has_gap;      // the trace lost events while it ran
+};
+
+struct slow_calls {
+	struct call_census census;
+	struct path_tree typical;
+	VECTOR(struct slow_call) slowest; // as in the census
+};
+
+// `chosen` has a flag for each function. `most` is at least 1.
+void slow_calls_init(struct slow_calls *calls, struct trace *trace,
+		     const struct selection *selection, const bool *chosen, size_t most);
+void slow_calls_deinit(struct slow_calls *calls);
+
+// What ended the longest of the cause's blocks, or NULL if that is not known.
+const struct wake_up *cause_wake_up(const struct slow_call *slow, const struct cause *cause);
+
+bool slow_calls_overflowed(const struct slow_calls *calls);

@@ -1,0 +1,55 @@
+#include "analysis/syscall_profile.h"
+
+#include <string.h>
+
+#include "base/map.h"
+
+static void tally_syscall(struct syscall_profile *profile, struct map *tally_of_number,
+			  const struct event *event)
+{
+	const struct syscall *call = event->syscall;
+	uint64_t *place = map_insert(tally_of_number, (uint64_t)call->abi << 32 | call->number);
+
+	if (!*place) {
+		VECTOR_PUSH(&profile->tallies,
+			    (struct syscall_tally){ .name = syscall_name(call), .abi = call->abi });
+		*place = profile->tallies.count;
+	}
+
+	struct syscall_tally *tally = &profile->tallies.items[*place - 1];
+
+	tally->total_ns += event->duration_ns;
+	distribution_add(&tally->durations, event->whole_ns);
+	if (event->resumed)
+		return;
+	tally->calls++;
+	tally->errors += syscall_failed(call);
+	tally->unfinished += (call->flags & SYSCALL_NO_RESULT) != 0;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	const struct syscall_tally *a = left, *b = right;
+	int order = strcmp(a->name.text, b->name.text);
+
+	return order ? order : a->abi - b->abi;
+}
+
+void profile_syscalls(struct syscall_profile *profile, struct event_stream *stream)
+{
+	CLEANUP(map_deinit) struct map tally_of_number = { 0 };
+	const struct event *events;
+
+	for (size_t count; (count = stream->next(stream, &events));)
+		for (const struct event *event = events; event < events + count; event++)
+			if (event->type == EVENT_SYSCALL)
+				tally_syscall(profile, &tally_of_number, event);
+	VECTOR_SORT(&profile->tallies, compare_names);
+}
+
+void syscall_profile_deinit(struct syscall_profile *profile)
+{
+	VECTOR_FOR_EACH(tally, &profile->tallies)
+		distribution_deinit(&tally->durations);
+	VECTOR_DEINIT(&profile->tallies);
+}
