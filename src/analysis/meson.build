@@ -8,7 +8,6 @@ sources += files(
   'excess.c',
   'function_set.c',
   'leaf_filter.c',
-  'off_cpu.c',
   'off_cpu_filter.c',
   'path_timer.c',
   'path_tree.c',
@@ -17,5 +16,6 @@ sources += files(
   'slow_calls.c',
   'subtree_filter.c',
   'syscall_profile.c',
+  'wait_tracker.c',
   'window_end.c',
 )

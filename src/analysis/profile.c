@@ -41,7 +41,7 @@ struct function_walk {
 	// the batch to be an entry. The first stands for no call.
 	VECTOR(uint64_t) callees_ns;
 	size_t depth;
-	struct off_cpu off_cpu;
+	struct wait_tracker tracker;
 };
 
 // `top` points into `callees_ns`. Both return the new top.
@@ -67,7 +67,7 @@ static const struct event *tally_plain_calls(struct function_walk *walk, const s
 {
 	struct tally *tallies = walk->tallies;
 	uint64_t *top = walk->callees_ns.items + walk->depth;
-	const uint64_t *waited = walk->callees_ns.items + walk->off_cpu.waited_depth;
+	const uint64_t *waited = walk->callees_ns.items + walk->tracker.waited_depth;
 
 	for (; event < end; event++) {
 		if (event->type == EVENT_ENTER)
@@ -84,7 +84,7 @@ static const struct event *tally_plain_calls(struct function_walk *walk, const s
 static void tally_any_event(struct function_walk *walk, const struct event *event)
 {
 	uint64_t *top = walk->callees_ns.items + walk->depth;
-	struct waits waits = off_cpu_take(&walk->off_cpu, event, walk->depth);
+	struct waits waits = wait_tracker_take(&walk->tracker, event, walk->depth);
 
 	if (event->type == EVENT_ENTER) {
 		top = push_call(walk->tallies, top, event);
@@ -102,9 +102,9 @@ static void tally_batch(struct function_walk *walk, const struct event *event, s
 	const struct event *end = event + count;
 
 	VECTOR_RESERVE(&walk->callees_ns, walk->depth + count + 1);
-	off_cpu_set_thread(&walk->off_cpu, event->thread);
+	wait_tracker_set_thread(&walk->tracker, event->thread);
 	while (event < end) {
-		if (!off_cpu_is_waiting(&walk->off_cpu))
+		if (!wait_tracker_is_waiting(&walk->tracker))
 			event = tally_plain_calls(walk, event, end);
 		if (event < end)
 			tally_any_event(walk, event++);
@@ -121,7 +121,7 @@ void profile_functions(struct profile *profile, struct event_stream *stream, siz
 	for (size_t count; (count = stream->next(stream, &events));)
 		tally_batch(&walk, events, count);
 	VECTOR_DEINIT(&walk.callees_ns);
-	off_cpu_deinit(&walk.off_cpu);
+	wait_tracker_deinit(&walk.tracker);
 
 	for (uint32_t function = 0; function < function_count; function++) {
 		struct tally *tally = &profile->tallies.items[function];
@@ -144,7 +144,7 @@ struct edge_walk {
 	const bool *callers, *callees;
 	struct map tally_of_edge;
 	VECTOR(struct edge_frame) stack; // above one frame for NO_FUNCTION
-	struct off_cpu off_cpu;
+	struct wait_tracker tracker;
 };
 
 static uint32_t edge_tally(struct edge_walk *walk, uint32_t caller, uint32_t callee)
@@ -166,7 +166,7 @@ static uint32_t edge_tally(struct edge_walk *walk, uint32_t caller, uint32_t cal
 static void walk_event(struct edge_walk *walk, const struct event *event)
 {
 	struct edge_frame *top = VECTOR_LAST(&walk->stack);
-	struct waits waits = off_cpu_take(&walk->off_cpu, event, walk->stack.count - 1);
+	struct waits waits = wait_tracker_take(&walk->tracker, event, walk->stack.count - 1);
 
 	if (event->type == EVENT_ENTER) {
 		uint32_t tally = edge_tally(walk, top->function, event->function);
@@ -196,11 +196,11 @@ void profile_edges(struct profile *profile, struct event_stream *stream, const b
 
 	VECTOR_PUSH(&walk.stack, (struct edge_frame){ .function = NO_FUNCTION });
 	for (size_t count; (count = stream->next(stream, &events));) {
-		off_cpu_set_thread(&walk.off_cpu, events->thread);
+		wait_tracker_set_thread(&walk.tracker, events->thread);
 		for (size_t i = 0; i < count; i++)
 			walk_event(&walk, &events[i]);
 	}
-	off_cpu_deinit(&walk.off_cpu);
+	wait_tracker_deinit(&walk.tracker);
 	map_deinit(&walk.tally_of_edge);
 	VECTOR_DEINIT(&walk.stack);
 }

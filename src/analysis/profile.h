@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "analysis/distribution.h"
-#include "analysis/off_cpu.h"
+#include "analysis/wait_tracker.h"
 #include "base/vector.h"
 #include "trace/stream.h"
 

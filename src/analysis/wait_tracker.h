@@ -10,23 +10,24 @@ struct waits {
 };
 
 // All zeroes is ready for a stream in ORDER_BY_THREAD.
-struct off_cpu {
+struct wait_tracker {
 	uint32_t thread;
 	struct state_clock clock;
 	VECTOR(struct waits) by_depth;
 	size_t waited_depth; // so many of the open calls have waited
 };
 
-void off_cpu_deinit(struct off_cpu *off_cpu);
+void wait_tracker_deinit(struct wait_tracker *tracker);
 
 // Before each batch of events.
-void off_cpu_set_thread(struct off_cpu *off_cpu, uint32_t thread);
+void wait_tracker_set_thread(struct wait_tracker *tracker, uint32_t thread);
 
 // Takes an event that comes with `depth` calls open. For an exit it returns the call's waits.
 // While the thread runs, entries may be left out, and so may exits from beyond `waited_depth`.
-struct waits off_cpu_take(struct off_cpu *off_cpu, const struct event *event, size_t depth);
+struct waits wait_tracker_take(struct wait_tracker *tracker, const struct event *event,
+			       size_t depth);
 
-static inline bool off_cpu_is_waiting(const struct off_cpu *off_cpu)
+static inline bool wait_tracker_is_waiting(const struct wait_tracker *tracker)
 {
-	return off_cpu->clock.state != SCHED_RUNNING;
+	return tracker->clock.state != SCHED_RUNNING;
 }
