@@ -46,7 +46,7 @@ libraries = [
 sources = []
 foreach layer : [
   'base', 'trace', 'syscalls', 'symbols', 'probe', 'patch', 'process', 'sources', 'record',
-  'analysis', 'export', 'cli',
+  'live', 'analysis', 'export', 'cli',
 ]
   subdir('src' / layer)
 endforeach

@@ -13,6 +13,7 @@ foreach page : [
   'weft-record',
   'weft-replay',
   'weft-report',
+  'weft-trace',
   'weft-why',
 ]
   products += custom_target(

@@ -6,14 +6,19 @@ weft-record - run a command and write a trace of its calls
 
 # SYNOPSIS
 
-*weft record* [_options_] [*--*] _CMD_ [_ARG_...]
+*weft record* [_options_] [*--*] _CMD_ [_ARG_...]++
+*weft record* [_options_] *-p* _PID_++
+*weft record* [_options_] *-a*
 
 # DESCRIPTION
 
 Runs _CMD_, patches its functions in memory, and writes every call to a trace.
 It follows threads, fork, vfork, exec and dlopen, and ends with the last traced
-process. It needs no root, and leaves the program's stdin, stdout, terminal,
-environment and descriptors alone.
+process. It leaves the program's stdin, stdout, terminal, environment and
+descriptors alone.
+
+Functions need no root. Where it is permitted, weft also records system calls and
+scheduling; *weft-doctor*(1) says what that takes.
 
 The program needs no rebuild. By default weft traces the executable and every
 library that has XRay sleds; *-F '\*@libc'* reaches into any other library.
@@ -44,7 +49,36 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 	*ARGUMENTS AND RESULTS*.
 
 *--sources* _LIST_
-	What to record. The only source is *functions*.
+	What to record: any of *functions*, *syscalls* and *sched*, with commas. The
+	default is all three, less any of the last two that is not permitted, which
+	weft says. A source that is named here, or that an option needs, must run.
+	*+*_NAME_ names one and keeps the defaults.
+
+*-e*, *--syscall* _LIST_
+	Record only these system calls: names or classes such as *%file* and *%net*,
+	with commas. *!* negates, and a leading *trace=* is ignored. Repeatable.
+
+*-s*, *--string-size* _N_
+	Keep this many bytes, up to 4096, of each buffer that is read or written.
+	The default is none, since they may hold secrets. Paths are always whole.
+
+*-y*, *--paths*
+	Record the path of each descriptor.
+
+*--bpf* _FILE.o_
+	Load this BPF object, and record the events that it emits. Repeatable.
+
+*-p*, *--pid* _PID_
+	Attach to a running process. Its functions cannot be traced.
+
+*-a*, *--all*
+	Record every process. Their functions cannot be traced.
+
+*-d*, *--duration* _TIME_
+	Stop and detach after this long.
+
+*-f*, *--follow-forks*
+	Accepted as in *strace*(1). Children are always followed.
 
 *-u*, *--user* _NAME_
 	Run _CMD_ as this user. Under sudo, the default is the user who ran it.
@@ -118,4 +152,4 @@ weft record --args 'open\_\*' ./server
 
 # SEE ALSO
 
-*weft*(1), *weft-report*(1), *weft-replay*(1), *weft-info*(1), *weft-doctor*(1)
+*weft*(1), *weft-trace*(1), *weft-report*(1), *weft-replay*(1), *weft-info*(1), *weft-doctor*(1)

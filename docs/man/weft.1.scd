@@ -22,6 +22,9 @@ is gone.
 *weft-record*(1)
 	Run a program and write its trace.
 
+*weft-trace*(1)
+	Run a program and print its system calls as they happen.
+
 *weft-report*(1)
 	Show calls and times by function.
 

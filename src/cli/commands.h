@@ -7,6 +7,7 @@
 #define FOR_EACH_COMMAND(COMMAND) \
 	/* Recording */ \
 	COMMAND(record) \
+	COMMAND(trace) \
 	\
 	/* Reading */ \
 	COMMAND(report) \

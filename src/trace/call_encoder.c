@@ -1,6 +1,7 @@
 #include "trace/call_encoder.h"
 
 #include "base/memory.h"
+#include "trace/call_relay.h"
 #include "trace/opening_stack.h"
 #include "trace/writer_state.h"
 
@@ -28,6 +29,8 @@ struct call_encoder {
 	struct buffer extras;
 	size_t op_count, long_count, capacity;
 	uint32_t resumes, non_events;
+
+	struct call_relay *relay; // with a listener
 };
 
 static void resize_columns(struct call_encoder *encoder, size_t capacity)
@@ -92,15 +95,10 @@ static size_t absorb_first_delta(struct call_encoder *encoder)
 	return is_long;
 }
 
-static void write_chunk(struct call_encoder *encoder)
+static void store_chunk(struct call_encoder *encoder)
 {
 	struct chunk_output *output = &encoder->writer->output;
 	struct buffer *stack = &encoder->stack.section;
-
-	if (encoder->op_count == 0)
-		return;
-	complete_header(encoder);
-
 	size_t absorbed = absorb_first_delta(encoder);
 
 	trace_writer_flush_catalog(encoder->writer);
@@ -113,7 +111,31 @@ static void write_chunk(struct call_encoder *encoder)
 			     (encoder->long_count - absorbed) * sizeof(uint32_t));
 	chunk_output_section(output, SECTION_EXTRAS, encoder->extras.bytes, encoder->extras.size);
 	chunk_output_end(output, encoder->header);
+}
 
+static void relay_chunk(struct call_encoder *encoder)
+{
+	const struct call_chunk columns = {
+		.ops = encoder->ops,
+		.ops_end = encoder->ops + encoder->op_count,
+		.deltas = encoder->deltas,
+		.long_deltas = encoder->long_deltas,
+		.extras = cursor_over(encoder->extras.bytes, encoder->extras.size, "extras"),
+	};
+
+	call_relay_pass(encoder->relay, columns, encoder->header.first_ns,
+			encoder->writer->listener);
+}
+
+static void write_chunk(struct call_encoder *encoder)
+{
+	if (encoder->op_count == 0)
+		return;
+	complete_header(encoder);
+	if (encoder->relay)
+		relay_chunk(encoder);
+	else
+		store_chunk(encoder);
 	encoder->started = false;
 	encoder->op_count = encoder->long_count = encoder->extras.size = 0;
 	encoder->resumes = encoder->non_events = 0;
@@ -179,6 +201,8 @@ struct call_encoder *call_encoder_create(struct trace_writer *writer, uint32_t t
 	encoder->writer = writer;
 	encoder->stack.view = stack;
 	encoder->header.thread = thread;
+	if (writer->listener)
+		encoder->relay = call_relay_create(thread);
 	resize_columns(encoder, FIRST_CAPACITY);
 	TAILQ_INSERT_TAIL(&writer->streams, &encoder->pending, link);
 	return encoder;
@@ -189,6 +213,8 @@ void call_encoder_destroy(struct call_encoder *encoder)
 	write_chunk(encoder);
 	TAILQ_REMOVE(&encoder->writer->streams, &encoder->pending, link);
 	encoder->writer->column_capacity -= encoder->capacity;
+	if (encoder->relay)
+		call_relay_destroy(encoder->relay);
 	opening_stack_deinit(&encoder->stack);
 	buffer_deinit(&encoder->extras);
 	free(encoder->ops);
@@ -302,5 +328,6 @@ void call_encoder_stall(struct call_encoder *encoder, uint64_t time_ns, uint64_t
 	encoder->time_ns += duration_ns;
 	encoder->header.stalls++;
 	encoder->header.stalled_ns += duration_ns;
-	opening_stack_add_stall(&encoder->stack, encoder->time_ns, duration_ns);
+	if (!encoder->relay)
+		opening_stack_add_stall(&encoder->stack, encoder->time_ns, duration_ns);
 }

@@ -2,6 +2,7 @@ sources += files(
   'call_chunk.c',
   'call_decoder.c',
   'call_encoder.c',
+  'call_relay.c',
   'call_stream.c',
   'catalog_reader.c',
   'chunk.c',

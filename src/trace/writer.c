@@ -59,6 +59,10 @@ static void put_text(struct trace_writer *writer, const char *text)
 
 static void end_record(struct trace_writer *writer, enum record_tag tag)
 {
+	if (writer->listener) {
+		writer->fields.size = 0;
+		return;
+	}
 	buffer_put_uleb(&writer->records, tag);
 	buffer_put_uleb(&writer->records, writer->fields.size);
 	buffer_put(&writer->records, writer->fields.bytes, writer->fields.size);
@@ -104,6 +108,7 @@ struct trace_writer *trace_writer_create_live(struct trace_listener *listener)
 
 	TAILQ_INIT(&writer->streams);
 	writer->listener = listener;
+	writer->output = (struct chunk_output){ .fd = -1, .closed = true };
 	return writer;
 }
 
@@ -172,6 +177,8 @@ uint32_t trace_writer_add_function(struct trace_writer *writer,
 	end_record(writer, RECORD_FUNCTION);
 	if (function->signature)
 		add_signature(writer, number, function->signature);
+	if (writer->listener)
+		writer->listener->function(writer->listener, number, function);
 	return number;
 }
 
@@ -183,6 +190,8 @@ uint32_t trace_writer_add_thread(struct trace_writer *writer, const struct trace
 	put_signed(writer, thread->tid);
 	put_text(writer, thread->name);
 	end_record(writer, RECORD_THREAD);
+	if (writer->listener)
+		writer->listener->thread(writer->listener, number, thread);
 	return number;
 }
 
@@ -206,6 +215,12 @@ void trace_writer_locate_function(struct trace_writer *writer, uint32_t function
 
 void trace_writer_rename_thread(struct trace_writer *writer, uint32_t thread, const char *name)
 {
+	if (writer->listener) {
+		// Earlier calls were made under the old name.
+		trace_writer_flush(writer);
+		writer->listener->rename(writer->listener, thread, name);
+		return;
+	}
 	put_number(writer, thread);
 	put_text(writer, name);
 	end_record(writer, RECORD_THREAD_NAME);
@@ -217,9 +232,20 @@ void trace_writer_add_remark(struct trace_writer *writer, const char *text)
 	end_record(writer, RECORD_REMARK);
 }
 
+// Calls that were added before it come first, since their times may be the same.
+static void pass_on(struct trace_writer *writer, struct event event)
+{
+	trace_writer_flush(writer);
+	writer->listener->event(writer->listener, &event);
+}
+
 void trace_writer_add_gap(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,
 			  const struct gap *gap)
 {
+	if (writer->listener) {
+		pass_on(writer, (struct event){ time_ns, thread, .type = EVENT_GAP, .gap = gap });
+		return;
+	}
 	put_number(writer, thread);
 	put_number(writer, time_ns);
 	put_number(writer, gap->lost);
@@ -230,6 +256,11 @@ void trace_writer_add_gap(struct trace_writer *writer, uint32_t thread, uint64_t
 void trace_writer_add_process(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,
 			      const struct process_change *change)
 {
+	if (writer->listener) {
+		pass_on(writer, (struct event){ time_ns, thread, .type = EVENT_PROCESS,
+						.process = change });
+		return;
+	}
 	put_number(writer, thread);
 	put_number(writer, time_ns);
 	put_number(writer, change->what);
@@ -261,6 +292,8 @@ uint64_t trace_writer_size(const struct trace_writer *writer)
 struct error *trace_writer_finish(struct trace_writer *writer, uint64_t end_ns)
 {
 	trace_writer_flush(writer);
+	if (writer->listener)
+		return NULL;
 	chunk_output_finish(&writer->output, end_ns);
 
 	const struct error *failure = writer->output.failure;

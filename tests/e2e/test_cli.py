@@ -14,7 +14,7 @@ def manual(page):
 
 
 def usage_status(command):
-    return 125 if command == "record" else 2
+    return 125 if command in ("record", "trace") else 2
 
 
 def test_commands_and_manual_pages_correspond():

@@ -35,6 +35,9 @@ unit_tests = [
   'call_tracker',
   'mappings',
 
+  # live
+  'live_text',
+
   # analysis
   'distribution',
   'filter',

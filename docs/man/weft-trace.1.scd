@@ -1,0 +1,142 @@
+weft-trace(1)
+
+# NAME
+
+weft-trace - run a command and print its system calls as they happen
+
+# SYNOPSIS
+
+*weft trace* [_options_] [*--*] _CMD_ [_ARG_...]++
+*weft trace* [_options_] *-p* _PID_++
+*weft trace* [_options_] *-a*
+
+# DESCRIPTION
+
+Prints a line for each system call of _CMD_ and of every thread and process that
+it starts, and ends with the last of them. The calls are captured in the kernel,
+so the program never stops for them. That needs privilege; *weft-doctor*(1) says
+which. *weft-record*(1) writes the same events to a file for later.
+
+# OPTIONS
+
+## What to trace
+
+*--sources* _LIST_
+	Any of *functions*, *syscalls* and *sched*, with commas. The default is
+	*syscalls*, and *+*_NAME_ adds to it. A source that cannot run is an error.
+
+*-p*, *--pid* _PID_
+	Attach to a running process. Not with *functions*.
+
+*-a*, *--all*
+	Trace every process. Not with *functions*.
+
+*-d*, *--duration* _TIME_
+	Stop and detach after this long.
+
+*-u*, *--user* _NAME_
+	Run _CMD_ as this user. Under sudo, the default is the user who ran it.
+
+*-f*, *--follow-forks*
+	Accepted as in *strace*(1). Children are always followed.
+
+## System calls
+
+*-e*, *--syscall* _LIST_
+	Only these calls: names or classes such as *%file* and *%net*, with commas.
+	*!* negates, and a leading *trace=* is ignored. Repeatable.
+
+*-s*, *--string-size* _N_
+	Show this many bytes of each buffer that is read or written: 32 by default,
+	4096 at most. Paths are always whole.
+
+*-y*, *--paths*
+	Show the path of each descriptor.
+
+*--bpf* _FILE.o_
+	Load this BPF object, and show the events that it emits. Repeatable.
+
+## Functions
+
+*-F*, *--function* _GLOB_[*@*_MODULE_]++
+*-N*, *--exclude* _GLOB_[*@*_MODULE_]++
+*--args* _GLOB_[*@*_MODULE_]
+	Choose functions as in *weft-record*(1). Each turns on *functions*, unless
+	*--sources* leaves it out, which is an error.
+
+*--on-full* *wait*|*drop*++
+*--clock* *auto*|*tsc*|*system*
+	As in *weft-record*(1).
+
+## Output
+
+*-o*, *--output* _FILE_
+	Write the lines to _FILE_, not to stderr. It replaces an existing one, has
+	mode 0600, and under sudo belongs to the caller. *-* is stdout.
+
+*-t*, *--least-duration* _TIME_
+	Show only calls that last at least this long, such as *10ms*.
+
+*-Z*, *--failed*
+	Show only system calls that fail.
+
+*-c*, *--summary*
+	End with a table of calls, errors and time for each system call. It counts
+	those that *-t* and *-Z* hide too.
+
+With *-t* or *-Z*, the functions around a line that is shown are shown too.
+Gaps, signals, forks, execs and exits are never hidden.
+
+# THE LINES
+
+Each has the start in milliseconds, the duration, the thread's name and id, and
+the event. Odd bytes are backslash escapes.
+
+```
+  0.031 ( 0.002 ms): cat/24044 access(filename: "/etc/nope", mode: R) = -1 ENOENT (No such file or directory)
+  0.210 (         ): cat/24044 --- received SIGINT ---
+```
+
+A system call is printed when it ends, so the starts of different threads may be
+out of order. With *functions*, lines are indented by the calls around them.
+
+_call_(...) *= ?*
+	It never returns, like *exit_group*, or weft stopped first.
+
+_call_(...) *...*
+	It is still blocked after 100 ms, or after *-t* if that is longer. Its
+	complete line follows when it ends.
+
+*[began earlier]*
+	The call began before weft attached, and is timed from then.
+
+_function_ *{*, *}* _function_, _function_ *{}*
+	An entry; an exit, at its own time; and both, with nothing shown between.
+	A call that ends other than by returning is marked as in *weft-replay*(1).
+
+*--- forked from*, *exec*, *received*, *exited with*, *killed by*
+	What happened to the process.
+
+*--- running*, *runnable*, *blocked*
+	With *sched*: the thread's new state, and who woke it.
+
+*--- waited for weft*
+	A thread's function calls came faster than they could be printed.
+
+*--- gap*
+	Events were lost: how many, and why. The total is repeated on stderr.
+
+# EXIT STATUS
+
+As for *weft-record*(1). If the lines cannot be written, as to a closed pipe or a
+full disk, weft says so once, waits for the program and exits with 125.
+
+# EXAMPLES
+
+	sudo weft trace -e %file -Z make++
+sudo weft trace -t 10ms -y -p 4242++
+sudo weft trace -F 'load\_\*' -o lines ./server
+
+# SEE ALSO
+
+*weft*(1), *weft-record*(1), *weft-doctor*(1), *strace*(1)

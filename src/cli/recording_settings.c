@@ -1,0 +1,243 @@
+#include "cli/recording_settings.h"
+
+#include <string.h>
+
+#include "base/units.h"
+
+static struct error *add_source(struct recording_settings *settings, const char *name)
+{
+	static const char *const names[] = { "functions", "syscalls", "sched", "pt", "mem" };
+	static const enum source sources[] = { SOURCE_FUNCTIONS, SOURCE_SYSCALLS, SOURCE_SCHED };
+	size_t index;
+
+	TRY(option_choose(name + (*name == '+'), names, ARRAY_LENGTH(names), &index));
+	if (index >= ARRAY_LENGTH(sources))
+		return error_remedy(
+			error_new("this weft cannot record the source '%s'", names[index]),
+			"choose among functions, syscalls and sched");
+	settings->named_sources |= sources[index];
+	settings->replaces_sources |= *name != '+';
+	return NULL;
+}
+
+static struct error *parse_sources(void *settings, const char *text)
+{
+	AUTO_FREE char *list = xstrdup(text);
+
+	for (char *rest = list, *name; (name = strsep(&rest, ","));)
+		TRY(add_source(settings, name));
+	return NULL;
+}
+
+static struct error *parse_pid(void *field, const char *text)
+{
+	uint64_t pid;
+
+	if (*(pid_t *)field)
+		return error_new("weft attaches to one process only");
+	TRY(parse_count(text, INT32_MAX, &pid));
+	*(pid_t *)field = (pid_t)pid;
+	return pid ? NULL : error_new("0 is not a process id");
+}
+
+static struct error *parse_time_limit(void *field, const char *text)
+{
+	TRY(parse_duration(text, field));
+	return *(uint64_t *)field ? NULL : error_new("it must be more than 0");
+}
+
+static struct error *ignore_option(void *field, const char *text)
+{
+	return NULL;
+}
+
+static struct error *parse_on_full(void *field, const char *text)
+{
+	static const char *const names[] = { "wait", "drop" };
+	size_t index;
+
+	TRY(option_choose(text, names, ARRAY_LENGTH(names), &index));
+	*(bool *)field = index == 0;
+	return NULL;
+}
+
+static struct error *parse_clock(void *field, const char *text)
+{
+	static const char *const names[] = {
+		[CLOCK_KIND_AUTO] = "auto", [CLOCK_KIND_TSC] = "tsc", [CLOCK_KIND_SYSTEM] = "system"
+	};
+	size_t index;
+
+	TRY(option_choose(text, names, ARRAY_LENGTH(names), &index));
+	*(enum clock_kind *)field = (enum clock_kind)index;
+	return NULL;
+}
+
+static struct error *parse_syscalls(void *field, const char *text)
+{
+	struct recording_settings *settings = field;
+
+	settings->needs_syscalls = "-e";
+	return syscall_choice_add(&settings->recording.syscalls, text);
+}
+
+static struct error *parse_string_size(void *field, const char *text)
+{
+	struct recording_settings *settings = field;
+	uint64_t *size = &settings->recording.syscalls.buffer_size;
+
+	settings->needs_syscalls = "-s";
+	TRY(parse_size(text, size));
+	if (*size > CAPTURE_SIZE_LIMIT)
+		return error_new("at most %d bytes of a buffer can be kept", CAPTURE_SIZE_LIMIT);
+	return NULL;
+}
+
+static struct error *parse_bpf_object(void *field, const char *text)
+{
+	struct recording_settings *settings = field;
+
+	settings->needs_syscalls = "--bpf";
+	VECTOR_PUSH(&settings->recording.bpf_objects, text);
+	return NULL;
+}
+
+#define FIELD(member) offsetof(struct recording_settings, member)
+
+static const struct option_spec target_specs[] = {
+	{ 0, "sources", "LIST", "of functions, syscalls and sched; +NAME adds to the defaults",
+	  parse_sources },
+	{ 'p', "pid", "PID", "attach to this process in place of a command", parse_pid,
+	  FIELD(recording.attach_pid) },
+	{ 'a', "all", NULL, "trace every process", option_flag, FIELD(recording.all_processes) },
+	{ 'd', "duration", "TIME", "stop and detach after this long", parse_time_limit,
+	  FIELD(recording.duration_ns) },
+	{ 'u', "user", "NAME", "run CMD as this user (under sudo, the caller)", option_text,
+	  FIELD(recording.user) },
+	{ 'f', "follow-forks", NULL, "changes nothing: children are always followed",
+	  ignore_option },
+};
+
+static const struct option_spec function_specs[] = {
+	{ 'F', "function", "GLOB[@MODULE]", "trace only these functions; repeatable",
+	  option_text_list, FIELD(included) },
+	{ 'N', "exclude", "GLOB[@MODULE]", "do not trace these; repeatable", option_text_list,
+	  FIELD(excluded) },
+	{ 0, "args", "GLOB[@MODULE]", "also record the arguments and results of these; repeatable",
+	  option_text_list, FIELD(with_values) },
+	{ 0, "on-full", "wait|drop", "what a thread does when weft is behind (default wait)",
+	  parse_on_full, FIELD(recording.functions.wait_when_full) },
+	{ 0, "clock", "auto|tsc|system", "how to time calls (default: the TSC, if stable)",
+	  parse_clock, FIELD(recording.clock) },
+};
+
+static const struct option_spec syscall_specs[] = {
+	{ 'e', "syscall", "LIST", "only these names or classes, such as %file; ! negates",
+	  parse_syscalls },
+	{ 's', "string-size", "N", "bytes to keep of each buffer (default: trace 32, record 0)",
+	  parse_string_size },
+	{ 'y', "paths", NULL, "add the path of each descriptor", option_flag,
+	  FIELD(recording.syscalls.with_paths) },
+	{ 0, "bpf", "FILE.o", "load this BPF object and take its events; repeatable",
+	  parse_bpf_object },
+};
+
+struct option_group recording_target_options(struct recording_settings *settings)
+{
+	return OPTION_GROUP("What to trace", target_specs, settings);
+}
+
+struct option_group recording_function_options(struct recording_settings *settings)
+{
+	return OPTION_GROUP("Functions", function_specs, settings);
+}
+
+struct option_group recording_syscall_options(struct recording_settings *settings)
+{
+	return OPTION_GROUP("System calls", syscall_specs, settings);
+}
+
+static struct error *check_target(const struct recording_options *options, const char *command_name)
+{
+	if (options->attach_pid && options->all_processes)
+		return error_new("-p and -a exclude each other");
+	if (options->attach_pid && options->command)
+		return error_new("give either -p or a command to run, not both");
+	if (!options->command && !options->attach_pid && !options->all_processes)
+		return error_new("%s needs a command to run, or -p PID", command_name);
+	if (options->user && !options->command)
+		return error_new("-u needs a command to run");
+	return NULL;
+}
+
+static void note_needs(struct recording_settings *settings)
+{
+	if (settings->recording.syscalls.with_paths)
+		settings->needs_syscalls = "-y";
+	if (settings->with_values.count)
+		settings->needs_functions = "--args";
+	if (settings->excluded.count)
+		settings->needs_functions = "-N";
+	if (settings->included.count)
+		settings->needs_functions = "-F";
+}
+
+static struct error *require(struct recording_settings *settings, const char *option,
+			     enum source source, const char *name)
+{
+	if (!option)
+		return NULL;
+	if (settings->replaces_sources && !(settings->named_sources & source))
+		return error_remedy(error_new("%s needs the source %s, which --sources leaves out",
+					      option, name),
+				    "add %s to --sources", name);
+	settings->named_sources |= source;
+	return NULL;
+}
+
+static struct error *choose_sources(struct recording_settings *settings)
+{
+	struct recording_options *options = &settings->recording;
+	unsigned defaults = settings->replaces_sources ? 0 : options->sources;
+
+	note_needs(settings);
+	if (options->attach_pid || options->all_processes) {
+		if (settings->needs_functions || settings->named_sources & SOURCE_FUNCTIONS)
+			return error_remedy(
+				error_new("tracing functions with %s is not supported yet",
+					  options->attach_pid ? "-p" : "-a"),
+				"let weft start the program, or trace only syscalls and sched");
+		defaults &= ~(unsigned)SOURCE_FUNCTIONS;
+	}
+	TRY(require(settings, settings->needs_functions, SOURCE_FUNCTIONS, "functions"));
+	TRY(require(settings, settings->needs_syscalls, SOURCE_SYSCALLS, "syscalls"));
+	options->sources = defaults | settings->named_sources;
+	options->optional_sources &= defaults & ~settings->named_sources;
+	return NULL;
+}
+
+struct error *recording_settings_resolve(struct recording_settings *settings,
+					 const struct invocation *call)
+{
+	struct function_choice *choice = &settings->recording.functions.choice;
+
+	settings->recording.command = call->operand_count ? call->operands : NULL;
+	TRY(check_target(&settings->recording, call->command->name));
+	TRY(choose_sources(settings));
+	VECTOR_FOR_EACH(text, &settings->included)
+		pattern_init(VECTOR_PUSH(&choice->included, (struct pattern){ 0 }), *text);
+	VECTOR_FOR_EACH(text, &settings->excluded)
+		pattern_init(VECTOR_PUSH(&choice->excluded, (struct pattern){ 0 }), *text);
+	VECTOR_FOR_EACH(text, &settings->with_values)
+		pattern_init(VECTOR_PUSH(&choice->with_values, (struct pattern){ 0 }), *text);
+	return NULL;
+}
+
+void recording_settings_deinit(struct recording_settings *settings)
+{
+	function_choice_deinit(&settings->recording.functions.choice);
+	VECTOR_DEINIT(&settings->recording.bpf_objects);
+	VECTOR_DEINIT(&settings->included);
+	VECTOR_DEINIT(&settings->excluded);
+	VECTOR_DEINIT(&settings->with_values);
+}

@@ -1,0 +1,162 @@
+#include "live/event_text.h"
+
+#include <inttypes.h>
+
+#include "base/cleanup.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "live/margin.h"
+#include "syscalls/describe.h"
+#include "trace/packed_values.h"
+
+PRINTF_LIKE(2, 3) static void put_printable(struct buffer *out, const char *format, ...)
+{
+	AUTO_FREE char *raw = FORMAT_ARGUMENTS(format);
+	AUTO_FREE char *printable = text_printable(raw);
+
+	put_text(out, printable);
+}
+
+static void put_syscall(struct buffer *out, const struct syscall *call)
+{
+	syscall_put_call(out, call);
+	put_text(out, " = ");
+	syscall_put_result(out, call);
+	if (call->flags & SYSCALL_BEGAN_EARLIER)
+		put_text(out, " [began earlier]");
+}
+
+static void put_entry(struct buffer *out, const struct live_function *function,
+		      const struct event *event)
+{
+	const struct signature *signature = &function->signature;
+
+	put_text(out, function->name);
+	if (event->resumed)
+		put_text(out, " [resumed]");
+	if (!signature->count || event->resumed)
+		return;
+
+	struct value_reader reader = values_open(event_values(event));
+
+	put_text(out, "(");
+	for (uint32_t i = FIRST_ARGUMENT_FIELD; i < signature->count; i++) {
+		if (i > FIRST_ARGUMENT_FIELD)
+			put_text(out, ", ");
+		put_text(out, signature->fields[i].name);
+		put_text(out, ": ");
+		value_put_text(out, &signature->fields[i], values_read(&reader, i));
+	}
+	put_text(out, ")");
+}
+
+static void put_exit(struct buffer *out, const struct live_function *function,
+		     const struct event *event)
+{
+	static const char *const endings[] = {
+		[EXIT_RETURN] = "",
+		[EXIT_TAIL] = " [tail call]",
+		[EXIT_UNWOUND] = " [unwound]",
+		[EXIT_SWITCHED] = " [switched out]",
+		[EXIT_UNTIMED] = " [entry only]",
+		[EXIT_UNFINISHED] = " [unfinished]",
+	};
+	const struct field *fields = function->signature.fields;
+
+	if (fields && fields[RESULT_FIELD].kind != VALUE_VOID && event->how == EXIT_RETURN) {
+		put_text(out, " = ");
+		value_put_text(out, &fields[RESULT_FIELD], values_result(event_values(event)));
+	}
+	put_text(out, endings[event->how]);
+}
+
+static void put_gap(struct buffer *out, const struct gap *gap)
+{
+	if (gap->lost == LOST_UNKNOWN)
+		put_text(out, "gap of unknown size");
+	else
+		put_printable(out, "gap, %s event%s lost", format_count(gap->lost).text,
+			      gap->lost == 1 ? "" : "s");
+	if (gap->reason)
+		put_printable(out, ": %s", gap->reason);
+}
+
+static void put_signal(struct buffer *out, const char *verb, int32_t number)
+{
+	const char *name = sigabbrev_np(number);
+
+	if (name)
+		put_printable(out, "%s SIG%s", verb, name);
+	else
+		put_printable(out, "%s signal %" PRId32, verb, number);
+}
+
+static void put_process_change(struct buffer *out, const struct process_change *change)
+{
+	if (change->what == PROCESS_FORK)
+		put_printable(out, "forked from %" PRId32, change->parent_pid);
+	else if (change->what == PROCESS_EXEC)
+		put_printable(out, "exec %s", change->path ?: "?");
+	else if (change->what == PROCESS_SIGNAL)
+		put_signal(out, "received", change->signal);
+	else if (change->signal)
+		put_signal(out, "killed by", change->signal);
+	else
+		put_printable(out, "exited with %" PRId32, change->status);
+}
+
+static void put_sched_change(struct buffer *out, const struct live_names *names,
+			     const struct sched_change *change)
+{
+	put_text(out, sched_state_name(change->state));
+	if (change->state == SCHED_RUNNING)
+		put_printable(out, " on CPU %" PRIu32, change->cpu);
+	if (change->waker_kind == WAKER_NONE)
+		return;
+	put_text(out, ", woken by ");
+	if (change->waker_kind != WAKER_THREAD)
+		put_text(out, change->waker_kind == WAKER_TIMER ? "a timer" : "an interrupt");
+	else if (change->waker_thread != NO_THREAD)
+		live_names_put_thread(names, change->waker_thread, out);
+	else
+		put_printable(out, "%s/%" PRId32, change->waker_name ?: "?", change->waker_tid);
+}
+
+// What happens to a thread, rather than what it calls.
+static void put_happening(struct buffer *out, const struct live_names *names,
+			  const struct event *event)
+{
+	put_text(out, "--- ");
+	if (event->type == EVENT_GAP)
+		put_gap(out, event->gap);
+	else if (event->type == EVENT_PROCESS)
+		put_process_change(out, event->process);
+	else if (event->type == EVENT_SCHED)
+		put_sched_change(out, names, event->sched);
+	else
+		put_text(out, "waited for weft");
+	put_text(out, " ---");
+}
+
+void event_text_put(struct buffer *out, const struct live_names *names, const struct event *event)
+{
+	if (event->type == EVENT_SYSCALL)
+		put_syscall(out, event->syscall);
+	else if (event->type == EVENT_ENTER)
+		put_entry(out, &names->functions.items[event->function], event);
+	else if (event->type == EVENT_EXIT)
+		put_exit(out, &names->functions.items[event->function], event);
+	else if (event->type == EVENT_CUSTOM)
+		custom_event_put(out, event->custom);
+	else
+		put_happening(out, names, event);
+}
+
+uint64_t event_text_duration(const struct event *event)
+{
+	bool is_timed = event->type == EVENT_SYSCALL || event->type == EVENT_STALL ||
+			(event->type == EVENT_EXIT && event->how != EXIT_UNTIMED);
+
+	return is_timed ? event->duration_ns : NO_DURATION;
+}

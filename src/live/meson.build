@@ -1,0 +1,10 @@
+sources += files(
+  'blocked_calls.c',
+  'event_text.c',
+  'interleaver.c',
+  'line_output.c',
+  'live_text.c',
+  'margin.c',
+  'names.c',
+  'syscall_totals.c',
+)

@@ -1,0 +1,83 @@
+#include "live/names.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+void live_names_add_thread(struct live_names *names, const struct trace_thread *thread)
+{
+	VECTOR_PUSH(&names->threads, (struct live_thread){ thread->tid });
+	live_names_rename_thread(names, (uint32_t)names->threads.count - 1, thread->name);
+}
+
+void live_names_rename_thread(struct live_names *names, uint32_t number, const char *name)
+{
+	struct live_thread *thread = &names->threads.items[number];
+	AUTO_FREE char *printable = text_printable(name && *name ? name : "?");
+
+	free(thread->label);
+	thread->label = xasprintf("%s/%" PRId32, printable, thread->tid);
+	thread->label_size = strlen(thread->label);
+}
+
+static struct field copy_field(const struct field *field)
+{
+	struct field copy = *field;
+
+	copy.name = text_printable(field->name ?: "");
+	copy.enumerators = NULL;
+	if (field->enumerator_count)
+		copy.enumerators = xcalloc(field->enumerator_count, sizeof(struct enumerator));
+	for (uint32_t i = 0; i < field->enumerator_count; i++)
+		copy.enumerators[i] = (struct enumerator){ field->enumerators[i].bits,
+							   xstrdup(field->enumerators[i].name) };
+	return copy;
+}
+
+static void field_deinit(struct field *field)
+{
+	for (uint32_t i = 0; i < field->enumerator_count; i++)
+		free((char *)field->enumerators[i].name);
+	free(field->enumerators);
+	free((char *)field->name);
+}
+
+void live_names_add_function(struct live_names *names, const struct trace_function *function)
+{
+	const struct signature *signature = function->signature;
+	struct live_function copy = { text_printable(function->name) };
+
+	if (signature) {
+		copy.signature.count = signature->count;
+		copy.signature.fields = xcalloc(signature->count, sizeof(struct field));
+		for (uint32_t i = 0; i < signature->count; i++)
+			copy.signature.fields[i] = copy_field(&signature->fields[i]);
+	}
+	VECTOR_PUSH(&names->functions, copy);
+}
+
+void live_names_deinit(struct live_names *names)
+{
+	VECTOR_FOR_EACH(thread, &names->threads)
+		free(thread->label);
+	VECTOR_FOR_EACH(function, &names->functions) {
+		for (uint32_t i = 0; i < function->signature.count; i++)
+			field_deinit(&function->signature.fields[i]);
+		free(function->signature.fields);
+		free(function->name);
+	}
+	VECTOR_DEINIT(&names->threads);
+	VECTOR_DEINIT(&names->functions);
+}
+
+void live_names_put_thread(const struct live_names *names, uint32_t number, struct buffer *out)
+{
+	if (number < names->threads.count)
+		buffer_put(out, names->threads.items[number].label,
+			   names->threads.items[number].label_size);
+	else
+		buffer_put_u8(out, '-');
+}

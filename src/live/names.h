@@ -1,0 +1,30 @@
+// A listener's copy of the threads and functions, with their names ready to print.
+#pragma once
+
+#include "base/vector.h"
+#include "trace/catalog.h"
+
+struct live_thread {
+	int32_t tid;
+	char *label; // "cat/24044"
+	size_t label_size;
+};
+
+struct live_function {
+	char *name;
+	struct signature signature; // with no fields unless its values are recorded
+};
+
+// All zeroes knows no names.
+struct live_names {
+	VECTOR(struct live_thread) threads;
+	VECTOR(struct live_function) functions;
+};
+
+void live_names_add_thread(struct live_names *names, const struct trace_thread *thread);
+void live_names_rename_thread(struct live_names *names, uint32_t number, const char *name);
+void live_names_add_function(struct live_names *names, const struct trace_function *function);
+void live_names_deinit(struct live_names *names);
+
+// NO_THREAD is "-".
+void live_names_put_thread(const struct live_names *names, uint32_t number, struct buffer *out);
