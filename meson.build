@@ -56,6 +56,8 @@ core_dep = declare_dependency(link_with: core, include_directories: includes, de
 
 weft = executable('weft', main_source, dependencies: core_dep, install: true)
 
+install_headers('include/weft/bpf.h', subdir: 'weft')
+
 # What `make` builds. Meson's own default takes in the unit tests as well.
 products = [weft]
 subdir('docs/man')

@@ -36,6 +36,8 @@ static struct error *start_kernel(struct source_set *set, const struct recording
 		.child = child,
 		.attach_pid = options->attach_pid,
 		.all_processes = options->all_processes,
+		.user_objects = options->bpf_objects.items,
+		.user_object_count = options->bpf_objects.count,
 	};
 
 	TRY(kernel_source_create(&wanted, &set->ledger, &set->kernel));
@@ -105,6 +107,8 @@ struct error *source_set_prepare(struct source_set *set, const struct recording_
 	} else if (wants_kernel) {
 		run_kernel_start(&start);
 	}
+	if (start.refusal && options->bpf_objects.count)
+		return error_context(start.refusal, "cannot use --bpf");
 	if (start.refusal)
 		TRY(do_without_bpf(set, options, child, start.refusal));
 	set->running |= options->sources & SOURCE_FUNCTIONS;

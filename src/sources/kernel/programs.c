@@ -12,7 +12,6 @@
 #include "process/proc.h"
 
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
-#define EXIT_PROGRAM "syscall_exit"
 #define USE_SUDO "run weft with sudo, which still runs the command as you"
 
 extern const char kernel_object[], kernel_object_end[];
@@ -102,20 +101,19 @@ struct error *programs_init(struct programs *programs, const struct kernel_confi
 struct error *programs_mark_child(const struct programs *programs, pid_t pid)
 {
 	AUTO_CLOSE int handle = (int)syscall(SYS_pidfd_open, pid, 0);
-	const struct task_mark mark = { (uint32_t)pid, (uint32_t)pid, TASK_LAUNCHING, CALL_IGNORED };
+	const struct task_mark mark = { (uint32_t)pid, (uint32_t)pid, .phase = TASK_LAUNCHING, .call_phase = CALL_IGNORED };
 
 	if (handle < 0 || bpf_map_update_elem(programs->tasks_fd, &handle, &mark, BPF_ANY))
 		return refusal("mark the command's process");
 	return NULL;
 }
 
-static struct error *attach_some(struct programs *programs, bool exit_hook)
+struct error *programs_attach(struct programs *programs)
 {
 	struct bpf_program *program;
 
 	bpf_object__for_each_program(program, programs->object) {
-		if (!bpf_program__autoload(program) ||
-		    exit_hook != (strcmp(bpf_program__name(program), EXIT_PROGRAM) == 0))
+		if (!bpf_program__autoload(program))
 			continue;
 		struct bpf_link *link = bpf_program__attach(program);
 
@@ -125,16 +123,6 @@ static struct error *attach_some(struct programs *programs, bool exit_hook)
 		VECTOR_PUSH(&programs->links, link);
 	}
 	return NULL;
-}
-
-struct error *programs_attach(struct programs *programs)
-{
-	return attach_some(programs, false);
-}
-
-struct error *programs_attach_exit(struct programs *programs)
-{
-	return attach_some(programs, true);
 }
 
 void programs_detach(struct programs *programs)

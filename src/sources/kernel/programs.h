@@ -25,9 +25,7 @@ void programs_deinit(struct programs *programs);
 // Marks a child that has yet to execute its program.
 struct error *programs_mark_child(const struct programs *programs, pid_t pid);
 
-// The hook at a system call's exit is attached apart, so that others can come before it.
 struct error *programs_attach(struct programs *programs);
-struct error *programs_attach_exit(struct programs *programs);
 void programs_detach(struct programs *programs);
 
 // Whether the kernel has skipped a program that was already running on the same CPU.

@@ -20,7 +20,7 @@ struct kernel_config {
 };
 
 struct kernel_shared {
-	__u64 lost;
+	__u64 lost; // weft/bpf.h knows this
 	// The last of each ABI is for all higher numbers.
 	struct capture_rules rules[KERNEL_ABIS][CAPTURED_NUMBER_LIMIT + 1];
 };
@@ -55,12 +55,15 @@ struct kernel_wake_up {
 
 // The mark of a traced task, which its children inherit.
 struct task_mark {
+	// weft/bpf.h knows these five.
 	__u32 pid, tid;
+	__u32 lost; // events since its last record
 	__u8 phase;      // an enum task_phase
+	__u8 has_fields; // a user's program has sent some for the current call
+
 	__u8 call_phase; // an enum call_phase
 	__u8 unread;     // a bit for each of the entry's rules that met an absent page
 	__u8 was_announced, is_blocked;
-	__u32 lost; // events since its last record
 	struct kernel_call call;
 	struct kernel_wake_up wake_up;
 };
@@ -82,8 +85,11 @@ enum kernel_record_kind {
 	KERNEL_SIGNALLED,     // the value is the signal
 	KERNEL_THREAD_ENDED,
 	KERNEL_PROCESS_ENDED, // with its last thread; the value is as from wait
-	// A kernel_record, and a user's event: see weft/bpf.h.
+	// A kernel_record alone.
+	KERNEL_FIELDS_UNUSED, // their call is not recorded
+	// A custom_record, and a user's struct. weft/bpf.h knows these two.
 	KERNEL_CUSTOM = 64,
+	KERNEL_FIELDS, // for the thread's current system call
 };
 
 struct kernel_record {
@@ -111,6 +117,11 @@ struct life_record {
 	struct kernel_record header;
 	__u32 value;
 	char name[KERNEL_NAME_SIZE];
+};
+
+struct custom_record {
+	struct kernel_record header;
+	__u32 object, type;
 };
 
 // The capture of a descriptor. The names on its path follow, last first, each with a NUL.

@@ -25,6 +25,7 @@ enum {
 struct kernel_source {
 	struct kernel_options options;
 	struct programs programs;
+	struct user_programs user;
 	struct ring_buffer *ring;
 	struct kernel_tasks tasks;
 	int attached; // a pidfd, or -1
@@ -116,15 +117,16 @@ struct error *kernel_source_create(const struct kernel_options *options, struct 
 	AUTO_DESTROY(kernel_source) struct kernel_source *made = NEW(struct kernel_source);
 
 	made->options = *options;
-	made->tasks = (struct kernel_tasks){ ledger, !options->with_functions };
+	made->tasks = (struct kernel_tasks){ ledger, &made->user, !options->with_functions };
 	made->attached = -1;
 	if (options->attach_pid)
 		TRY(open_attached(made, options->attach_pid));
 	TRY(load(made));
 	if (options->child)
 		TRY(programs_mark_child(&made->programs, options->child));
+	for (size_t i = 0; i < options->user_object_count; i++)
+		TRY(user_programs_add(&made->user, &made->programs, options->user_objects[i]));
 	TRY(programs_attach(&made->programs));
-	TRY(programs_attach_exit(&made->programs));
 	*source = TAKE(made);
 	return NULL;
 }
@@ -191,6 +193,7 @@ static void report_last_losses(struct kernel_source *source, uint64_t time_ns)
 
 uint64_t kernel_source_stop(struct kernel_source *source)
 {
+	user_programs_detach(&source->user);
 	programs_detach(&source->programs);
 	do
 		kernel_source_poll(source);
@@ -205,6 +208,7 @@ uint64_t kernel_source_stop(struct kernel_source *source)
 void kernel_source_destroy(struct kernel_source *source)
 {
 	ring_buffer__free(source->ring);
+	user_programs_deinit(&source->user);
 	programs_deinit(&source->programs);
 	kernel_tasks_deinit(&source->tasks);
 	cleanup_close(&source->attached);

@@ -13,6 +13,8 @@ struct kernel_options {
 	pid_t child;         // one that has yet to execute its program; or 0
 	pid_t attach_pid;    // or 0
 	bool all_processes;
+	const char *const *user_objects; // paths
+	size_t user_object_count;
 };
 
 struct kernel_source;

@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "sources/kernel/capture_import.h"
+#include "sources/kernel/event_fields.h"
 #include "trace/kernel_writer.h"
 
 static struct kernel_task *task_in(const uint64_t *entry)
@@ -28,9 +29,14 @@ static struct syscall syscall_of(const struct kernel_call *call, struct captures
 	return made;
 }
 
+static struct captures shown_captures(const struct kernel_task *task)
+{
+	return captures_in(task->fields.size ? &task->fields : &task->captures);
+}
+
 static void abandon_call(struct kernel_tasks *tasks, struct kernel_task *task, uint64_t time_ns)
 {
-	struct syscall call = syscall_of(&task->call, captures_in(&task->captures));
+	struct syscall call = syscall_of(&task->call, shown_captures(task));
 	uint64_t start_ns = ledger_time(tasks->ledger, task->call.start_ns);
 
 	if (!task->is_in_call)
@@ -45,6 +51,7 @@ static void abandon_call(struct kernel_tasks *tasks, struct kernel_task *task, u
 static void task_destroy(struct kernel_task *task)
 {
 	buffer_deinit(&task->captures);
+	buffer_deinit(&task->fields);
 	free(task);
 }
 
@@ -102,7 +109,7 @@ void kernel_task_note_sleep(struct kernel_tasks *tasks, struct kernel_task *task
 			    const struct kernel_call *call)
 {
 	open_call(task, call);
-	struct syscall asleep = syscall_of(call, captures_in(&task->captures));
+	struct syscall asleep = syscall_of(call, shown_captures(task));
 
 	trace_writer_note_blocked(tasks->ledger->writer, task->thread,
 				  ledger_time(tasks->ledger, call->start_ns), &asleep);
@@ -116,9 +123,9 @@ static void end_call(struct kernel_tasks *tasks, struct kernel_task *task,
 	open_call(task, &record->call);
 	task->is_in_call = false;
 	struct captures early = captures_in(&task->captures);
-	struct syscall call = syscall_of(&record->call, early);
+	struct syscall call = syscall_of(&record->call, shown_captures(task));
 
-	if (late.size) {
+	if (late.size && !task->fields.size) {
 		tasks->joined.size = 0;
 		keep_captures(&tasks->joined, early, late);
 		if (record->ran_script)
@@ -127,6 +134,7 @@ static void end_call(struct kernel_tasks *tasks, struct kernel_task *task,
 			import_captures(&tasks->joined, late);
 		call.captures = captures_in(&tasks->joined);
 	}
+	task->fields.size = 0;
 	call.result = record->result;
 	if (record->never_returns)
 		call.flags |= SYSCALL_NO_RESULT;
@@ -148,6 +156,23 @@ static void take_call(struct kernel_tasks *tasks, struct kernel_task *task,
 		open_call(task, &record->call);
 		import_captures(&task->captures, captures);
 	}
+}
+
+static void take_custom(struct kernel_tasks *tasks, struct kernel_task *task,
+			const struct custom_record *record, size_t size)
+{
+	bool stands_alone = record->header.kind == KERNEL_CUSTOM;
+
+	tasks->joined.size = 0;
+	const char *name = decode_event_fields(stands_alone ? &tasks->joined : &task->fields,
+					       user_programs_types(tasks->user, record->object),
+					       record->type, (const uint8_t *)(record + 1),
+					       size - sizeof(*record));
+
+	if (stands_alone)
+		trace_writer_add_custom(tasks->ledger->writer, task->thread,
+					ledger_time(tasks->ledger, record->header.time_ns),
+					&(struct custom_event){ name, captures_in(&tasks->joined) });
 }
 
 // A waker may act before its target has quite gone to sleep.
@@ -270,10 +295,28 @@ static struct kernel_task *task_of(struct kernel_tasks *tasks, const struct kern
 	return tasks->recent;
 }
 
+// A user's program can write anything to the ring.
+static size_t least_size(const struct kernel_record *record, size_t size)
+{
+	if (size < sizeof(*record) || record->kind == KERNEL_FIELDS_UNUSED)
+		return sizeof(*record);
+	if (record->kind <= KERNEL_CALL_ENDED)
+		return sizeof(struct call_record);
+	if (record->kind <= KERNEL_BLOCKED)
+		return sizeof(struct switch_record);
+	return record->kind <= KERNEL_PROCESS_ENDED ? sizeof(struct life_record)
+						    : sizeof(struct custom_record);
+}
+
 void kernel_tasks_take(struct kernel_tasks *tasks, const struct kernel_record *record, size_t size)
 {
+	if (size < least_size(record, size))
+		return;
 	struct kernel_task *task = task_of(tasks, record);
 
+	// After a loss they could be those of another call.
+	if (record->lost || record->kind == KERNEL_FIELDS_UNUSED)
+		task->fields.size = 0;
 	if (record->lost) {
 		tasks->reported_lost += record->lost;
 		ledger_add_gap(tasks->ledger, task->thread, ledger_time(tasks->ledger, record->time_ns),
@@ -285,6 +328,8 @@ void kernel_tasks_take(struct kernel_tasks *tasks, const struct kernel_record *r
 		take_switch(tasks, task, (const struct switch_record *)record);
 	else if (record->kind <= KERNEL_PROCESS_ENDED)
 		take_life(tasks, task, (const struct life_record *)record, size);
+	else if (record->kind >= KERNEL_CUSTOM)
+		take_custom(tasks, task, (const struct custom_record *)record, size);
 }
 
 #define FOR_EACH_TASK(task, tasks)                                                                 \

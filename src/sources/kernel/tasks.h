@@ -1,7 +1,7 @@
 // The traced tasks, and what their records become in the trace.
 #pragma once
 
-#include "sources/kernel/records.h"
+#include "sources/kernel/user_programs.h"
 #include "sources/ledger.h"
 
 #define KERNEL_RING_WAS_FULL "the kernel's ring was full"
@@ -14,10 +14,12 @@ struct kernel_task {
 	bool is_in_call;
 	struct kernel_call call;
 	struct buffer captures;
+	struct buffer fields; // that the user's programs sent for it
 };
 
 struct kernel_tasks {
 	struct ledger *ledger;
+	const struct user_programs *user;
 	bool reports_execs;
 	struct map by_tid, live_pids;
 	struct kernel_task *recent;

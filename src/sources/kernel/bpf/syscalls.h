@@ -135,7 +135,13 @@ int BPF_PROG(syscall_exit, struct pt_regs *registers, long result)
 		open_call_late(mark, task, registers, now);
 	const struct capture_rules *rules = mark->call_phase == CALL_OPEN ? rules_for(&mark->call) : 0;
 
+	bool has_fields = mark->has_fields;
+
 	mark->call_phase = CALL_NONE;
+	mark->has_fields = false;
+	if (!rules && has_fields)
+		emit(mark, &(struct kernel_record){ now, .kind = KERNEL_FIELDS_UNUSED },
+		     sizeof(struct kernel_record), 1);
 	if (!rules)
 		return 0;
 	// A 32-bit result is an address or a count unless it is an error.
