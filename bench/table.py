@@ -3,7 +3,6 @@ import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-COLUMNS = ("weft", "uftrace", "XRay")
 RELATIONS = {"<=": operator.le, "<": operator.lt, ">=": operator.ge}
 
 
@@ -13,8 +12,8 @@ class Row:
     values: Mapping[str, float]  # by tracer
     target: tuple[str, float] | None = None  # for weft: a relation and a bound
 
-    def cells(self) -> list[str]:
-        values = [f"{self.values[name]:.2f}" if name in self.values else "" for name in COLUMNS]
+    def cells(self, columns: Sequence[str]) -> list[str]:
+        values = [f"{self.values[name]:.2f}" if name in self.values else "" for name in columns]
         if not self.target:
             return [f"  {self.measure}", *values, "", ""]
         relation, bound = self.target
@@ -27,8 +26,13 @@ def divided(values: Mapping[str, float], divisor: float) -> dict[str, float]:
 
 
 def print_rows(title: str, rows: Sequence[Row]) -> None:
+    """A suite gives no rows if it needs root and lacks it."""
+    columns = list({name: None for row in rows for name in row.values})
     print()
-    for measure, *values, target, verdict in [[title, *COLUMNS, "target", ""],
-                                              *(row.cells() for row in rows)]:
+    if not rows:
+        print(f"{title}: skipped, as it needs root")
+        return
+    for measure, *values, target, verdict in [[title, *columns, "target", ""],
+                                              *(row.cells(columns) for row in rows)]:
         figures = "".join(f"{value:>10}" for value in values)
-        print(f"{measure:<52}{figures}   {target:<9}{verdict}".rstrip(), flush=True)
+        print(f"{measure:<52}{figures:<30}   {target:<9}{verdict}".rstrip(), flush=True)

@@ -59,17 +59,19 @@ class Weft(Tracer):
     name = "weft"
 
     def __init__(self, path: Path, build: str, functions: Sequence[str] = (),
-                 runs: int = 1) -> None:
+                 runs: int = 1, sources: str | None = "functions") -> None:
         self.path = path
         self.build = build
         self.program = workload("sql", build)
         self.functions = functions
         self.runs = runs
+        self.sources = sources
 
     def record_command(self, rows: int, folder: Path) -> Command:
         choice = [f"-F{name}@{self.program.name}" for name in self.functions or ["*"]]
         repeat = ["sh", "-ec", '"$@";' * self.runs, "sh"] if self.runs > 1 else []
-        return [self.path, "record", "--sources", "functions", *choice, "-o", folder / "trace.weft",
+        sources = ["--sources", self.sources] if self.sources else []
+        return [self.path, "record", *sources, *choice, "-o", folder / "trace.weft",
                 "--", *repeat, self.program, str(rows)]
 
     def report_command(self, folder: Path) -> Command:

@@ -2,7 +2,7 @@
 from collections.abc import Callable
 
 from bench.context import Context
-from bench.suites import overhead, planning, report, size, startup
+from bench.suites import overhead, planning, report, size, startup, syscalls
 from bench.table import Row
 
 SUITES: dict[str, Callable[[Context], list[Row]]] = {
@@ -14,4 +14,6 @@ SUITES: dict[str, Callable[[Context], list[Row]]] = {
     "size": size.measure,
     "report": report.measure,
     "startup": startup.measure,
+    "syscalls": syscalls.recording,
+    "live": syscalls.printing,
 }

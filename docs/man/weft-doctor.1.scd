@@ -10,7 +10,7 @@ weft-doctor - check what weft can record on this machine
 
 # DESCRIPTION
 
-Records *true*(1) to see whether function tracing works, and checks the clock.
+Records *true*(1) with each source to see whether it works, and checks the clock.
 For each check that fails, it says what would make it work. It changes nothing,
 and writes no file.
 
@@ -22,7 +22,7 @@ and writes no file.
 
 # EXIT STATUS
 
-0 if weft can record, 1 if it cannot, 2 on bad usage.
+0 if weft can record functions, 1 if it cannot, 2 on bad usage.
 
 # SEE ALSO
 

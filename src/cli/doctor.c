@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "cli/commands.h"
 #include "cli/table.h"
 #include "record/recording.h"
@@ -19,7 +21,7 @@ static const struct column columns[] = {
 
 struct findings {
 	struct table table;
-	text_list remedies;
+	VECTOR(char *) remedies;
 };
 
 static void add_finding(struct findings *findings, const char *name, bool works, const char *detail,
@@ -29,8 +31,11 @@ static void add_finding(struct findings *findings, const char *name, bool works,
 	table_add_number(&findings->table, works);
 	table_add_text(&findings->table, detail);
 	table_add_text(&findings->table, remedy);
+	VECTOR_FOR_EACH(given, &findings->remedies)
+		if (remedy && strcmp(*given, remedy) == 0)
+			return;
 	if (remedy)
-		VECTOR_PUSH(&findings->remedies, remedy);
+		VECTOR_PUSH(&findings->remedies, xstrdup(remedy));
 }
 
 static int yama_scope(void)
@@ -52,27 +57,39 @@ static const char *functions_remedy(void)
 }
 
 // The surest test is a real recording.
-static bool check_functions(struct findings *findings)
+static struct error *try_source(enum source source, struct recording_result *result)
 {
 	char name[] = "true";
 	const struct recording_options options = {
 		.command = (char *const[]){ name, NULL },
-		.sources = SOURCE_FUNCTIONS,
+		.sources = source,
 		.output = "/dev/null",
 		.keep_descriptors = true,
 		.clock = tsc_is_stable() ? CLOCK_KIND_TSC : CLOCK_KIND_SYSTEM,
 		.functions.wait_when_full = true,
 	};
-	CLEANUP(recording_result_deinit) struct recording_result result = { 0 };
-	struct error *error = record_program(&options, &result);
-	const char *fault = error ? error->message : result.gaps.first_reason;
 
-	if (!fault && result.status)
-		fault = "`true` failed while it was traced";
-	add_finding(findings, "functions", !fault, fault ?: "a trial recording succeeded",
-		    fault ? functions_remedy() : NULL);
+	TRY(record_program(&options, result));
+	if (result->gaps.first_reason)
+		return error_new("%s", result->gaps.first_reason);
+	return result->status ? error_new("`true` failed while it was traced") : NULL;
+}
+
+static bool check_source(struct findings *findings, const char *name, enum source source)
+{
+	CLEANUP(recording_result_deinit) struct recording_result result = { 0 };
+	struct error *error = try_source(source, &result);
+	const char *success = result.lacks_wake_ups ? "without wake-ups, which need BPF"
+						    : "a trial recording succeeded";
+
+	if (!error) {
+		add_finding(findings, name, true, success, NULL);
+		return true;
+	}
+	add_finding(findings, name, false, error->message,
+		    source == SOURCE_FUNCTIONS ? functions_remedy() : error->remedy);
 	error_free(error);
-	return !fault;
+	return false;
 }
 
 static void check_clock(struct findings *findings)
@@ -114,11 +131,15 @@ static int run_doctor(struct invocation *call)
 		return call->status;
 	table_init(&findings.table, columns, ARRAY_LENGTH(columns));
 
-	bool records = check_functions(&findings);
+	bool records = check_source(&findings, "functions", SOURCE_FUNCTIONS);
 
+	check_source(&findings, "syscalls", SOURCE_SYSCALLS);
+	check_source(&findings, "sched", SOURCE_SCHED);
 	check_clock(&findings);
 	print_findings(&findings, format);
 	table_deinit(&findings.table);
+	VECTOR_FOR_EACH(remedy, &findings.remedies)
+		free(*remedy);
 	VECTOR_DEINIT(&findings.remedies);
 	return records ? 0 : STATUS_BAD_INPUT;
 }
@@ -128,6 +149,6 @@ const struct command doctor_command = {
 	.summary = "check what weft can record on this machine",
 	.usage = "[options]",
 	.description =
-		"Makes a trial recording, and says what would make anything that fails work.\n",
+		"Makes trial recordings, and says what would make anything that fails work.\n",
 	.run = run_doctor,
 };

@@ -313,6 +313,7 @@ struct error *record_program(const struct recording_options *options,
 		.recorded = recording.published,
 		.file_size = trace_writer_size(recording.writer),
 		.sources = recording.sources.running,
+		.lacks_wake_ups = recording.sources.switches != NULL,
 		.syscalls = recording.sources.syscalls,
 		.gaps = recording.sources.ledger.gaps,
 	};

@@ -22,7 +22,7 @@ struct recording_options {
 	const char *user;                // or NULL
 	uint64_t max_size;               // or 0
 	bool keep_descriptors;           // the caller goes on to use stdin or stdout
-	uint64_t duration_ns; // or 0
+	uint64_t duration_ns;            // or 0
 	VECTOR(const char *) bpf_objects;
 	enum clock_kind clock;
 	struct function_options functions;
@@ -35,7 +35,8 @@ struct recording_result {
 	int status;
 	bool recorded; // false if the command ended before its exec
 	uint64_t file_size;
-	unsigned sources; // those that ran
+	unsigned sources;    // those that ran
+	bool lacks_wake_ups; // as scheduling came from perf
 	uint64_t syscalls;
 	struct gap_totals gaps;
 	struct function_totals functions;
