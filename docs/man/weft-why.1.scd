@@ -24,7 +24,7 @@ A cause is extra time, a state and a call path. The path starts at _FUNCTION_,
 and ends in the system call if there was one. The state is *running*, *no CPU*
 (runnable, but waiting for one) or *blocked*. Under it may be:
 
-- the longest of those system calls, with its arguments;
+- the arguments of the longest of those system calls;
 - what ended the longest block: a timer, an interrupt, or a thread, with that
   thread's own call path at the moment;
 - what was called far more often than is typical, with both counts.

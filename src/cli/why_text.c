@@ -11,7 +11,7 @@
 enum {
 	MOST_SHOWN_CAUSES = 3,
 	WIDEST_PATH = 64, // a wider one loses steps after its first
-	WIDEST_SYSCALL = 70,
+	WIDEST_ARGUMENTS = 76,
 	// The margins of a cause's path and of the lines under it.
 	MARGIN_WITH_STATE = 25,
 	MARGIN_WITHOUT_STATE = 15,
@@ -137,13 +137,25 @@ static void print_repeat(const struct page *page, const struct slow_call *slow,
 	end_line(page);
 }
 
-static void print_syscall(const struct page *page, const char *text)
+// `call` is "name(arguments)", and the path has shown the name.
+static void print_arguments(const struct page *page, const char *call)
 {
-	bool is_cut = strlen(text) > WIDEST_SYSCALL;
+	const char *arguments = call + strcspn(call, "(");
+	size_t length = strlen(arguments);
 
+	if (length <= strlen("()"))
+		return;
 	start_detail(page);
-	screen_line(page->screen, STYLE_DIM, "%.*s%s", is_cut ? WIDEST_SYSCALL - 3 : WIDEST_SYSCALL,
-		    text, is_cut ? "..." : "");
+	if (length <= WIDEST_ARGUMENTS) {
+		screen_line(page->screen, STYLE_DIM, "%s", arguments);
+		return;
+	}
+
+	size_t room = WIDEST_ARGUMENTS - strlen("...)");
+	const char *space = memrchr(arguments + room / 2, ' ', room - room / 2);
+
+	screen_line(page->screen, STYLE_DIM, "%.*s...)",
+		    space ? (int)(space + 1 - arguments) : (int)room, arguments);
 }
 
 static void print_cause(const struct page *page, const struct slow_call *slow,
@@ -173,7 +185,7 @@ static void print_cause(const struct page *page, const struct slow_call *slow,
 		screen_styled(page->screen, STYLE_DIM, " and its callees");
 	end_line(page);
 	if (node->longest_syscall && cause->state != SCHED_RUNNABLE)
-		print_syscall(page, node->longest_syscall);
+		print_arguments(page, node->longest_syscall);
 	if (wake_up)
 		print_waker(page, cause, wake_up);
 	for (size_t i = 0; i < cause->repeat_count; i++)

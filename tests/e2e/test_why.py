@@ -42,7 +42,7 @@ def server(weft):
 
 def test_text(server):
     lines = server("why", "request", env={"LC_ALL": "C"}).stdout.splitlines()
-    assert lines.pop(8).strip().startswith("futex(")
+    assert lines.pop(8).strip().startswith("(uaddr: ")
     assert "\n".join(lines) == """\
 request: 8 calls, median 100 ns, p99 4.620 us, slowest 4.620 us
 
@@ -109,6 +109,13 @@ def test_other_wakers(weft, word, kind, thread, words):
     waker = slowest(weft)[0]["causes"][0]["woken_by"]
     assert (waker["kind"], waker["thread"], waker["path"]) == (kind, thread, [])
     assert words in weft("why", "request").stdout
+
+
+def test_the_longest_syscall_shows_its_arguments(weft):
+    path = "/slow" * 40
+    among_usual(weft, in_lookup(f'access,"/quick"[ +9 ] +1 access,"{path}"[ +900 ]'))
+    assert slowest(weft)[0]["causes"][0]["syscall"].startswith(f'access(filename: "{path}"')
+    assert f'  (filename: "{path[:60]}...)\n' in weft("why", "request").stdout
 
 
 def test_the_longest_of_several_waits_names_the_waker(weft):
