@@ -46,7 +46,8 @@ static void print_file(const struct screen *screen, const struct trace *trace)
 	screen_printf(screen, STYLE_PLAIN, "%s, format %u.%u, %s", trace->path,
 		      trace->major_version, trace->minor_version,
 		      format_size(trace->file_size).text);
-	if (trace->totals.calls)
+	// The kernel's events would be charged to the calls.
+	if (trace->totals.calls && !trace->totals.syscalls && !trace->totals.sched_changes)
 		screen_printf(screen, STYLE_PLAIN, ", %.2f bytes a call",
 			      (double)trace->file_size / (double)trace->totals.calls);
 	fputc('\n', screen->file);
