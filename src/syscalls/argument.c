@@ -2,6 +2,25 @@
 
 #include "syscalls/fields.h"
 
+// getxattr, and recvfrom with MSG_TRUNC, may return more than the size that follows their buffer.
+// What lies beyond that size is not the call's.
+static void trim_outputs(struct call_view *view)
+{
+	for (unsigned i = 0; i + 1 < SYSCALL_ARGUMENTS; i++) {
+		if (!call_view_slot(view, SLOT_OUTPUT + i))
+			continue;
+
+		const struct type *type = view->signature->parameters[i].type;
+		struct capture *output = &view->slots[SLOT_OUTPUT + i];
+		uint64_t room = view->call->arguments[i + 1];
+
+		if (type && type->form == FORM_DATA && output->size > room) {
+			output->size = room;
+			output->state = CAPTURE_TRUNCATED;
+		}
+	}
+}
+
 void call_view_init(struct call_view *view, const struct syscall *call)
 {
 	const struct signature *signature = signature_find(call->abi, call->number);
@@ -26,6 +45,7 @@ void call_view_init(struct call_view *view, const struct syscall *call)
 			view->filled_slots |= 1U << capture.slot;
 		}
 	}
+	trim_outputs(view);
 }
 
 static const struct type *select_type(const struct call_view *view,

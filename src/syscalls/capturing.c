@@ -7,6 +7,11 @@ enum {
 	ARRAY_ELEMENT_LIMIT = 32
 };
 
+static const struct type *captured_type(const struct parameter *parameter)
+{
+	return parameter->type->form == FORM_VARIANT ? parameter->type->captured : parameter->type;
+}
+
 static bool holds_data(const struct type *type)
 {
 	return type->form == FORM_DATA || type->form == FORM_VECTOR || type->form == FORM_MESSAGE;
@@ -21,8 +26,7 @@ static bool shape_rule(struct capture_rule *rule, const struct parameter *parame
 		[EXTENT_COUNTED] = CAPTURE_COUNTED,
 		[EXTENT_COUNTED_AT] = CAPTURE_COUNTED_AT,
 	};
-	const struct type *type =
-		parameter->type->form == FORM_VARIANT ? parameter->type->captured : parameter->type;
+	const struct type *type = captured_type(parameter);
 
 	rule->kind = kinds[parameter->extent];
 	rule->count = parameter->extent == EXTENT_ONE ? 0 : parameter->other;
@@ -57,7 +61,8 @@ static bool shape_rule(struct capture_rule *rule, const struct parameter *parame
 
 static bool is_descriptor(const struct parameter *parameter)
 {
-	return parameter->type && !parameter->direction && type_is_descriptor(parameter->type);
+	return parameter->type && !parameter->direction &&
+	       type_is_descriptor(captured_type(parameter));
 }
 
 static struct capture_rule path_rule(unsigned argument)

@@ -9,8 +9,9 @@
 // Like buffer_reserve, without the call while there is room.
 static inline uint8_t *put_room(struct buffer *out, size_t size)
 {
-	return size < out->capacity - out->size ? out->bytes + out->size
-						: buffer_reserve(out, size);
+	if (out->bytes && size <= out->capacity - out->size)
+		return out->bytes + out->size;
+	return buffer_reserve(out, size);
 }
 
 static inline void put_char(struct buffer *out, char character)

@@ -12,22 +12,22 @@ enum {
 	LAST_SIGNAL = 64,
 };
 
-static const char *find_name(const struct type *type, uint64_t value, uint64_t bits)
+static const struct constant *find_constant(const struct type *type, uint64_t value, uint64_t bits)
 {
 	for (size_t i = 0; i < type->count; i++)
 		if ((type->names[i].value & bits) == value)
-			return type->names[i].text;
+			return &type->names[i];
 	return NULL;
 }
 
 static void put_flags(struct buffer *out, const struct type *type, uint64_t value)
 {
 	size_t start = out->size;
-	const char *choice =
-		type->mask || !value ? find_name(type, value & type->mask, UINT64_MAX) : NULL;
+	const struct constant *choice =
+		type->mask || !value ? find_constant(type, value & type->mask, UINT64_MAX) : NULL;
 
 	if (choice) {
-		put_word(out, choice);
+		put_word(out, choice->text);
 		value &= ~type->mask;
 	}
 	for (size_t i = 0; i < type->count && value; i++) {
@@ -124,10 +124,11 @@ static void put_wait_status(struct buffer *out, int status)
 
 void put_scalar(struct buffer *out, const struct type *type, unsigned abi, uint64_t value)
 {
+	static const struct constant working_directory = { "CWD" };
 	unsigned spare_bits = 64 - 8 * type->sizes[abi];
 	uint64_t bits = UINT64_MAX >> spare_bits;
 	int64_t signed_value = (int64_t)(value << spare_bits) >> spare_bits;
-	const char *name = NULL;
+	const struct constant *named = NULL;
 
 	value &= bits;
 	switch (type->form) {
@@ -148,14 +149,14 @@ void put_scalar(struct buffer *out, const struct type *type, unsigned abi, uint6
 	case FORM_WAIT_STATUS:
 		return put_wait_status(out, signed_value);
 	case FORM_DIRECTORY:
-		name = signed_value == AT_FDCWD ? "CWD" : NULL;
+		named = signed_value == AT_FDCWD ? &working_directory : NULL;
 		break;
 	case FORM_CHOICE:
-		name = find_name(type, value, bits);
+		named = find_constant(type, value, bits);
 		break;
 	}
-	if (name)
-		put_word(out, name);
+	if (named)
+		put_word(out, named->text);
 	else
 		put_signed(out, signed_value);
 }

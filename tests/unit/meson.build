@@ -24,6 +24,12 @@ unit_tests = [
   'trace_stream',
   'values',
 
+  # syscalls
+  'syscall_choice',
+  'syscall_damage',
+  'syscall_table',
+  'syscall_text',
+
   # symbols and patch
   'elf_damage',
   'hooks',
