@@ -10,7 +10,7 @@ TRACED long ask_parent(void)
 
 	// Made in place, so that as little as can be lies between it and the function's ends.
 	__asm__ volatile("syscall" : "+a"(result) : : "rcx", "r11", "memory");
-	return result;
+	return result + 1;
 }
 
 int main(int argc, char **argv)
@@ -18,6 +18,6 @@ int main(int argc, char **argv)
 	long count = number_argument(argc, argv, 1, 1000000), answered = 0, start = now_ns();
 
 	for (long i = 0; i < count; i++)
-		answered += ask_parent() >= 0;
+		answered += ask_parent() > 0;
 	return finish(answered, start);
 }

@@ -2,18 +2,18 @@
 
 #include "cli/wording.h"
 
-static void print_coverage(const struct function_totals *totals)
+static void print_coverage(const struct function_totals *totals, const char *explainer)
 {
 	const uint64_t *functions = totals->functions;
 
 	if (functions[TRACING_FULL] + functions[TRACING_ENTRY_ONLY] == 0 &&
 	    !totals->unmatched.count)
-		notice("no function could be traced; `weft info` says why");
+		notice("no function could be traced; `weft %s` says why", explainer);
 	else if (functions[TRACING_ENTRY_ONLY] || functions[TRACING_SKIPPED])
-		notice("%s traced, %s at entry only, %s skipped; `weft info` says why",
+		notice("%s traced, %s at entry only, %s skipped; `weft %s` says why",
 		       count_of(functions[TRACING_FULL], "function", "functions").text,
 		       format_count(functions[TRACING_ENTRY_ONLY]).text,
-		       format_count(functions[TRACING_SKIPPED]).text);
+		       format_count(functions[TRACING_SKIPPED]).text, explainer);
 }
 
 static void print_gaps(const struct gap_totals *totals)
@@ -50,7 +50,7 @@ void print_record_summary(const struct recording_result *result, const char *out
 	VECTOR_FOR_EACH(text, &result->functions.value_notices)
 		notice("%s", *text);
 	if (result->sources & SOURCE_FUNCTIONS)
-		print_coverage(&result->functions);
+		print_coverage(&result->functions, output ? "info" : "list");
 	print_gaps(&result->gaps);
 	if (output && isatty(STDERR_FILENO))
 		print_written(result, output);

@@ -95,9 +95,11 @@ static _Noreturn void run_child(int channel, const char *path, char *const *comm
 	send(channel, &failure, sizeof(failure), MSG_NOSIGNAL);
 	if (failure || recv(channel, &go, 1, 0) != 1)
 		_exit(STATUS_CANNOT_RUN);
-	// execvp, because it gives a script with no #! line to the shell.
-	execvp(path, command);
-	failure = errno;
+	// execvp, because it gives a script with no #! line to the shell. A bare name was not
+	// found.
+	if (strchr(path, '/'))
+		execvp(path, command);
+	failure = strchr(path, '/') ? errno : ENOENT;
 	send(channel, &failure, sizeof(failure), MSG_NOSIGNAL);
 	_exit(failure == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }

@@ -119,7 +119,7 @@ struct error *source_set_begin(struct source_set *set, const struct recording_op
 			       pid_t child, const char *path)
 {
 	if (set->kernel)
-		kernel_source_begin(set->kernel);
+		kernel_source_begin(set->kernel, path);
 	if (!(set->running & SOURCE_FUNCTIONS))
 		return NULL;
 	set->functions =

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "syscall_cases")
 
 from harness import WEFT, Weft, ordinary_user, public_folder  # noqa: E402
 

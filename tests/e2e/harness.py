@@ -88,6 +88,17 @@ class Weft:
         run([*command, source, *flags, "-ldl", "-lm", "-o", output], cwd=self.folder)
         return output
 
+    def compile_bpf(self, source, name="openat"):
+        """Compile a file, or source text, and return the object's path."""
+        output = self.folder / f"{name}.bpf.o"
+        if isinstance(source, str):
+            text, source = source, output.with_suffix(".c")
+            source.write_text(text)
+        multiarch = run(["cc", "-print-multiarch"]).stdout.strip()
+        run([need_tool("clang"), "-target", "bpf", "-O2", "-g", f"-I{ROOT}/include",
+             f"-I/usr/include/{multiarch}", "-c", source, "-o", output])
+        return output
+
     def record(self, *command, options=(), **run_options):
         return self("record", *options, "--", *command, **run_options)
 

@@ -3,6 +3,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -131,13 +132,13 @@ struct error *kernel_source_create(const struct kernel_options *options, struct 
 	return NULL;
 }
 
-void kernel_source_begin(struct kernel_source *source)
+void kernel_source_begin(struct kernel_source *source, const char *path)
 {
 	const struct kernel_options *options = &source->options;
 
 	source->tasks.ledger->kernel_follows_tasks = true;
 	if (options->child)
-		kernel_task_get(&source->tasks, options->child, options->child, NULL);
+		kernel_task_get(&source->tasks, options->child, options->child, basename(path));
 	if (options->attach_pid)
 		find_sleepers(source, options->attach_pid);
 }

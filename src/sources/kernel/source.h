@@ -24,8 +24,9 @@ struct error *kernel_source_create(const struct kernel_options *options, struct 
 void kernel_source_destroy(struct kernel_source *source);
 DEFINE_AUTO_DESTROY(kernel_source)
 
-// Follows once the ledger has its writer and its clock.
-void kernel_source_begin(struct kernel_source *source);
+// Follows once the ledger has its writer and its clock. The child is named for the `path` that it
+// will execute.
+void kernel_source_begin(struct kernel_source *source, const char *path);
 
 // Takes the ring's records. Returns the time before which it has had all.
 uint64_t kernel_source_poll(struct kernel_source *source);

@@ -41,7 +41,8 @@ int BPF_PROG(task_exec, struct task_struct *task, int former_id, struct linux_bi
 	long size = bpf_probe_read_kernel_str(record + 1, CAPTURE_SIZE_LIMIT,
 					      BPF_CORE_READ(program, filename));
 
-	*record = (struct life_record){ { bpf_ktime_get_ns(), .kind = KERNEL_EXECUTED }, mark->tid };
+	*record =
+		(struct life_record){ { bpf_ktime_get_ns(), .kind = KERNEL_EXECUTED }, mark->tid };
 	bpf_get_current_comm(record->name, sizeof(record->name));
 	mark->tid = mark->pid;
 	mark->phase = TASK_TRACED;
@@ -56,7 +57,8 @@ int BPF_PROG(task_rename, struct task_struct *task, const char *name)
 	struct task_mark *mark = traced_mark_of(task);
 	struct life_record record = { { bpf_ktime_get_ns(), .kind = KERNEL_RENAMED } };
 
-	if (!mark)
+	// A thread that is executing a program has its new id by now, and the exec will name it.
+	if (!mark || tid_of(task) != mark->tid)
 		return 0;
 	// The task may be another one, whose count of lost events is not ours to take.
 	record.header.pid = mark->pid;
@@ -92,7 +94,8 @@ int BPF_PROG(task_exit)
 		emit_life(mark, task, KERNEL_THREAD_ENDED, 0, 0);
 	else
 		emit_life(mark, task, KERNEL_PROCESS_ENDED,
-			  group->flags & GROUP_IS_EXITING ? group->group_exit_code : task->exit_code,
+			  group->flags & GROUP_IS_EXITING ? group->group_exit_code
+							  : task->exit_code,
 			  1);
 	return 0;
 }
