@@ -31,7 +31,7 @@ void line_output_deinit(struct line_output *output)
 // A longer write to a pipe could be split by one of the program's.
 static size_t atomic_size(const uint8_t *lines, size_t size)
 {
-	if (size <= PIPE_BUF)
+	if (!lines || size <= PIPE_BUF)
 		return size;
 
 	const uint8_t *last = memrchr(lines, '\n', PIPE_BUF);

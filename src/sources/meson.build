@@ -37,18 +37,26 @@ bpf_command = [
   '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
 ]
 
-kernel_object = custom_target(
-  'kernel.bpf.o',
-  input: 'kernel/bpf/main.bpf.c',
-  output: 'kernel.bpf.o',
-  depfile: 'kernel.bpf.d',
-  command: bpf_command,
-)
+# Descriptors' paths need many of the kernel's types, each of which takes a while to find at load
+# time, so they are in an object of their own.
+kernel_objects = []
+foreach name, with_paths : {'kernel': '0', 'kernel_paths': '1'}
+  kernel_objects += custom_target(
+    name + '.bpf.o',
+    input: 'kernel/bpf/main.bpf.c',
+    output: name + '.bpf.o',
+    depfile: name + '.bpf.d',
+    command: [bpf_command, '-DWITH_PATHS=' + with_paths],
+  )
+endforeach
 
 sources += custom_target(
   'kernel_object.o',
   input: 'kernel/object.S',
   output: 'kernel_object.o',
-  depends: kernel_object,
-  command: [cc.cmd_array(), '-DOBJECT_FILE="@0@"'.format(kernel_object.full_path()), '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  depends: kernel_objects,
+  command: [
+    cc.cmd_array(), '-DPLAIN_FILE="@0@"'.format(kernel_objects[0].full_path()),
+    '-DPATHS_FILE="@0@"'.format(kernel_objects[1].full_path()), '-c', '@INPUT@', '-o', '@OUTPUT@',
+  ],
 )

@@ -1,9 +1,14 @@
 // Embeds the compiled BPF programs in weft.
-	.section .rodata
+.macro embed name, file
 	.p2align 3
-	.globl kernel_object, kernel_object_end
-kernel_object:
-	.incbin OBJECT_FILE
-kernel_object_end:
+	.globl \name, \name\()_end
+\name:
+	.incbin "\file"
+\name\()_end:
+.endm
+
+	.section .rodata
+	embed plain_object, PLAIN_FILE
+	embed object_with_paths, PATHS_FILE
 
 	.section .note.GNU-stack, "", @progbits

@@ -14,14 +14,15 @@
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 #define USE_SUDO "run weft with sudo, which still runs the command as you"
 
-extern const char kernel_object[], kernel_object_end[];
+extern const char plain_object[], plain_object_end[], object_with_paths[], object_with_paths_end[];
 
 static int print_if_asked(enum libbpf_print_level level, const char *format, va_list arguments)
 	PRINTF_LIKE(2, 0);
 
 static int print_if_asked(enum libbpf_print_level level, const char *format, va_list arguments)
 {
-	return level == LIBBPF_WARN && getenv("WEFT_BPF_LOG") ? vfprintf(stderr, format, arguments) : 0;
+	return level == LIBBPF_WARN && getenv("WEFT_BPF_LOG") ? vfprintf(stderr, format, arguments)
+							      : 0;
 }
 
 static struct error *check_permission(void)
@@ -46,9 +47,11 @@ static struct error *refusal(const char *what)
 	struct error *error = error_errno("the kernel refuses to %s", what);
 
 	if (error->errnum == EPERM)
-		return error_remedy(error, "BPF needs CAP_BPF and CAP_PERFMON outside any user "
-					   "namespace, and neither lockdown nor seccomp in its way");
-	return error_remedy(error, "weft needs Linux 6.1 or later; WEFT_BPF_LOG=1 shows the details");
+		return error_remedy(error,
+				    "BPF needs CAP_BPF and CAP_PERFMON outside any user "
+				    "namespace, and neither lockdown nor seccomp in its way");
+	return error_remedy(error,
+			    "weft needs Linux 6.1 or later; WEFT_BPF_LOG=1 shows the details");
 }
 
 static bool is_needed(const struct bpf_program *program, const struct kernel_config *config)
@@ -74,11 +77,14 @@ struct error *programs_init(struct programs *programs, const struct kernel_confi
 	*programs = (struct programs){ 0 };
 	TRY(check_permission());
 	if (access(KERNEL_TYPES, R_OK))
-		return error_remedy(error_errno("cannot read " KERNEL_TYPES),
-				    "use a kernel built with CONFIG_DEBUG_INFO_BTF, and mount /sys");
+		return error_remedy(
+			error_errno("cannot read " KERNEL_TYPES),
+			"use a kernel built with CONFIG_DEBUG_INFO_BTF, and mount /sys");
 	libbpf_set_print(print_if_asked);
-	programs->object = bpf_object__open_mem(
-		kernel_object, (size_t)(kernel_object_end - kernel_object), &options);
+	const char *start = config->with_paths ? object_with_paths : plain_object;
+	const char *end = config->with_paths ? object_with_paths_end : plain_object_end;
+
+	programs->object = bpf_object__open_mem(start, (size_t)(end - start), &options);
 	if (!programs->object ||
 	    bpf_map__set_initial_value(map_named(programs, ".rodata"), config, sizeof(*config)) ||
 	    bpf_map__set_max_entries(map_named(programs, "weft_events"), ring_size))
@@ -101,7 +107,8 @@ struct error *programs_init(struct programs *programs, const struct kernel_confi
 struct error *programs_mark_child(const struct programs *programs, pid_t pid)
 {
 	AUTO_CLOSE int handle = (int)syscall(SYS_pidfd_open, pid, 0);
-	const struct task_mark mark = { (uint32_t)pid, (uint32_t)pid, .phase = TASK_LAUNCHING, .call_phase = CALL_IGNORED };
+	const struct task_mark mark = { (uint32_t)pid, (uint32_t)pid, .phase = TASK_LAUNCHING,
+					.call_phase = CALL_IGNORED };
 
 	if (handle < 0 || bpf_map_update_elem(programs->tasks_fd, &handle, &mark, BPF_ANY))
 		return refusal("mark the command's process");
@@ -112,7 +119,8 @@ struct error *programs_attach(struct programs *programs)
 {
 	struct bpf_program *program;
 
-	bpf_object__for_each_program(program, programs->object) {
+	bpf_object__for_each_program(program, programs->object)
+	{
 		if (!bpf_program__autoload(program))
 			continue;
 		struct bpf_link *link = bpf_program__attach(program);
@@ -137,7 +145,8 @@ bool programs_were_skipped(const struct programs *programs)
 {
 	struct bpf_program *program;
 
-	bpf_object__for_each_program(program, programs->object) {
+	bpf_object__for_each_program(program, programs->object)
+	{
 		struct bpf_prog_info facts = { 0 };
 		uint32_t size = sizeof(facts);
 

@@ -1,13 +1,19 @@
 // Follows a system call's capture rules.
 #pragma once
 
+#if WITH_PATHS
 #include "sources/kernel/bpf/paths.h"
+#else
+#include "sources/kernel/bpf/scratch.h"
+#define capture_descriptor(owner, slot, descriptor) CAPTURE_WHOLE
+#endif
 
 enum {
 	ABI_I386 = 1,
 	STRINGS_SIZE_LIMIT = 4 * CAPTURE_SIZE_LIMIT,
 	VECTOR_COUNT_LIMIT = 1024,
 	ADDRESS_SIZE_LIMIT = 128,
+	FIRST_ADDRESS = 4096,
 };
 
 // An array in the program's memory, of pointers or of iovecs.
@@ -40,7 +46,8 @@ static long append_next_string(__u32 index, struct array_walk *walk)
 	else if (scratch->used - scratch->open >= STRINGS_SIZE_LIMIT)
 		walk->state = CAPTURE_TRUNCATED;
 	else
-		walk->state = append_string(walk->owner, string, CAPTURE_SIZE_LIMIT, STRING_WITH_NUL);
+		walk->state =
+			append_string(walk->owner, string, CAPTURE_SIZE_LIMIT, STRING_WITH_NUL);
 	walk->next += walk->word_size;
 	return walk->state != CAPTURE_WHOLE;
 }
@@ -93,14 +100,15 @@ __noinline int capture_message(__u32 owner, __u32 slot, __u64 address, __u64 tot
 	if (!scratch)
 		return CAPTURE_WHOLE;
 	for (__u64 i = 0; i < 4; i++)
-		if (!read_word(address + i * word_size_of(scratch), word_size_of(scratch), &words[i]))
+		if (!read_word(address + i * word_size_of(scratch), word_size_of(scratch),
+			       &words[i]))
 			return begin_capture(owner, slot) ? end_capture(owner, CAPTURE_UNREADABLE)
 							  : CAPTURE_WHOLE;
 	int state = CAPTURE_WHOLE;
 
 	if (words[0] && (__u32)words[1] && begin_capture(owner, SLOT_PEER))
-		state = end_capture(owner,
-				    append_bytes(owner, words[0], (__u32)words[1], ADDRESS_SIZE_LIMIT));
+		state = end_capture(
+			owner, append_bytes(owner, words[0], (__u32)words[1], ADDRESS_SIZE_LIMIT));
 	if (limit && begin_capture(owner, slot) &&
 	    end_capture(owner, append_vector(owner, words[2], words[3], total, limit)) ==
 		    CAPTURE_UNREADABLE)
@@ -160,10 +168,12 @@ __noinline int follow_rule(__u32 owner, __u32 index)
 	__u64 total = rule.at_exit ? (__u64)scratch->record.result : ~0ULL;
 
 	if (rule.kind == CAPTURE_DESCRIPTOR) {
-		slot = rule.argument == ARGUMENT_RESULT ? SLOT_RESULT_PATH : SLOT_PATH + rule.argument;
-		return config.with_paths ? capture_descriptor(owner, slot, (int)value) : CAPTURE_WHOLE;
+		slot = rule.argument == ARGUMENT_RESULT ? SLOT_RESULT_PATH
+							: SLOT_PATH + rule.argument;
+		return capture_descriptor(owner, slot, (int)value);
 	}
-	if (!value)
+	// Calls such as fcntl may have a small number where they could have a pointer.
+	if (value < FIRST_ADDRESS)
 		return CAPTURE_WHOLE;
 	if (rule.kind == CAPTURE_MESSAGE)
 		return capture_message(owner, slot, value, total, rule.limit);
