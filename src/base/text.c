@@ -77,11 +77,23 @@ static bool put_short_escape(struct buffer *out, uint32_t code)
 	}
 }
 
+// Copies the characters that no form of text escapes, and returns what follows them.
+static const char *put_plain_run(struct buffer *out, const char *text)
+{
+	const char *end = text;
+
+	while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\')
+		end++;
+	if (end > text)
+		buffer_put(out, text, (size_t)(end - text));
+	return end;
+}
+
 char *text_printable(const char *text)
 {
 	struct buffer out = { 0 };
 
-	while (*text) {
+	while (*(text = put_plain_run(&out, text))) {
 		struct character next = decode_utf8(text);
 
 		if (next.valid && !is_control(next.code))
@@ -103,7 +115,7 @@ char *text_json(const char *text)
 	if (!text)
 		return xstrdup("null");
 	buffer_put_u8(&out, '"');
-	while (*text) {
+	while (*(text = put_plain_run(&out, text))) {
 		struct character next = decode_utf8(text);
 
 		if (*text == '"' || *text == '\\')

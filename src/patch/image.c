@@ -21,6 +21,22 @@ static int compare_edits(const void *left, const void *right)
 	return (a->address > b->address) - (a->address < b->address);
 }
 
+uint64_t patch_stubs_size(const struct patch_plan *plan, const struct function_recipes *recipes)
+{
+	const struct patch_placement placement = { .recipes = recipes };
+	CLEANUP(buffer_deinit) struct buffer stub = { 0 };
+	struct stub_assembly assembly = { &stub, &placement, &plan->details->sites,
+					  .only_measures = true };
+	uint64_t size = 0;
+
+	VECTOR_FOR_EACH(site, &assembly.list->sites) {
+		stub.size = 0;
+		assemble_stub(&assembly, site);
+		size += stub.size;
+	}
+	return size;
+}
+
 void patch_image_init(struct patch_image *image, const struct patch_plan *plan,
 		      const struct patch_placement *placement)
 {

@@ -129,15 +129,6 @@ static struct error *plan_file(struct planner *planner, bool is_executable,
 	return NULL;
 }
 
-// A stub's size does not depend on where it lies.
-static uint64_t measure_stubs(const struct patch_plan *plan)
-{
-	CLEANUP(patch_image_deinit) struct patch_image image;
-
-	patch_image_init(&image, plan, &(struct patch_placement){ 0 });
-	return image.stubs.size;
-}
-
 struct error *patch_plan_create(struct elf_file *file, bool is_executable,
 				const struct function_choice *choice, struct patch_plan **plan)
 {
@@ -161,7 +152,7 @@ struct error *patch_plan_create(struct elf_file *file, bool is_executable,
 	if (changed && error)
 		error_free(error);
 	TRY(changed ? changed : error);
-	made->stub_size = measure_stubs(made);
+	made->stub_size = patch_stubs_size(made, NULL);
 	*plan = TAKE(made);
 	return NULL;
 }

@@ -70,6 +70,9 @@ struct patch_image {
 	struct buffer edit_bytes;
 };
 
+// It does not depend on where they lie. `recipes` is as in a placement.
+uint64_t patch_stubs_size(const struct patch_plan *plan, const struct function_recipes *recipes);
+
 void patch_image_init(struct patch_image *image, const struct patch_plan *plan,
 		      const struct patch_placement *placement);
 void patch_image_deinit(struct patch_image *image);

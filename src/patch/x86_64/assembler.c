@@ -214,14 +214,16 @@ static void put_tail_call(struct assembler *assembler, const struct tail_call *c
 
 static void put_label(struct assembler *assembler, uint64_t label)
 {
-	*map_insert(&assembler->assembly->labels, label) = assembler->out->size;
+	if (!assembler->assembly->only_measures)
+		*map_insert(&assembler->assembly->labels, label) = assembler->out->size;
 }
 
 // For the jump that was just put.
 static void prefer_label(struct assembler *assembler, uint64_t target)
 {
-	VECTOR_PUSH(&assembler->assembly->local_jumps,
-		    (struct local_jump){ assembler->out->size, target });
+	if (!assembler->assembly->only_measures)
+		VECTOR_PUSH(&assembler->assembly->local_jumps,
+			    (struct local_jump){ assembler->out->size, target });
 }
 
 // `syscall` destroys %rcx, so that register is free both before and after it.

@@ -57,10 +57,11 @@ static const char *add_outside_arrivals(struct body *body)
 	for (uint64_t at = code->range.start; at < code->range.end; at++) {
 		uint8_t marks = *body_marks(body, at);
 
+		if (!(marks & MARKS_REACHED))
+			continue;
 		if (marks & MARK_READ)
 			return "its bytes are read as data";
-		if (marks & MARKS_REACHED)
-			code_add_outside_arrival(code, at);
+		code_add_outside_arrival(code, at);
 	}
 	VECTOR_FOR_EACH(instruction, &code->instructions) {
 		uint64_t end = instruction_end(instruction);
@@ -385,8 +386,9 @@ const char *body_open(struct body *body, uint32_t piece)
 	body->entry_hazard = body->exit_hazard = NULL;
 	if (body->piece->hazard)
 		return body->piece->hazard;
-	if (!code_decode(&body->code, body->piece->range))
-		return "its code cannot be decoded";
+	if (!code_decode_again(&body->code, body->piece->range,
+			       body->survey->shapes.items + body->piece->first_shape))
+		return "it is larger than 16 MiB";
 	struct error *error = frame_rows_read(&body->frame, function_of(body)->unwind);
 
 	if (error) {

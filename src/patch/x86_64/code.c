@@ -20,7 +20,7 @@ void code_deinit(struct code *code)
 	VECTOR_DEINIT(&code->arrivals);
 }
 
-bool code_decode(struct code *code, struct address_range range)
+bool code_decode_again(struct code *code, struct address_range range, const uint16_t *shapes)
 {
 	uint64_t size = range.end - range.start;
 	const uint8_t *bytes =
@@ -33,9 +33,13 @@ bool code_decode(struct code *code, struct address_range range)
 	for (uint64_t offset = 0; offset < size;) {
 		VECTOR_RESERVE(&code->instructions, code->instructions.count + 1);
 		struct instruction *next = &code->instructions.items[code->instructions.count];
+		uint16_t shape = shapes ? shapes[code->instructions.count] : 0;
 
-		if (!decode(code->decoder, bytes + offset, size - offset, range.start + offset,
-			    next))
+		if (shape)
+			decode_again(code->decoder, shape, bytes + offset, range.start + offset,
+				     next);
+		else if (!decode(code->decoder, bytes + offset, size - offset, range.start + offset,
+				 next))
 			return false;
 		code->instructions.count++;
 		offset += next->size;
@@ -43,24 +47,22 @@ bool code_decode(struct code *code, struct address_range range)
 	return true;
 }
 
+bool code_decode(struct code *code, struct address_range range)
+{
+	return code_decode_again(code, range, NULL);
+}
+
 uint32_t code_index_at(const struct code *code, uint64_t address)
 {
-	size_t low = 0, high = code->instructions.count;
+	const struct instruction *items = code->instructions.items;
+	size_t low = 0, count = code->instructions.count;
 
 	if (address < code->range.start || address >= code->range.end)
 		return NO_INSTRUCTION;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct instruction *instruction = &code->instructions.items[middle];
-
-		if (address < instruction->address)
-			high = middle;
-		else if (address >= instruction_end(instruction))
-			low = middle + 1;
-		else
-			return (uint32_t)middle;
-	}
-	return NO_INSTRUCTION;
+	// Without a branch on the comparison, which nothing could predict.
+	for (; count > 1; count -= count / 2)
+		low += items[low + count / 2].address <= address ? count / 2 : 0;
+	return count && address < instruction_end(&items[low]) ? (uint32_t)low : NO_INSTRUCTION;
 }
 
 // `jump` is the index of a jump in this code, or NO_INSTRUCTION for any other way to `target`.

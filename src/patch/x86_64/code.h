@@ -29,6 +29,9 @@ void code_deinit(struct code *code);
 // Replaces the contents. Fails unless the range is a whole number of valid instructions.
 bool code_decode(struct code *code, struct address_range range);
 
+// The same, given the `shape` that each instruction had when the range was first decoded.
+bool code_decode_again(struct code *code, struct address_range range, const uint16_t *shapes);
+
 // The index of the instruction that covers `address`, or NO_INSTRUCTION.
 uint32_t code_index_at(const struct code *code, uint64_t address);
 

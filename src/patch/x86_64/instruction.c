@@ -176,7 +176,7 @@ static size_t head_size(const ZydisDecodedInstruction *decoded)
 }
 
 static void remember(struct decoder *decoder, const uint8_t *head, size_t size,
-		     struct instruction shape)
+		     struct instruction *shape)
 {
 	uint16_t *link = &decoder->nodes[0].links[head[0]];
 
@@ -190,7 +190,8 @@ static void remember(struct decoder *decoder, const uint8_t *head, size_t size,
 		link = &decoder->nodes[*link].links[head[i]];
 	}
 	*link = (uint16_t)(SHAPE_LINK + decoder->shapes.count);
-	VECTOR_PUSH(&decoder->shapes, shape);
+	shape->shape = *link;
+	VECTOR_PUSH(&decoder->shapes, *shape);
 }
 
 static __attribute__((noinline)) bool learn_shape(struct decoder *decoder, const uint8_t *bytes,
@@ -202,7 +203,7 @@ static __attribute__((noinline)) bool learn_shape(struct decoder *decoder, const
 		    ZydisDecoderDecodeInstruction(&decoder->zydis, NULL, bytes, size, &decoded)))
 		return false;
 	*shape = shape_of(&decoded);
-	remember(decoder, bytes, head_size(&decoded), *shape);
+	remember(decoder, bytes, head_size(&decoded), shape);
 	return true;
 }
 
@@ -235,18 +236,30 @@ static int64_t read_distance(const uint8_t *field, size_t size)
 	return distance;
 }
 
-bool decode(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t address,
-	    struct instruction *instruction)
+static void place(struct instruction *instruction, const uint8_t *bytes, uint64_t address)
 {
-	if (!find_shape(decoder, bytes, size, instruction))
-		return false;
 	instruction->bytes = bytes;
 	instruction->address = address;
 	if (instruction->relative_size)
 		instruction->target = instruction_end(instruction) +
 				      (uint64_t)read_distance(bytes + instruction->relative_offset,
 							      instruction->relative_size);
+}
+
+bool decode(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t address,
+	    struct instruction *instruction)
+{
+	if (!find_shape(decoder, bytes, size, instruction))
+		return false;
+	place(instruction, bytes, address);
 	return true;
+}
+
+void decode_again(const struct decoder *decoder, uint16_t shape, const uint8_t *bytes,
+		  uint64_t address, struct instruction *instruction)
+{
+	*instruction = decoder->shapes.items[shape - SHAPE_LINK];
+	place(instruction, bytes, address);
 }
 
 uint64_t instruction_constant(const struct instruction *instruction)

@@ -42,6 +42,7 @@ struct instruction {
 	uint8_t condition;                      // the low four bits of a conditional jump's opcode
 	uint8_t constant_size; // of the number that it ends with, if that could be an address
 	uint8_t modrm_offset;
+	uint16_t shape;          // the decoder's number for all of the above, or 0
 	bool takes_address : 1;  // lea
 	bool is_stack_based : 1; // its operand is %rsp, or is found through it
 	bool may_fault : 1;      // it divides, or follows a pointer
@@ -55,6 +56,10 @@ DEFINE_AUTO_DESTROY(decoder)
 // Fails unless the `size` bytes start with a whole, valid instruction.
 bool decode(struct decoder *decoder, const uint8_t *bytes, size_t size, uint64_t address,
 	    struct instruction *instruction);
+
+// Much faster, for bytes that were decoded before and had this `shape`, which is not 0.
+void decode_again(const struct decoder *decoder, uint16_t shape, const uint8_t *bytes,
+		  uint64_t address, struct instruction *instruction);
 
 static inline uint64_t instruction_end(const struct instruction *instruction)
 {

@@ -6,6 +6,8 @@
 #include "symbols/code_pointers.h"
 #include "symbols/landing_pads.h"
 
+#define UNDECODABLE "its code cannot be decoded"
+
 // A use of an address, which can be judged only when all the code has been read.
 struct reference {
 	uint64_t target;
@@ -98,13 +100,12 @@ static void note_target(struct sweep *sweep, uint32_t piece, struct address_rang
 }
 
 // Data does not look like a return or jump followed by a long NOP that aligns what comes next.
-static void note_loose_padding(struct survey *survey, const struct instruction *before,
-			       const struct instruction *filler)
+static void note_loose_padding(struct survey *survey, const struct instruction *filler)
 {
 	struct address_range range = { filler->address, instruction_end(filler) };
 
 	if (filler->operation == OPERATION_NOP && !filler->is_hint && filler->size >= JUMP_SIZE &&
-	    range.end % FUNCTION_ALIGNMENT == 0 && !instruction_falls_through(before))
+	    range.end % FUNCTION_ALIGNMENT == 0)
 		VECTOR_PUSH(&survey->loose_padding, range);
 }
 
@@ -119,10 +120,13 @@ static void sweep_range(struct sweep *sweep, uint32_t index, struct address_rang
 	struct instruction instruction = { 0 };
 	bool is_garbled = false;
 
-	if (!bytes)
+	if (!bytes) {
+		piece->hazard = piece->hazard ?: UNDECODABLE;
 		return;
+	}
+	piece->first_shape = survey->shapes.count;
 	for (uint64_t at = 0; at < size; at += instruction.size) {
-		struct instruction before = instruction;
+		bool follows_stop = index == NO_PIECE && !instruction_falls_through(&instruction);
 
 		marks[at] |= MARK_START;
 		if (!decode(survey->decoder, bytes + at, size - at, range.start + at,
@@ -130,8 +134,10 @@ static void sweep_range(struct sweep *sweep, uint32_t index, struct address_rang
 			instruction = (struct instruction){ .size = 1 };
 			is_garbled = true;
 		}
-		if (index == NO_PIECE)
-			note_loose_padding(survey, &before, &instruction);
+		if (index != NO_PIECE)
+			VECTOR_PUSH(&survey->shapes, instruction.shape);
+		else if (follows_stop)
+			note_loose_padding(survey, &instruction);
 		if (instruction.relative_size)
 			note_target(sweep, index, range, &instruction);
 		if (instruction.constant_size && !survey->file->position_independent &&
@@ -142,7 +148,7 @@ static void sweep_range(struct sweep *sweep, uint32_t index, struct address_rang
 	marks[size] |= MARK_START;
 	piece->stops = !is_garbled && instruction_ends_function(&instruction);
 	if (is_garbled && !piece->hazard)
-		piece->hazard = "its code cannot be decoded";
+		piece->hazard = UNDECODABLE;
 	for (uint64_t at = 0; is_garbled && at < size; at++)
 		marks[at] |= MARK_START;
 }
@@ -322,5 +328,6 @@ void survey_deinit(struct survey *survey)
 	marks_deinit(&survey->marks);
 	VECTOR_DEINIT(&survey->pieces);
 	VECTOR_DEINIT(&survey->links);
+	VECTOR_DEINIT(&survey->shapes);
 	VECTOR_DEINIT(&survey->loose_padding);
 }

@@ -13,6 +13,7 @@
 struct piece {
 	struct address_range range; // empty if its size is unknown
 	const char *hazard;         // why none of its bytes may change, or NULL
+	size_t first_shape;
 	uint32_t first_link_out, first_link_in;
 	bool has_computed_jumps;
 	bool has_table;      // of offsets from the table to its own instructions
@@ -33,6 +34,7 @@ struct survey {
 	struct marks marks;
 	VECTOR(struct piece) pieces; // one for each entry of `functions`
 	VECTOR(struct link) links;
+	VECTOR(uint16_t) shapes;                    // of every instruction
 	VECTOR(struct address_range) loose_padding; // in code that no piece describes
 	bool throws_from_faults;                    // as in Ada, or with -fnon-call-exceptions
 };

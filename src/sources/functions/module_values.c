@@ -156,10 +156,7 @@ void module_values_init(struct module_values *values, struct elf_file *file,
 	values->recipes = xcalloc(values->count, sizeof(*values->recipes));
 	find_signatures(values, file, plan);
 
-	CLEANUP(patch_image_deinit) struct patch_image image;
-
-	patch_image_init(&image, plan, &(struct patch_placement){ .recipes = values->recipes });
-	values->stub_size = image.stubs.size;
+	values->stub_size = patch_stubs_size(plan, values->recipes);
 }
 
 void module_values_deinit(struct module_values *values)
