@@ -66,7 +66,8 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 	Record the path of each descriptor.
 
 *--bpf* _FILE.o_
-	Load this BPF object, and record the events that it emits. Repeatable.
+	Load this BPF object, and record the events that it emits through
+	_<weft/bpf.h>_, which describes them. Repeatable.
 
 *-p*, *--pid* _PID_
 	Attach to a running process. Its functions cannot be traced.

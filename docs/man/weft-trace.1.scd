@@ -26,7 +26,7 @@ which. *weft-record*(1) writes the same events to a file for later.
 	*syscalls*, and *+*_NAME_ adds to it. A source that cannot run is an error.
 
 *-p*, *--pid* _PID_
-	Attach to a running process. Not with *functions*.
+	Attach to a running process and its new children. Not with *functions*.
 
 *-a*, *--all*
 	Trace every process. Not with *functions*.
@@ -54,7 +54,8 @@ which. *weft-record*(1) writes the same events to a file for later.
 	Show the path of each descriptor.
 
 *--bpf* _FILE.o_
-	Load this BPF object, and show the events that it emits. Repeatable.
+	Load this BPF object, and show the events that it emits through
+	_<weft/bpf.h>_, which describes them. Repeatable.
 
 ## Functions
 
