@@ -1,6 +1,7 @@
 #include "record/source_set.h"
 
 #include <pthread.h>
+#include <signal.h>
 
 #include "base/memory.h"
 
@@ -92,6 +93,19 @@ static void *run_kernel_start(void *context)
 	return NULL;
 }
 
+// Signals are left to the first thread, where they can end a download of debug information.
+static bool start_thread(pthread_t *thread, struct kernel_start *start)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	bool started = !pthread_create(thread, NULL, run_kernel_start, start);
+
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return started;
+}
+
 // Loading BPF and planning the program take about as long, so they share the time.
 struct error *source_set_prepare(struct source_set *set, const struct recording_options *options,
 				 pid_t child, const char *path)
@@ -100,8 +114,7 @@ struct error *source_set_prepare(struct source_set *set, const struct recording_
 	bool wants_kernel = options->sources & SOURCES_IN_KERNEL;
 	pthread_t loader;
 
-	if (wants_kernel && options->sources & SOURCE_FUNCTIONS &&
-	    !pthread_create(&loader, NULL, run_kernel_start, &start)) {
+	if (wants_kernel && options->sources & SOURCE_FUNCTIONS && start_thread(&loader, &start)) {
 		set->foreseen = module_foresee(child, path, &options->functions.choice);
 		pthread_join(loader, NULL);
 	} else if (wants_kernel) {
@@ -124,7 +137,12 @@ struct error *source_set_begin(struct source_set *set, const struct recording_op
 		return NULL;
 	set->functions =
 		function_source_create(&options->functions, &set->ledger, TAKE(set->foreseen));
-	return function_source_follow(set->functions, child, path);
+	struct error *error = function_source_follow(set->functions, child, path);
+
+	// Ctrl-C may have ended the child meanwhile, which the caller will learn as it reaps it.
+	if (error && task_state(child) == 'Z')
+		error_free(TAKE(error));
+	return error;
 }
 
 static uint64_t smaller(uint64_t a, uint64_t b)

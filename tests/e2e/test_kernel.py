@@ -244,7 +244,8 @@ def test_a_wake_up_names_its_waker(weft, channel):
     changes = of_type(weft.events(), "sched")
     wakers = Counter((change["tid"] == writer, change["waker_kind"], change["waker_tid"])
                      for change in changes if change["waker_kind"])
-    assert wakers[True, "timer", None] == 20
+    unreported = re.search(r"did not report (\d+)", str(weft.info()["remarks"]))
+    assert 20 - int(unreported[1] if unreported else 0) <= wakers[True, "timer", None] <= 20
     assert 10 <= wakers[False, "thread", writer] <= 21
     check_states_alternate(changes)
 

@@ -13,7 +13,7 @@ def machine(tmp_path):
         "dpkg-query": '[[ " $ABSENT " != *" $4 "* ]] && echo installed',
         "apt-get": f'echo "$*" >>{tmp_path}/log; exit "${{APT_STATUS:-0}}"',
         "sudo": 'exec "$@"',
-        **dict.fromkeys(["meson", "ninja", "pkg-config", "scdoc"], ""),
+        **dict.fromkeys(["clang", "meson", "ninja", "pkg-config", "scdoc"], ""),
     }
     for name, body in scripts.items():
         (tmp_path / name).write_text(f"#!/bin/bash\n{body}\n")

@@ -24,7 +24,7 @@ class Flavour:
         if str(source).endswith((".c", ".cpp")):
             source = PROGRAMS / source
         program = weft.compile(source, self.build, ["-g", self.level, *flags])
-        return weft.record(program, options=options)
+        return weft.record(program, options=["--sources", "functions", *options])
 
 
 @pytest.fixture(scope="module", params=[(b, level) for b in TESTED_BUILDS for level in LEVELS],

@@ -24,8 +24,14 @@ def cause_of(weft, number, state):
 
 @pytest.fixture(scope="module")
 def requests(module_weft):
+    """A kernel may leave out a few wake-ups. If these two were among them, it records again."""
     need_root()
-    return record(module_weft, "syscalls", workload("requests", "gcc"))
+    for _ in range(3):
+        record(module_weft, "syscalls", workload("requests", "gcc"))
+        if "did not report" not in str(module_weft.info()["remarks"]) or all(
+                cause_of(module_weft, call, "blocked")["woken_by"] for call in (1000, 1500)):
+            break
+    return module_weft
 
 
 def test_extra_work(requests):

@@ -12,7 +12,7 @@ enum {
 
 // Fixed before loading, so that the verifier drops the code that is not needed.
 struct kernel_config {
-	__u64 own_call_key; // 0 if weft makes no calls inside the program
+	__u64 own_call_key;  // 0 if weft makes no calls inside the program
 	__u32 pid_namespace; // its inode
 	__u32 recorder_pid, attach_pid;
 	__u8 all_processes;
@@ -20,7 +20,8 @@ struct kernel_config {
 };
 
 struct kernel_shared {
-	__u64 lost; // weft/bpf.h knows this
+	__u64 lost;       // weft/bpf.h knows this
+	__u64 unreported; // switches and wake-ups that the kernel must have made, but did not show
 	// The last of each ABI is for all higher numbers.
 	struct capture_rules rules[KERNEL_ABIS][CAPTURED_NUMBER_LIMIT + 1];
 };
@@ -57,13 +58,13 @@ struct kernel_wake_up {
 struct task_mark {
 	// weft/bpf.h knows these five.
 	__u32 pid, tid;
-	__u32 lost; // events since its last record
+	__u32 lost;      // events since its last record
 	__u8 phase;      // an enum task_phase
 	__u8 has_fields; // a user's program has sent some for the current call
 
 	__u8 call_phase; // an enum call_phase
 	__u8 unread;     // a bit for each of the entry's rules that met an absent page
-	__u8 was_announced, is_blocked;
+	__u8 was_announced, is_blocked, is_off_cpu;
 	struct kernel_call call;
 	struct kernel_wake_up wake_up;
 };
@@ -82,7 +83,7 @@ enum kernel_record_kind {
 	KERNEL_BORN,     // the value is the parent's pid, or 0 for a thread
 	KERNEL_EXECUTED, // the value is the former tid, and the path follows
 	KERNEL_RENAMED,
-	KERNEL_SIGNALLED,     // the value is the signal
+	KERNEL_SIGNALLED, // the value is the signal
 	KERNEL_THREAD_ENDED,
 	KERNEL_PROCESS_ENDED, // with its last thread; the value is as from wait
 	// A kernel_record alone.

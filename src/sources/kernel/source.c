@@ -178,6 +178,17 @@ bool kernel_source_has_tasks(struct kernel_source *source)
 	return source->round_records;
 }
 
+static void remark_on_unreported(const struct ledger *ledger, uint64_t count)
+{
+	AUTO_FREE char *remark = xasprintf(
+		"the kernel did not report %s of the context switches and wake-ups; such a switch "
+		"is "
+		"placed at the thread's nearest sign of life, and such a wake-up is missing",
+		format_count(count).text);
+
+	trace_writer_add_remark(ledger->writer, remark);
+}
+
 static void report_last_losses(struct kernel_source *source, uint64_t time_ns)
 {
 	struct ledger *ledger = source->tasks.ledger;
@@ -187,6 +198,8 @@ static void report_last_losses(struct kernel_source *source, uint64_t time_ns)
 		return;
 	if (lost)
 		ledger_add_gap(ledger, 0, time_ns, lost, KERNEL_RING_WAS_FULL);
+	if (source->programs.shared->unreported)
+		remark_on_unreported(ledger, source->programs.shared->unreported);
 	if (programs_were_skipped(&source->programs))
 		ledger_add_gap(ledger, 0, time_ns, LOST_UNKNOWN,
 			       "the kernel skipped a BPF program that was already running");

@@ -19,7 +19,7 @@ int BPF_PROG(task_fork, struct task_struct *parent, struct task_struct *child)
 		return 0;
 	// The child's return from the fork is no call of its own.
 	mark->call_phase = CALL_IGNORED;
-	mark->is_blocked = true;
+	mark->is_blocked = mark->is_off_cpu = true;
 	bool is_process = mark->pid == mark->tid;
 
 	emit_life(mark, child, KERNEL_BORN, is_process ? parents->pid : 0, is_process);

@@ -20,7 +20,7 @@ enum {
 // What a CPU does on no task's behalf. The task that it interrupted must not pass for a waker.
 struct interruption {
 	__u8 in_timer, in_interrupt;
-	__u8 softirq_waker;     // WAKER_NONE outside one
+	__u8 softirq_waker;    // WAKER_NONE outside one
 	__u8 task_sent_packet; // so the network's softirq delivers it, as over the loopback
 };
 
@@ -60,8 +60,8 @@ int BPF_PROG(sched_softirq_raise, unsigned vector)
 	struct interruption *cpu = interruption();
 
 	if (cpu && vector == SOFTIRQ_NETWORK)
-		cpu->task_sent_packet = !cpu->in_timer && !cpu->in_interrupt &&
-					cpu->softirq_waker <= WAKER_THREAD;
+		cpu->task_sent_packet =
+			!cpu->in_timer && !cpu->in_interrupt && cpu->softirq_waker <= WAKER_THREAD;
 	return 0;
 }
 
@@ -128,18 +128,6 @@ int BPF_PROG(sched_waking, struct task_struct *task)
 	return 0;
 }
 
-static __always_inline void emit_switch(struct task_mark *mark, __u32 kind)
-{
-	struct switch_record record = { { bpf_ktime_get_ns(), .kind = kind }, bpf_get_smp_processor_id() };
-
-	if (kind == KERNEL_SWITCHED_IN && mark->is_blocked)
-		record.wake_up = mark->wake_up;
-	if (kind == KERNEL_SWITCHED_IN)
-		mark->wake_up.time_ns = 0;
-	mark->is_blocked = kind == KERNEL_BLOCKED;
-	emit(mark, &record.header, sizeof(record), 1 + (record.wake_up.time_ns != 0));
-}
-
 SEC("tp_btf/sched_switch")
 int BPF_PROG(task_switch, bool preempted, struct task_struct *previous, struct task_struct *next,
 	     unsigned previous_state)
@@ -151,11 +139,15 @@ int BPF_PROG(task_switch, bool preempted, struct task_struct *previous, struct t
 		announce_blocked_call(leaving);
 	if (!config.with_sched)
 		return 0;
-	if (leaving)
-		emit_switch(leaving, blocks ? KERNEL_BLOCKED : KERNEL_PREEMPTED);
+	if (leaving) {
+		__u64 now = bpf_ktime_get_ns();
+
+		note_running(leaving, leaving->wake_up.time_ns ?: now);
+		emit_switch(leaving, blocks ? KERNEL_BLOCKED : KERNEL_PREEMPTED, now);
+	}
 	struct task_mark *arriving = traced_mark_of(next);
 
 	if (arriving)
-		emit_switch(arriving, KERNEL_SWITCHED_IN);
+		emit_switch(arriving, KERNEL_SWITCHED_IN, bpf_ktime_get_ns());
 	return 0;
 }

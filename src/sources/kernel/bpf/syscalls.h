@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sources/kernel/bpf/captures.h"
+#include "sources/kernel/bpf/switches.h"
 
 enum {
 	STATUS_32_BIT_CALL = 2, // TS_COMPAT
@@ -131,9 +132,11 @@ int BPF_PROG(syscall_exit, struct pt_regs *registers, long result)
 		return 0;
 	__u64 now = bpf_ktime_get_ns();
 
+	note_running(mark, now);
 	if (mark->call_phase == CALL_UNKNOWN || mark->call_phase == CALL_NONE)
 		open_call_late(mark, task, registers, now);
-	const struct capture_rules *rules = mark->call_phase == CALL_OPEN ? rules_for(&mark->call) : 0;
+	const struct capture_rules *rules =
+		mark->call_phase == CALL_OPEN ? rules_for(&mark->call) : 0;
 
 	bool has_fields = mark->has_fields;
 
@@ -146,7 +149,8 @@ int BPF_PROG(syscall_exit, struct pt_regs *registers, long result)
 		return 0;
 	// A 32-bit result is an address or a count unless it is an error.
 	if (mark->call.abi == ABI_I386)
-		result = (__u32)result >= (__u32)-ERROR_LIMIT ? (long)(int)result : (long)(__u32)result;
+		result = (__u32)result >= (__u32)-ERROR_LIMIT ? (long)(int)result
+							      : (long)(__u32)result;
 	struct call_record record = record_of(mark, KERNEL_CALL_ENDED, now, result);
 	// The call itself has brought in the pages that were absent at its entry.
 	__u32 wanted = mark->unread;
@@ -204,8 +208,8 @@ __noinline int recapture_after_exec(__u32 index, __u64 path)
 	__u32 slot = SLOT_INPUT + rule.argument;
 
 	if (rule.kind == CAPTURE_STRING && begin_capture(SCRATCH_AT_EXEC, slot))
-		return end_capture(SCRATCH_AT_EXEC,
-				   append_string(SCRATCH_AT_EXEC, path, rule.limit, STRING_IN_KERNEL));
+		return end_capture(SCRATCH_AT_EXEC, append_string(SCRATCH_AT_EXEC, path, rule.limit,
+								  STRING_IN_KERNEL));
 	if (rule.kind != CAPTURE_STRINGS)
 		return 0;
 	if (before.kind == CAPTURE_STRINGS)

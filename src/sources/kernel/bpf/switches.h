@@ -1,0 +1,37 @@
+// Records a task's leaving a CPU and getting one.
+#pragma once
+
+#include "sources/kernel/bpf/tasks.h"
+
+static __always_inline void count_unreported(void)
+{
+	struct kernel_shared *counts = shared();
+
+	if (counts)
+		__sync_fetch_and_add(&counts->unreported, 1);
+}
+
+static __always_inline void emit_switch(struct task_mark *mark, __u32 kind, __u64 time_ns)
+{
+	struct switch_record record = { { time_ns, .kind = kind }, bpf_get_smp_processor_id() };
+
+	if (kind == KERNEL_SWITCHED_IN) {
+		if (mark->is_blocked)
+			record.wake_up = mark->wake_up;
+		if (mark->is_blocked && !mark->wake_up.time_ns)
+			count_unreported();
+		mark->wake_up.time_ns = 0;
+	}
+	mark->is_blocked = kind == KERNEL_BLOCKED;
+	mark->is_off_cpu = kind != KERNEL_SWITCHED_IN;
+	emit(mark, &record.header, sizeof(record), 1 + (record.wake_up.time_ns != 0));
+}
+
+// Some kernels leave out a switch now and then. The task is seen to run at `time_ns` all the same.
+static __always_inline void note_running(struct task_mark *mark, __u64 time_ns)
+{
+	if (!config.with_sched || !mark->is_off_cpu)
+		return;
+	count_unreported();
+	emit_switch(mark, KERNEL_SWITCHED_IN, time_ns);
+}
