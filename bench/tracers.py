@@ -68,7 +68,9 @@ class Weft(Tracer):
         self.sources = sources
 
     def record_command(self, rows: int, folder: Path) -> Command:
-        choice = [f"-F{name}@{self.program.name}" for name in self.functions or ["*"]]
+        # The shell that repeats the program is not to be traced.
+        functions = self.functions or ["*"] * (self.runs > 1)
+        choice = [f"-F{name}@{self.program.name}" for name in functions]
         repeat = ["sh", "-ec", '"$@";' * self.runs, "sh"] if self.runs > 1 else []
         sources = ["--sources", self.sources] if self.sources else []
         return [self.path, "record", *sources, *choice, "-o", folder / "trace.weft",

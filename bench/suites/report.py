@@ -32,10 +32,12 @@ def measure(context: Context) -> list[Row]:
 
     relative = divided(speed, speed["uftrace"])
     larger = f"at {events['large'] / events['weft']:.1f} times the size"
+    large_speed, large_memory = relative.pop("large"), memory.pop("large")
+    del speed["large"]
     return [
         Row("million events a second", speed),
         Row("x uftrace's speed", relative, (">=", 15)),
         Row("peak memory, MB", memory, ("<=", 128)),
-        Row(f"{larger}, x uftrace's speed above", {"weft": relative["large"]}, (">=", 15)),
-        Row(f"{larger}, peak memory, MB", {"weft": memory["large"]}, ("<=", 128)),
+        Row(f"{larger}, x uftrace's speed above", {"weft": large_speed}, (">=", 15)),
+        Row(f"{larger}, peak memory, MB", {"weft": large_memory}, ("<=", 128)),
     ]

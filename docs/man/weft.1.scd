@@ -13,7 +13,8 @@ weft - record every call that a program makes, and show where its time went
 # DESCRIPTION
 
 *weft record* runs a program and writes each entry to and exit from its
-functions to one file, _trace.weft_. The other commands read that file. It holds
+functions, with its system calls and scheduling where that is permitted, to one
+file, _trace.weft_. The other commands read that file. It holds
 every name that it needs, so it opens on another machine and after the program
 is gone.
 
