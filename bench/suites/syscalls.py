@@ -60,7 +60,8 @@ def recording(context: Context) -> list[Row]:
     if os.geteuid():
         return []
     contest = Contest(context)
-    perf = [*WITH_TRACEFS, "perf", "record", "-q", "-e", "raw_syscalls:*", "-o", contest.output]
+    perf: Command = [*WITH_TRACEFS, "perf", "record", "-q", "-e", "raw_syscalls:*",
+                     "-o", contest.output]
     ns = contest.added_ns(
         [context.weft_path, "record", "--sources=syscalls,sched", "-o", contest.output],
         lambda trace: recorded_calls(context.weft_path, trace), {"perf": (perf, CALLS)})

@@ -24,8 +24,8 @@ static __always_inline int weft_is_traced(void);
 
 static __always_inline void weft_submit(void *event);
 
-// At a system call's entry or exit: the event's fields take the place of the arguments in weft's own
-// event for that call, so there is still one. Those of both ends are shown together.
+// At a system call's entry or exit: the event's fields take the place of the arguments in weft's
+// own event for that call, so there is still one. Those of both ends are shown together.
 static __always_inline void weft_submit_for_syscall(void *event);
 
 static __always_inline void weft_discard(void *event);

@@ -23,7 +23,8 @@ static long system_call(long number, long a, long b, long c, long d, long e)
 
 	__asm__ volatile("lea 1f(%%rip), %%r12; xor %[key], %%r12; syscall; 1:"
 			 : "+a"(number)
-			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9), [key] "r"(OWN_CALL_KEY)
+			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8),
+			   "r"(r9), [key] "r"(OWN_CALL_KEY)
 			 : "rcx", "r11", "r12", "memory");
 	return number;
 }

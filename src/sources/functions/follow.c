@@ -74,7 +74,8 @@ static void report_failures(struct function_source *source, const struct traced_
 			    error_list *failures, uint64_t time_ns)
 {
 	VECTOR_FOR_EACH(failure, failures) {
-		ledger_add_gap(source->ledger, thread->trace_thread, time_ns, LOST_UNKNOWN, (*failure)->message);
+		ledger_add_gap(source->ledger, thread->trace_thread, time_ns, LOST_UNKNOWN,
+			       (*failure)->message);
 		error_free(*failure);
 	}
 	VECTOR_DEINIT(failures);

@@ -37,8 +37,8 @@ void ring_report_damage(struct function_source *source, struct image *image, str
 	if (now < image->next_complaint_ns)
 		return;
 	image->next_complaint_ns = now + COMPLAINT_INTERVAL_NS;
-	ledger_add_gap(source->ledger, thread ? thread->trace_thread : image->trace_thread, now, LOST_UNKNOWN,
-		"the program overwrote weft's buffers");
+	ledger_add_gap(source->ledger, thread ? thread->trace_thread : image->trace_thread, now,
+		       LOST_UNKNOWN, "the program overwrote weft's buffers");
 }
 
 // Returns how much the counter has grown.
@@ -68,8 +68,8 @@ bool ring_report_loss(struct function_source *source, struct ring *ring, uint64_
 		ring_report_damage(source, ring->image, NULL);
 		return true;
 	}
-	ledger_add_gap(source->ledger, ring->thread->trace_thread, call_encoder_time(tracker->encoder), lost,
-		"the thread's ring was full");
+	ledger_add_gap(source->ledger, ring->thread->trace_thread,
+		       call_encoder_time(tracker->encoder), lost, "the thread's ring was full");
 	return true;
 }
 
@@ -82,10 +82,10 @@ void image_report_losses(struct function_source *source, struct image *image)
 
 	if (lost)
 		ledger_add_gap(source->ledger, image->trace_thread, now, lost,
-			"a thread had no ring: too many were alive, or seccomp hid its id");
+			       "a thread had no ring: too many were alive, or seccomp hid its id");
 	if (take_count(source, image, SHARED_LOAD(control->missed_requests), &image->missed_seen))
 		ledger_add_gap(source->ledger, image->trace_thread, now, LOST_UNKNOWN,
-			"an exec or a new library was missed, as its thread had no ring");
+			       "an exec or a new library was missed, as its thread had no ring");
 }
 
 static void adopt_claimed(struct image *image, uint32_t word)

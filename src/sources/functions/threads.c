@@ -46,7 +46,8 @@ static uint32_t claim_thread(const struct function_source *source, pid_t pid, pi
 	char name[TASK_NAME_SIZE] = "";
 
 	if (!task_name(tid, name) && creator)
-		memcpy(name, source->ledger->threads.items[creator->trace_thread].name, sizeof(name));
+		memcpy(name, source->ledger->threads.items[creator->trace_thread].name,
+		       sizeof(name));
 	return ledger_claim_thread(source->ledger, CLAIMANT_FUNCTIONS, pid, tid, name);
 }
 

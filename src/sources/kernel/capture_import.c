@@ -36,7 +36,8 @@ static void put_path(struct buffer *path, const struct capture *raw)
 
 	if (facts.file_system == SOCKFS_MAGIC || facts.file_system == PIPEFS_MAGIC) {
 		snprintf(text, sizeof(text), "%s:[%" PRIu64 "]",
-			 facts.file_system == SOCKFS_MAGIC ? "socket" : "pipe", (uint64_t)facts.inode);
+			 facts.file_system == SOCKFS_MAGIC ? "socket" : "pipe",
+			 (uint64_t)facts.inode);
 		put_text(path, text);
 	} else if (facts.file_system == ANON_INODE_FS_MAGIC && size) {
 		put_text(path, "anon_inode:");
@@ -81,7 +82,8 @@ void import_script_captures(struct buffer *out, struct captures raw, struct capt
 				    captures_find(known, capture.slot - 1U, &path);
 
 		for (uint32_t at = 0; follows_path && at + path.size < capture.size;
-		     at += (uint32_t)strnlen((const char *)capture.bytes + at, capture.size - at) + 1) {
+		     at +=
+		     (uint32_t)strnlen((const char *)capture.bytes + at, capture.size - at) + 1) {
 			if (capture.bytes[at + path.size] ||
 			    memcmp(capture.bytes + at, path.bytes, path.size) != 0)
 				continue;

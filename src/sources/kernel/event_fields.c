@@ -47,7 +47,8 @@ static bool fits(const struct event_decoder *decoder, struct place place)
 {
 	int64_t size = btf__resolve_size(decoder->types, place.type);
 
-	return size >= 0 && place.first_bit + (place.bits ?: (uint64_t)size * 8) <= decoder->size * 8;
+	return size >= 0 &&
+	       place.first_bit + (place.bits ?: (uint64_t)size * 8) <= decoder->size * 8;
 }
 
 static uint64_t read_bits(const struct event_decoder *decoder, uint64_t first, uint32_t count,
@@ -81,7 +82,8 @@ static enum capture_slot put_scalar(struct event_decoder *decoder, struct place 
 	bool is_signed = encoding & BTF_INT_SIGNED || (btf_is_any_enum(type) && btf_kflag(type));
 	char text[32];
 
-	if (!bits || bits > 64 || !(btf_is_int(type) || btf_is_any_enum(type) || btf_is_ptr(type))) {
+	if (!bits || bits > 64 ||
+	    !(btf_is_int(type) || btf_is_any_enum(type) || btf_is_ptr(type))) {
 		put_text(decoder, "?");
 		return SLOT_WORD_FIELD;
 	}
@@ -153,10 +155,12 @@ static void add_fields(struct event_decoder *decoder, const char *name, struct p
 	for (uint16_t i = 0; i < btf_vlen(type); i++) {
 		const struct btf_member *member = &btf_members(type)[i];
 		const char *own = btf__name_by_offset(decoder->types, member->name_off);
-		AUTO_FREE char *whole = *name ? xasprintf("%s%s%s", name, *own ? "." : "", own) : NULL;
+		AUTO_FREE char *whole =
+			*name ? xasprintf("%s%s%s", name, *own ? "." : "", own) : NULL;
 
 		add_fields(decoder, whole ?: own,
-			   (struct place){ member->type, place.first_bit + btf_member_bit_offset(type, i),
+			   (struct place){ member->type,
+					   place.first_bit + btf_member_bit_offset(type, i),
 					   btf_member_bitfield_size(type, i) },
 			   nesting + 1);
 	}

@@ -21,8 +21,7 @@ static struct captures captures_in(const struct buffer *buffer)
 
 static struct syscall syscall_of(const struct kernel_call *call, struct captures captures)
 {
-	struct syscall made = { call->number, call->abi,
-				call->start_ns ? 0 : SYSCALL_BEGAN_EARLIER,
+	struct syscall made = { call->number, call->abi, call->start_ns ? 0 : SYSCALL_BEGAN_EARLIER,
 				.captures = captures };
 
 	memcpy(made.arguments, call->arguments, sizeof(made.arguments));
@@ -64,7 +63,8 @@ static void end_task(struct kernel_tasks *tasks, struct kernel_task *task)
 	task_destroy(task);
 }
 
-static struct kernel_task *add_task(struct kernel_tasks *tasks, pid_t pid, pid_t tid, uint32_t thread)
+static struct kernel_task *add_task(struct kernel_tasks *tasks, pid_t pid, pid_t tid,
+				    uint32_t thread)
 {
 	struct kernel_task *task = task_in(map_find(&tasks->by_tid, (uint64_t)tid));
 
@@ -140,7 +140,8 @@ static void end_call(struct kernel_tasks *tasks, struct kernel_task *task,
 		call.flags |= SYSCALL_NO_RESULT;
 	tasks->syscalls++;
 	trace_writer_add_syscall(tasks->ledger->writer, task->thread, start_ns,
-				 ledger_time(tasks->ledger, record->header.time_ns) - start_ns, &call);
+				 ledger_time(tasks->ledger, record->header.time_ns) - start_ns,
+				 &call);
 }
 
 static void take_call(struct kernel_tasks *tasks, struct kernel_task *task,
@@ -164,15 +165,16 @@ static void take_custom(struct kernel_tasks *tasks, struct kernel_task *task,
 	bool stands_alone = record->header.kind == KERNEL_CUSTOM;
 
 	tasks->joined.size = 0;
-	const char *name = decode_event_fields(stands_alone ? &tasks->joined : &task->fields,
-					       user_programs_types(tasks->user, record->object),
-					       record->type, (const uint8_t *)(record + 1),
-					       size - sizeof(*record));
+	const char *name =
+		decode_event_fields(stands_alone ? &tasks->joined : &task->fields,
+				    user_programs_types(tasks->user, record->object), record->type,
+				    (const uint8_t *)(record + 1), size - sizeof(*record));
 
 	if (stands_alone)
-		trace_writer_add_custom(tasks->ledger->writer, task->thread,
-					ledger_time(tasks->ledger, record->header.time_ns),
-					&(struct custom_event){ name, captures_in(&tasks->joined) });
+		trace_writer_add_custom(
+			tasks->ledger->writer, task->thread,
+			ledger_time(tasks->ledger, record->header.time_ns),
+			&(struct custom_event){ name, captures_in(&tasks->joined) });
 }
 
 // A waker may act before its target has quite gone to sleep.
@@ -253,11 +255,12 @@ static void take_life(struct kernel_tasks *tasks, struct kernel_task *task,
 		add_process_event(tasks, task->thread, record,
 				  (struct process_change){ PROCESS_FORK, (int32_t)record->value });
 	if (kind == KERNEL_EXECUTED && tasks->reports_execs)
-		add_process_event(tasks, task->thread, record,
-				  (struct process_change){
-					  PROCESS_EXEC,
-					  .path = size > sizeof(*record) ? (const char *)(record + 1) : "",
-				  });
+		add_process_event(
+			tasks, task->thread, record,
+			(struct process_change){
+				PROCESS_EXEC,
+				.path = size > sizeof(*record) ? (const char *)(record + 1) : "",
+			});
 	if (kind == KERNEL_SIGNALLED)
 		add_process_event(tasks, task->thread, record,
 				  (struct process_change){ PROCESS_SIGNAL,
@@ -319,8 +322,9 @@ void kernel_tasks_take(struct kernel_tasks *tasks, const struct kernel_record *r
 		task->fields.size = 0;
 	if (record->lost) {
 		tasks->reported_lost += record->lost;
-		ledger_add_gap(tasks->ledger, task->thread, ledger_time(tasks->ledger, record->time_ns),
-			       record->lost, KERNEL_RING_WAS_FULL);
+		ledger_add_gap(tasks->ledger, task->thread,
+			       ledger_time(tasks->ledger, record->time_ns), record->lost,
+			       KERNEL_RING_WAS_FULL);
 	}
 	if (record->kind <= KERNEL_CALL_ENDED)
 		take_call(tasks, task, (const struct call_record *)record, size);
@@ -334,14 +338,16 @@ void kernel_tasks_take(struct kernel_tasks *tasks, const struct kernel_record *r
 
 #define FOR_EACH_TASK(task, tasks)                                                                 \
 	for (size_t slot = 0; slot < (tasks)->by_tid.capacity; slot++)                             \
-		for (struct kernel_task * (task) = (tasks)->by_tid.entries[slot].used              \
-					? task_in(&(tasks)->by_tid.entries[slot].value)            \
-					: NULL;                                                    \
+		for (struct kernel_task * (task) =                                                 \
+			     (tasks)->by_tid.entries[slot].used                                    \
+				     ? task_in(&(tasks)->by_tid.entries[slot].value)               \
+				     : NULL;                                                       \
 		     (task); (task) = NULL)
 
 bool kernel_tasks_any_alive(const struct kernel_tasks *tasks)
 {
-	FOR_EACH_TASK(task, tasks) {
+	FOR_EACH_TASK(task, tasks)
+	{
 		char state = task_exists(task->pid, task->tid) ? task_state(task->tid) : 0;
 
 		if (state && state != 'Z')
@@ -353,13 +359,13 @@ bool kernel_tasks_any_alive(const struct kernel_tasks *tasks)
 void kernel_tasks_end_all(struct kernel_tasks *tasks, uint64_t time_ns)
 {
 	FOR_EACH_TASK(task, tasks)
-		abandon_call(tasks, task, time_ns);
+	abandon_call(tasks, task, time_ns);
 }
 
 void kernel_tasks_deinit(struct kernel_tasks *tasks)
 {
 	FOR_EACH_TASK(task, tasks)
-		task_destroy(task);
+	task_destroy(task);
 	map_deinit(&tasks->by_tid);
 	map_deinit(&tasks->live_pids);
 	buffer_deinit(&tasks->joined);

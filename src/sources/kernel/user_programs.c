@@ -14,7 +14,8 @@
 #define HOW_TO_BUILD "build it with `clang -target bpf -O2 -g -c`, and include <weft/bpf.h>"
 #define TRACEFS "/sys/kernel/tracing"
 
-static struct error *join_maps(struct bpf_object *object, const struct programs *own, uint32_t number)
+static struct error *join_maps(struct bpf_object *object, const struct programs *own,
+			       uint32_t number)
 {
 	static const char *const names[] = { "weft_tasks", "weft_events", "weft_shared" };
 	struct bpf_map *identity = bpf_object__find_map_by_name(object, ".rodata.weft");
@@ -39,19 +40,20 @@ static struct error *check_kinds(struct bpf_object *object)
 	struct bpf_program *program;
 	struct bpf_map *map;
 
-	bpf_object__for_each_program(program, object) {
+	bpf_object__for_each_program(program, object)
+	{
 		enum bpf_prog_type type = bpf_program__type(program);
 
 		if (type != BPF_PROG_TYPE_TRACEPOINT && type != BPF_PROG_TYPE_RAW_TRACEPOINT &&
 		    (type != BPF_PROG_TYPE_TRACING ||
 		     bpf_program__expected_attach_type(program) != BPF_TRACE_RAW_TP))
-			return error_remedy(error_new("%s is not a tracepoint program",
-						      bpf_program__name(program)),
-					    "put it in a section tracepoint/GROUP/NAME, raw_tp/NAME or "
-					    "tp_btf/NAME");
+			return error_remedy(
+				error_new("%s is not a tracepoint program",
+					  bpf_program__name(program)),
+				"put it in a section tracepoint/GROUP/NAME, raw_tp/NAME or "
+				"tp_btf/NAME");
 	}
-	bpf_object__for_each_map(map, object)
-		bpf_map__set_pin_path(map, NULL);
+	bpf_object__for_each_map(map, object) bpf_map__set_pin_path(map, NULL);
 	return NULL;
 }
 
@@ -124,9 +126,8 @@ static struct error *load(struct user_programs *user, const struct programs *own
 	if (bpf_object__load(object))
 		return error_remedy(error_errno("the kernel refuses it"),
 				    "WEFT_BPF_LOG=1 shows the verifier's reasons");
-	bpf_object__for_each_program(program, object)
-		if (bpf_program__autoload(program))
-			TRY(attach(user, program));
+	bpf_object__for_each_program(program, object) if (bpf_program__autoload(program))
+		TRY(attach(user, program));
 	return NULL;
 }
 

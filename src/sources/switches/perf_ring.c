@@ -20,7 +20,8 @@ bool perf_ring_init(struct perf_ring *ring, struct perf_event_attr *attributes, 
 	};
 	if (ring->fd < 0)
 		return false;
-	void *mapped = mmap(NULL, mapped_size(ring), PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+	void *mapped =
+		mmap(NULL, mapped_size(ring), PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
 
 	ring->control = mapped == MAP_FAILED ? NULL : mapped;
 	return ring->control;

@@ -17,5 +17,6 @@ bool perf_ring_init(struct perf_ring *ring, struct perf_event_attr *attributes, 
 		    size_t pages);
 void perf_ring_deinit(struct perf_ring *ring);
 
-// Takes the next record, and copies its first `room` bytes. Returns its size, or 0 if there is none.
+// Takes the next record, and copies its first `room` bytes. Returns its size, or 0 if there is
+// none.
 size_t perf_ring_take(struct perf_ring *ring, void *record, size_t room);

@@ -83,7 +83,8 @@ static struct error *open_rings(struct switch_source *source, pid_t child)
 	size_t pages = RING_PAGES;
 
 	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
-		struct perf_ring *ring = VECTOR_PUSH(&source->rings, (struct perf_ring){ .fd = -1 });
+		struct perf_ring *ring =
+			VECTOR_PUSH(&source->rings, (struct perf_ring){ .fd = -1 });
 
 		while (!perf_ring_init(ring, &attributes, child, cpu, pages) && errno != ENODEV) {
 			// Other recordings may hold some of the memory that this user may lock.
@@ -96,7 +97,8 @@ static struct error *open_rings(struct switch_source *source, pid_t child)
 	return NULL;
 }
 
-struct error *switch_source_create(pid_t child, struct ledger *ledger, struct switch_source **source)
+struct error *switch_source_create(pid_t child, struct ledger *ledger,
+				   struct switch_source **source)
 {
 	AUTO_DESTROY(switch_source) struct switch_source *made = NEW(struct switch_source);
 
@@ -166,7 +168,8 @@ static void gather(struct switch_source *source, uint32_t cpu)
 	struct waiting_record record = { .cpu = cpu };
 
 	for (size_t size, left = ring->data_size / sizeof(record.origin);
-	     ring->control && left-- && (size = perf_ring_take(ring, &record.raw, sizeof(record.raw)));) {
+	     ring->control && left-- &&
+	     (size = perf_ring_take(ring, &record.raw, sizeof(record.raw)));) {
 		if (size > sizeof(record.raw) || size < sizeof(record.origin))
 			continue;
 		memcpy(&record.origin, (const char *)&record.raw + size - sizeof(record.origin),
