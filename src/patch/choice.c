@@ -105,11 +105,22 @@ static void match_for_values(struct chooser *chooser, struct lazy_name *name)
 	}
 }
 
+bool chooser_excludes(const struct chooser *chooser, const struct symbol *names, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		CLEANUP(lazy_name_deinit) struct lazy_name name = { .symbol = names[i].name };
+
+		VECTOR_FOR_EACH(pattern, &chooser->excluded)
+			if (matches(*pattern, &name))
+				return true;
+	}
+	return false;
+}
+
 bool chooser_takes(struct chooser *chooser, const struct symbol *names, size_t count)
 {
 	bool included =
 		chooser->takes_all && !(chooser->has_xray_runtime && is_xray_runtime(names->name));
-	bool excluded = false;
 
 	chooser->wants_values = false;
 	for (size_t i = 0; i < count; i++) {
@@ -123,8 +134,6 @@ bool chooser_takes(struct chooser *chooser, const struct symbol *names, size_t c
 				included = *matched = true;
 		}
 		match_for_values(chooser, &name);
-		VECTOR_FOR_EACH(pattern, &chooser->excluded)
-			excluded = excluded || matches(*pattern, &name);
 	}
-	return (included || chooser->wants_values) && !excluded;
+	return (included || chooser->wants_values) && !chooser_excludes(chooser, names, count);
 }

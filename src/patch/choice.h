@@ -23,3 +23,4 @@ bool chooser_may_take_any(const struct chooser *chooser);
 
 // A function is matched by any of its names.
 bool chooser_takes(struct chooser *chooser, const struct symbol *names, size_t count);
+bool chooser_excludes(const struct chooser *chooser, const struct symbol *names, size_t count);

@@ -1,9 +1,6 @@
 #include "patch/plan.h"
 
-#include <inttypes.h>
-
 #include "base/memory.h"
-#include "patch/choice.h"
 #include "patch/planner.h"
 #include "symbols/dynamic.h"
 
@@ -43,26 +40,6 @@ static void find_functions(struct planner *planner)
 	VECTOR_DEINIT(&entries);
 }
 
-static void offer_function(struct planner *planner, struct chooser *chooser,
-			   const struct function *function)
-{
-	struct patch_plan *plan = planner->plan;
-	struct symbol made = { 0 };
-	const struct symbol *names = function->name_count ? function->names : &made;
-
-	if (!function->name_count)
-		made.name = *VECTOR_PUSH(
-			&plan->details->made_names,
-			xasprintf("%s+0x%" PRIx64, planner->file->name, function->address));
-	if (chooser_takes(chooser, names, function->name_count ? function->name_count : 1))
-		VECTOR_PUSH(&plan->functions,
-			    (struct planned_function){ .symbol = names->name,
-						       .address = function->address,
-						       .size = function->size,
-						       .tracing = TRACING_SKIPPED,
-						       .wants_values = chooser->wants_values });
-}
-
 // The survey is dear, so it waits for the choice, although it may then shorten it.
 static void survey_if_needed(struct planner *planner)
 {
@@ -88,9 +65,7 @@ static struct error *plan_functions(struct planner *planner, struct chooser *cho
 	struct patch_plan *plan = planner->plan;
 
 	find_functions(planner);
-	VECTOR_FOR_EACH(function, &planner->functions->list)
-		if (!function->is_part)
-			offer_function(planner, chooser, function);
+	offer_functions(planner, chooser);
 	if (plan->functions.count > SITE_FUNCTION_LIMIT)
 		return error_remedy(error_new("%s has more than %d functions", planner->file->path,
 					      SITE_FUNCTION_LIMIT),

@@ -2,6 +2,7 @@
 // each keeps off the bytes that an earlier one claimed.
 #pragma once
 
+#include "patch/choice.h"
 #include "patch/plan.h"
 #include "patch/sites.h"
 #include "patch/sled_map.h"
@@ -44,6 +45,8 @@ bool planner_has_sleds(const struct planner *planner, uint64_t function);
 void planner_miss_hook(struct planner *planner, const char *name);
 
 void find_entry_hooks(struct planner *planner);
+
+void offer_functions(struct planner *planner, struct chooser *chooser);
 
 // Adds the event `word`, and the function's hook if it has one, to the site that was last begun.
 void add_entry_steps(struct planner *planner, uint64_t function, uint32_t word);

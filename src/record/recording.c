@@ -94,6 +94,9 @@ static struct error *start_writer(struct recording *recording)
 			recording->writer,
 			"wake-ups were not recorded, so a thread that was woken counts "
 			"as blocked until it runs");
+	if (recording->sources.running & SOURCE_SYSCALLS && options->syscalls.is_narrowed)
+		trace_writer_add_remark(recording->writer,
+					"only the system calls that -e chose were recorded");
 	trace_writer_flush(recording->writer);
 	if (trace_writer_failed(recording->writer))
 		return error_context(trace_writer_finish(recording->writer, 0), "%s",

@@ -68,6 +68,13 @@ def test_the_example_gives_one_line_for_each_openat(weft):
     assert 'openat(path: "copy", access: WRITING, uid: 0) = 3' in opens
 
 
+def test_the_example_reads_an_untouched_page(weft):
+    program = weft.compile(ROOT / "tests/cases/syscalls/untouched_page.c", "gcc")
+    options = ["--bpf", weft.compile_bpf(ROOT / "examples/openat.bpf.c")]
+    lines = trace(weft, program, options=options)
+    assert any('path: "/dev/././null"' in line.text for line in lines)
+
+
 def test_fields_are_decoded_from_their_types(weft):
     options = ["--bpf", weft.compile_bpf(ROOT / "examples/openat.bpf.c"),
                "--bpf", weft.compile_bpf(EVERY_TYPE, "types")]

@@ -209,10 +209,31 @@ static void assume_unknown_ways(struct body *body)
 	}
 }
 
+static bool has_indirect_targets(const struct body *body)
+{
+	for (uint64_t at = body->code.range.start + 1; at < body->code.range.end; at++)
+		if (*body_marks(body, at) & (MARK_POINTED | MARK_REFERENCED))
+			return true;
+	return false;
+}
+
+// It starts with a call over a loop of `pause`, and stands for an indirect jump.
+static bool is_retpoline(struct elf_file *file, uint64_t address)
+{
+	const uint8_t *code = elf_file_bytes(file, address, 7);
+
+	return code && code[0] == 0xe8 && memcmp(code + 2, "\0\0\0\xf3\x90", 5) == 0;
+}
+
 static enum leaving leaving_by_direct_jump(struct body *body, const struct instruction *jump)
 {
 	if (address_range_holds(body->code.range, jump->target))
 		return LEAVING_NEVER;
+	if (is_retpoline(body->code.file, jump->target) && has_indirect_targets(body)) {
+		if (is_frameless(body, jump->address))
+			body->exit_hazard = "a retpoline hides whether its jump is a tail call";
+		return LEAVING_NEVER;
+	}
 	uint32_t piece = survey_piece_at(body->survey, jump->target);
 
 	if (piece != NO_PIECE)
@@ -241,14 +262,6 @@ static bool reads_table_of_labels(const struct body *body, const struct instruct
 	uint32_t piece = survey_piece_at(body->survey, label);
 
 	return piece != NO_PIECE && !survey_is_entry(body->survey, piece, label);
-}
-
-static bool has_indirect_targets(const struct body *body)
-{
-	for (uint64_t at = body->code.range.start + 1; at < body->code.range.end; at++)
-		if (*body_marks(body, at) & (MARK_POINTED | MARK_REFERENCED))
-			return true;
-	return false;
 }
 
 // Some compilers' rules leave out the epilogues, which a return with a frame gives away.

@@ -367,8 +367,7 @@ void call_tracker_set_signal_stack(struct call_tracker *tracker, struct stack_ra
 void call_tracker_stall(struct call_tracker *tracker, uint64_t from_ns, uint64_t to_ns)
 {
 	from_ns = not_before_last(tracker, from_ns);
-	// Before the first call, the program is still being set up.
-	if (to_ns <= from_ns || !tracker->calls)
+	if (to_ns <= from_ns || (tracker->is_first_program && !tracker->calls))
 		return;
 	call_encoder_stall(tracker->encoder, from_ns, to_ns - from_ns);
 	if (tracker->side)

@@ -52,6 +52,7 @@ struct call_tracker {
 	uint64_t floor; // a call between here and the innermost frame simply nests in it
 	VECTOR(struct inner_stack) inner_stacks;
 	uint64_t calls;
+	bool is_first_program; // so nothing waits for it while it is being set up
 };
 
 // The tracker must stay at its address.

@@ -48,8 +48,6 @@ static struct error *check_process(struct injector *injector, pid_t pid)
 
 	if (!task_status_init(&own, getpid()) || !task_status_init(&injector->status, pid))
 		return error_errno("cannot read the status of process %d", pid);
-	if (proc_auxv(pid, AT_SECURE))
-		return error_new("it runs with raised privileges");
 	injector->filtered = injector->status.seccomp_filters > own.seccomp_filters;
 	if (injector->filtered && !tracee_suspend_seccomp(pid))
 		return error_remedy(
@@ -209,6 +207,9 @@ static struct error *inject(struct injector *injector, pid_t pid)
 	TRY(check_process(injector, pid));
 	TRY(process_memory_init(&injector->memory, pid));
 	TRY(remote_calls_init(&injector->calls, &injector->memory));
+	// Only now, as a 32-bit program's auxiliary vector has another form.
+	if (proc_auxv(pid, AT_SECURE))
+		return error_new("it runs with raised privileges");
 	TRY(mappings_init(&injector->mappings, pid));
 	TRY(open_executable(injector, pid));
 	injector->injection->main_stack = main_stack(pid, injector->calls.registers.rsp);

@@ -52,8 +52,12 @@ static struct error *open_attached(struct kernel_source *source, pid_t pid)
 	source->attached = (int)syscall(SYS_pidfd_open, pid, 0);
 	if (source->attached >= 0)
 		return NULL;
-	return error_remedy(error_new("there is no process %d", pid),
-			    "give -p the id of a process, not of a thread; `ps -e` lists them");
+	CLEANUP(task_status_deinit) struct task_status status;
+
+	if (task_status_init(&status, pid) && status.pid != pid)
+		return error_remedy(error_new("%d is a thread of process %d", pid, status.pid),
+				    "give -p the id of the process");
+	return error_remedy(error_new("there is no process %d", pid), "`ps -e` lists them");
 }
 
 static void fill_rules(struct kernel_shared *shared, const struct syscall_choice *choice)

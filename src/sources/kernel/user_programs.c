@@ -124,7 +124,8 @@ static struct error *load(struct user_programs *user, const struct programs *own
 	TRY(check_kinds(object));
 	TRY(join_maps(object, own, (uint32_t)user->objects.count - 1));
 	if (bpf_object__load(object))
-		return error_remedy(error_errno("the kernel refuses it"),
+		return error_remedy(error_new("the kernel does not accept it"),
+				    "check its licence section, and that it tests each pointer; "
 				    "WEFT_BPF_LOG=1 shows the verifier's reasons");
 	bpf_object__for_each_program(program, object) if (bpf_program__autoload(program))
 		TRY(attach(user, program));

@@ -26,7 +26,8 @@ int main(void)
 {
 	char *low = mmap(NULL, 4096, PROT_READ | PROT_WRITE,
 			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
-	int good = call32(ACCESS_32, (long)strcpy(low, "/dev/./null"), 0) == 0 &&
+	int good = call32(ACCESS_32, (long)memcpy(low, "/dev/./null", sizeof("/dev/./null")), 0) ==
+			   0 &&
 		   call32(DUP_32, 777, 0) == -EBADF;
 
 	puts(good ? "ok" : "FAIL");
