@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -22,18 +23,63 @@ static bool read_number(const char *text, uint64_t most, uint64_t *number)
 	return valid;
 }
 
-bool sudo_caller(uid_t *uid, gid_t *gid)
+static struct error *read_sudo_id(const char *name, uint32_t *id)
 {
-	uint64_t user;
-	uint64_t group;
+	const char *text = getenv(name);
+	uint64_t number;
 
 	// To chown and setresuid, the largest id means "leave it as it is".
-	if (geteuid() != 0 || !read_number(getenv("SUDO_UID"), UINT32_MAX - 1, &user) ||
-	    !read_number(getenv("SUDO_GID"), UINT32_MAX - 1, &group))
+	if (!read_number(text, UINT32_MAX - 1, &number))
+		return text ? error_new("%s is '%s', which is not an id", name, text)
+			    : error_new("%s is not set, so weft cannot tell who ran sudo", name);
+	*id = (uint32_t)number;
+	return NULL;
+}
+
+static struct error *read_sudo_ids(uid_t *uid, gid_t *gid)
+{
+	// Not getpwuid, which would overwrite an entry that a caller holds.
+	struct passwd entry, *found = NULL;
+	char strings[16384];
+
+	TRY(read_sudo_id("SUDO_UID", uid));
+	if (getenv("SUDO_GID"))
+		return read_sudo_id("SUDO_GID", gid);
+	if (getpwuid_r(*uid, &entry, strings, sizeof(strings), &found) != 0 || !found)
+		return error_new("SUDO_GID is not set, and user %u is not in the password database",
+				 *uid);
+	*gid = found->pw_gid;
+	return NULL;
+}
+
+static bool is_under_sudo(void)
+{
+	return geteuid() == 0 && (getenv("SUDO_UID") || getenv("SUDO_GID"));
+}
+
+struct error *sudo_caller_check(void)
+{
+	uid_t uid = 0;
+	gid_t gid = 0;
+
+	return is_under_sudo() ? error_remedy(read_sudo_ids(&uid, &gid),
+					      "set SUDO_UID and SUDO_GID to the caller's numbers, "
+					      "or unset both to stay root")
+			       : NULL;
+}
+
+bool sudo_caller(uid_t *uid, gid_t *gid)
+{
+	*uid = 0;
+	*gid = 0;
+	if (!is_under_sudo())
 		return false;
-	*uid = (uid_t)user;
-	*gid = (gid_t)group;
-	return true;
+
+	struct error *error = read_sudo_ids(uid, gid);
+	bool is_known = !error;
+
+	error_free(error);
+	return is_known;
 }
 
 // Returns the descriptor that a name such as /dev/stdout stands for, or -1. These names are links,

@@ -26,3 +26,6 @@ void private_file_deinit(struct private_file *file);
 
 // Finds who ran sudo. False unless this process is root under sudo.
 bool sudo_caller(uid_t *uid, gid_t *gid);
+
+// Fails if this process is root, and sudo's variables are there but name no caller.
+struct error *sudo_caller_check(void);

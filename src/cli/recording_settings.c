@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/private_file.h"
 #include "base/units.h"
 
 static struct error *add_source(struct recording_settings *settings, const char *name)
@@ -224,6 +225,7 @@ struct error *recording_settings_resolve(struct recording_settings *settings,
 	settings->recording.command = call->operand_count ? call->operands : NULL;
 	TRY(check_target(&settings->recording, call->command->name));
 	TRY(choose_sources(settings));
+	TRY(sudo_caller_check());
 	VECTOR_FOR_EACH(text, &settings->included)
 		pattern_init(VECTOR_PUSH(&choice->included, (struct pattern){ 0 }), *text);
 	VECTOR_FOR_EACH(text, &settings->excluded)

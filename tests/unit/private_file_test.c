@@ -225,7 +225,7 @@ static void only_root_gives_files_to_the_sudo_caller(void **state)
 	assert_int_equal(status_of("out").st_gid, root ? SOME_GROUP : getegid());
 }
 
-static void malformed_sudo_ids_are_ignored(void **state)
+static void malformed_sudo_ids_name_no_caller(void **state)
 {
 	static const char *const ids[] = { "", "-1", "4294967295", "4294967296", "12x" };
 	uid_t uid;
@@ -255,7 +255,7 @@ int main(void)
 		IN_NEW_FOLDER(a_fifo_is_written_in_place),
 		IN_NEW_FOLDER(another_users_fifo_is_refused),
 		IN_NEW_FOLDER(only_root_gives_files_to_the_sudo_caller),
-		IN_NEW_FOLDER(malformed_sudo_ids_are_ignored),
+		IN_NEW_FOLDER(malformed_sudo_ids_name_no_caller),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
