@@ -39,7 +39,7 @@ static int run_record(struct invocation *call)
 	if (error)
 		error_report(error);
 	else if (result.recorded)
-		print_record_summary(&result, settings.recording.output, settings.included.items);
+		print_record_summary(&result, settings.recording.output);
 	return result.status;
 }
 

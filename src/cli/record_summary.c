@@ -6,8 +6,10 @@ static void print_coverage(const struct function_totals *totals, const char *exp
 {
 	const uint64_t *functions = totals->functions;
 
-	if (functions[TRACING_FULL] + functions[TRACING_ENTRY_ONLY] == 0 &&
-	    !totals->unmatched.count)
+	if (totals->all_excluded && !totals->unmatched.count)
+		notice("-N left no function to trace; exclude fewer, or choose others with -F");
+	else if (functions[TRACING_FULL] + functions[TRACING_ENTRY_ONLY] == 0 &&
+		 !totals->unmatched.count)
 		notice("no function could be traced; `weft %s` says why", explainer);
 	else if (functions[TRACING_ENTRY_ONLY] || functions[TRACING_SKIPPED])
 		notice("%s traced, %s at entry only, %s skipped; `weft %s` says why",
@@ -40,13 +42,10 @@ static void print_written(const struct recording_result *result, const char *out
 	       format_size(result->file_size).text);
 }
 
-void print_record_summary(const struct recording_result *result, const char *output,
-			  const char *const *patterns)
+void print_record_summary(const struct recording_result *result, const char *output)
 {
-	VECTOR_FOR_EACH(index, &result->functions.unmatched)
-		notice("-F '%s' matched no function; `weft list` shows their names, and those of a "
-		       "library need @MODULE",
-		       patterns[*index]);
+	VECTOR_FOR_EACH(text, &result->functions.unmatched)
+		notice("%s", *text);
 	VECTOR_FOR_EACH(text, &result->functions.value_notices)
 		notice("%s", *text);
 	if (result->sources & SOURCE_FUNCTIONS)

@@ -56,7 +56,7 @@ static struct error *trace(struct recording_settings *settings, const struct liv
 	if (!live_text_finish(text))
 		result->status = STATUS_TRACER_FAILED;
 	if (result->recorded)
-		print_record_summary(result, NULL, settings->included.items);
+		print_record_summary(result, NULL);
 	return NULL;
 }
 

@@ -16,6 +16,7 @@ sources += files(
   'functions/source.c',
   'functions/stack_layout.c',
   'functions/threads.c',
+  'functions/unmatched.c',
   'kernel/capture_import.c',
   'kernel/event_fields.c',
   'kernel/programs.c',

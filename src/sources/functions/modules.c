@@ -100,6 +100,12 @@ static bool counts_as_executable(const struct module *module)
 	return module->elf->is_program || (module->is_executable && module->elf->interpreter);
 }
 
+bool module_is_meant_by(const struct module *module, const struct pattern *pattern)
+{
+	return pattern->module ? pattern_matches_module(pattern, module->elf->name)
+			       : counts_as_executable(module);
+}
+
 static struct error *plan_module(struct module *module, int fd, const char *path,
 				 const struct function_choice *choice)
 {
@@ -251,5 +257,16 @@ bool modules_matched_pattern(const struct modules *modules, size_t included)
 	VECTOR_FOR_EACH(module, &modules->list)
 		if ((*module)->plan->pattern_matched.items[included])
 			return true;
+	return false;
+}
+
+bool modules_all_excluded(const struct modules *modules)
+{
+	if (modules->sites.count)
+		return false;
+	VECTOR_FOR_EACH(module, &modules->list)
+		VECTOR_FOR_EACH(pattern, &modules->choice->excluded)
+			if (module_is_meant_by(*module, pattern))
+				return true;
 	return false;
 }

@@ -40,6 +40,9 @@ struct module *module_foresee(pid_t pid, const char *path, const struct function
 void module_destroy(struct module *module);
 DEFINE_AUTO_DESTROY(module)
 
+// Whether the pattern's MODULE, or its lack of one, stands for this file.
+bool module_is_meant_by(const struct module *module, const struct pattern *pattern);
+
 // Finds or plans the file that thread `tid` has mapped.
 struct error *modules_open(struct modules *modules, pid_t tid, const struct mapping *mapping,
 			   bool is_executable, struct module **result);
@@ -54,3 +57,6 @@ bool modules_unpack_values(struct modules *modules, uint32_t word, struct cursor
 void modules_write_lines(struct modules *modules);
 
 bool modules_matched_pattern(const struct modules *modules, size_t included);
+
+// Whether -N applied to some file, and no function at all was chosen.
+bool modules_all_excluded(const struct modules *modules);

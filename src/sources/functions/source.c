@@ -10,6 +10,7 @@
 #include "sources/functions/ring_reader.h"
 #include "sources/functions/rings.h"
 #include "sources/functions/threads.h"
+#include "sources/functions/unmatched.h"
 
 #define SWEEP_INTERVAL_NS (20 * NS_PER_MS)
 // While events flow the recorder polls, so that the program need not spend a system call waking it.
@@ -257,6 +258,16 @@ void function_source_stop(struct function_source *source)
 	modules_write_lines(&source->modules);
 }
 
+static void add_unmatched(struct function_totals *totals, const struct modules *modules)
+{
+	const struct function_choice *choice = modules->choice;
+
+	for (size_t i = 0; i < choice->included.count; i++)
+		if (!modules_matched_pattern(modules, i))
+			VECTOR_PUSH(&totals->unmatched,
+				    explain_unmatched(modules, "-F", &choice->included.items[i]));
+}
+
 static void add_value_notices(struct function_totals *totals, const struct modules *modules)
 {
 	const struct function_choice *choice = modules->choice;
@@ -265,12 +276,8 @@ static void add_value_notices(struct function_totals *totals, const struct modul
 		const struct pattern *pattern = &choice->with_values.items[i];
 
 		if (!modules_matched_pattern(modules, choice->included.count + i))
-			VECTOR_PUSH(
-				&totals->value_notices,
-				xasprintf("--args '%s%s%s' matched no function; `weft list` shows "
-					  "their names, and those of a library need @MODULE",
-					  pattern->function, pattern->module ? "@" : "",
-					  pattern->module ?: ""));
+			VECTOR_PUSH(&totals->value_notices,
+				    explain_unmatched(modules, "--args", pattern));
 	}
 	VECTOR_FOR_EACH(module, &modules->list)
 		VECTOR_FOR_EACH(text, &(*module)->values.notices)
@@ -284,15 +291,16 @@ struct function_totals function_source_take_totals(struct function_source *sourc
 	source->totals = (struct function_totals){ 0 };
 	for (int kind = 0; kind < TRACING_KINDS; kind++)
 		totals.functions[kind] = source->modules.functions[kind];
-	for (size_t i = 0; i < source->modules.choice->included.count; i++)
-		if (!modules_matched_pattern(&source->modules, i))
-			VECTOR_PUSH(&totals.unmatched, i);
+	totals.all_excluded = modules_all_excluded(&source->modules);
+	add_unmatched(&totals, &source->modules);
 	add_value_notices(&totals, &source->modules);
 	return totals;
 }
 
 void function_totals_deinit(struct function_totals *totals)
 {
+	VECTOR_FOR_EACH(text, &totals->unmatched)
+		free(*text);
 	VECTOR_DEINIT(&totals->unmatched);
 	VECTOR_FOR_EACH(text, &totals->value_notices)
 		free(*text);

@@ -15,7 +15,8 @@ struct function_options {
 struct function_totals {
 	uint64_t calls;
 	uint64_t functions[TRACING_KINDS];
-	VECTOR(size_t) unmatched;     // which of the choice's `included` matched no function
+	bool all_excluded;            // -N left no function
+	VECTOR(char *) unmatched;     // why each -F that matched no function did not
 	VECTOR(char *) value_notices; // what --args could not do
 };
 
