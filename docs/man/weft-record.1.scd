@@ -40,6 +40,9 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 	name, in which _.so_ and the version may be left out; without it, the
 	executable.
 
+	*-F strlen@libc* names an indirect function (ifunc), whose implementations are
+	then traced under that name.
+
 *-N*, *--exclude* _GLOB_[*@*_MODULE_]
 	Do not trace these functions. Repeatable. What they call is still traced.
 
@@ -57,6 +60,7 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 *-e*, *--syscall* _LIST_
 	Record only these system calls: names or classes such as *%file* and *%net*,
 	with commas. *!* negates, and a leading *trace=* is ignored. Repeatable.
+	*weft-trace*(1) lists the classes.
 
 *-s*, *--string-size* _N_
 	Keep this many bytes, up to 4096, of each buffer that is read or written.
@@ -83,6 +87,12 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 
 *-u*, *--user* _NAME_
 	Run _CMD_ as this user. Under sudo, the default is the user who ran it.
+	It changes the user and groups but not the environment, so *HOME*, *USER* and
+	*PATH* stay as weft got them.
+
+	The caller is read from *SUDO\_UID* and *SUDO\_GID*. Without the second, the
+	group comes from the password database. A malformed one, or the second alone,
+	is an error.
 
 *--max-size* _SIZE_
 	Stop recording, cleanly, once the trace has reached _SIZE_, such as *100M*.

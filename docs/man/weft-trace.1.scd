@@ -36,6 +36,7 @@ which. *weft-record*(1) writes the same events to a file for later.
 
 *-u*, *--user* _NAME_
 	Run _CMD_ as this user. Under sudo, the default is the user who ran it.
+	The environment is not changed; see *weft-record*(1).
 
 *-f*, *--follow-forks*
 	Accepted as in *strace*(1). Children are always followed.
@@ -44,7 +45,8 @@ which. *weft-record*(1) writes the same events to a file for later.
 
 *-e*, *--syscall* _LIST_
 	Only these calls: names or classes such as *%file* and *%net*, with commas.
-	*!* negates, and a leading *trace=* is ignored. Repeatable.
+	*!* negates, and a leading *trace=* is ignored. Repeatable. It takes no
+	patterns, and no other qualifier of *strace*(1). See *CLASSES*.
 
 *-s*, *--string-size* _N_
 	Show this many bytes of each buffer that is read or written: 32 by default,
@@ -76,7 +78,9 @@ which. *weft-record*(1) writes the same events to a file for later.
 	mode 0600, and under sudo belongs to the caller. *-* is stdout.
 
 *-t*, *--least-duration* _TIME_
-	Show only calls that last at least this long, such as *10ms*.
+	Show only calls that last at least this long, such as *10ms*. Times and
+	durations are always shown, so the *-t*, *-tt* and *-T* of *strace*(1) are not
+	needed.
 
 *-Z*, *--failed*
 	Show only system calls that fail.
@@ -87,6 +91,35 @@ which. *weft-record*(1) writes the same events to a file for later.
 
 With *-t* or *-Z*, the functions around a line that is shown are shown too.
 Gaps, signals, forks, execs and exits are never hidden.
+
+# CLASSES
+
+[[ *Class*
+:[ *Calls that*
+|  *%file*
+:  take a path
+|  *%desc*
+:  take or make a descriptor, apart from socket calls
+|  *%net*, *%network*
+:  work on sockets
+|  *%process*
+:  start, replace, signal, await or end a process
+|  *%memory*
+:  change mappings
+|  *%signal*
+:  send, handle, block or await signals
+|  *%ipc*
+:  use System V semaphores, queues and shared memory
+|  *%creds*
+:  read or change ids and capabilities
+|  *%clock*
+:  read or set a clock
+|  *%stat*
+:  ask for a file's status
+|  *%sched*
+:  read or change priority, policy or affinity
+
+*all* and *none* are accepted too. A class other than *%stat* may go without its *%*.
 
 # THE LINES
 
@@ -116,7 +149,9 @@ _function_ *{*, *}* _function_, _function_ *{}*
 	A call that ends other than by returning is marked as in *weft-replay*(1).
 
 *--- forked from*, *exec*, *received*, *exited with*, *killed by*
-	What happened to the process.
+	What happened to the process. A signal that the program ignores is not shown,
+	whether by *SIG\_IGN* or by default, as with SIGCHLD, unless it was blocked when
+	it was sent. A signal's line names neither its sender nor a fault's address.
 
 *--- running*, *runnable*, *blocked*
 	With *sched*: the thread's new state, and who woke it.

@@ -82,7 +82,9 @@ static void table_add(struct option_table *table, const struct option_spec *spec
 	int argument = spec->value ? required_argument : no_argument;
 
 	VECTOR_PUSH(&table->options, (struct bound_option){ spec, field, code });
-	VECTOR_PUSH(&table->long_options, (struct option){ spec->name, argument, NULL, code });
+	if (spec->name)
+		VECTOR_PUSH(&table->long_options,
+			    (struct option){ spec->name, argument, NULL, code });
 	if (spec->letter)
 		buffer_put(&table->letters, (char[]){ spec->letter, ':' }, spec->value ? 2 : 1);
 }
@@ -127,7 +129,8 @@ static struct error *unknown_long_option(const struct option_table *table, const
 	struct suggestion nearest = { .typed = name };
 
 	VECTOR_FOR_EACH(option, &table->options)
-		suggestion_consider(&nearest, option->spec->name);
+		if (option->spec->name)
+			suggestion_consider(&nearest, option->spec->name);
 	return nearest.best ? error_remedy(error, "did you mean --%s?", nearest.best) : error;
 }
 
@@ -161,6 +164,8 @@ struct error *options_parse(struct option_parser *parser, int argc, char **argv)
 			parser->wants_help = true;
 			break;
 		}
+		if (!option->spec->name)
+			return option->spec->parse(option->field, optarg);
 		TRY(error_context(option->spec->parse(option->field, optarg), "--%s",
 				  option->spec->name));
 	}
@@ -208,7 +213,8 @@ void options_print_help(const struct option_parser *parser, FILE *out)
 
 		fprintf(out, "\n%s:\n", group->title);
 		for (size_t i = 0; i < group->count; i++)
-			print_spec(out, &group->specs[i]);
+			if (group->specs[i].name)
+				print_spec(out, &group->specs[i]);
 	}
 	print_spec(out, &help_spec);
 }

@@ -11,7 +11,7 @@
 
 struct option_spec {
 	char letter;       // or 0
-	const char *name;  // without its dashes
+	const char *name;  // without its dashes; NULL for a letter that `parse` only refuses
 	const char *value; // what --help calls the value, or NULL if it takes none
 	const char *help;
 

@@ -1,6 +1,8 @@
+#include <ctype.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/record_summary.h"
 #include "cli/recording_settings.h"
@@ -10,17 +12,38 @@ enum {
 	DEFAULT_STRING_SIZE = 32,
 };
 
+// In strace, -t, -tt and -T turn on the times.
+static struct error *advise_on_times(struct error *error)
+{
+	return error_remedy(
+		error,
+		"times and durations are always shown; -t takes a least duration, as in -t 10ms");
+}
+
+static struct error *parse_least_duration(void *field, const char *text)
+{
+	struct error *error = parse_duration(text, field);
+
+	return isdigit((unsigned char)*text) ? error : advise_on_times(error);
+}
+
+static struct error *refuse_durations(void *field, const char *text)
+{
+	return advise_on_times(error_new("unknown option -T"));
+}
+
 #define FIELD(member) offsetof(struct live_options, member)
 
 static const struct option_spec specs[] = {
 	{ 'o', "output", "FILE", "write the lines here, not to stderr", option_text,
 	  FIELD(output) },
-	{ 't', "least-duration", "TIME", "show only calls that last this long", option_duration,
-	  FIELD(least_ns) },
+	{ 't', "least-duration", "TIME", "show only calls that last this long",
+	  parse_least_duration, FIELD(least_ns) },
 	{ 'Z', "failed", NULL, "show only system calls that fail", option_flag,
 	  FIELD(failures_only) },
 	{ 'c', "summary", NULL, "end with a table of calls, errors and time", option_flag,
 	  FIELD(with_summary) },
+	{ .letter = 'T', .parse = refuse_durations },
 };
 
 static struct error *check_output(const char *output, char *const *command)

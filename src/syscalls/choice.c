@@ -48,6 +48,18 @@ static bool mark(struct syscall_choice *choice, const char *name, unsigned class
 	return is_found;
 }
 
+// strace also takes patterns, and qualifiers such as signal=.
+static struct error *describe_unknown(const char *item)
+{
+	if (strchr(item, '='))
+		return error_new("'%s' is not supported: -e only chooses system calls", item);
+	if (item[0] == '/' || strpbrk(item, "*?["))
+		return error_new("'%s' is a pattern, and -e takes only whole names and classes",
+				 item);
+	return error_new("no %s is called '%s'",
+			 item[0] == '%' ? "class of system calls" : "system call", item);
+}
+
 static struct error *unknown_item(const char *item)
 {
 	CLEANUP(buffer_deinit) struct buffer names = { 0 };
@@ -57,11 +69,10 @@ static struct error *unknown_item(const char *item)
 		put_word(&names, classes[i].name);
 	}
 	put_char(&names, '\0');
-	return error_remedy(error_new("no %s is called '%s'",
-				      item[0] == '%' ? "class of system calls" : "system call",
-				      item),
-			    "give the kernel's names, such as openat, or any of: all%s",
-			    (const char *)names.bytes);
+	return error_remedy(
+		describe_unknown(item),
+		"give the kernel's names with commas, as in open,openat, or any of: all%s",
+		(const char *)names.bytes);
 }
 
 static struct error *apply_item(struct syscall_choice *choice, const char *item, bool is_wanted)

@@ -1,6 +1,10 @@
-"""The options that `record` and `trace` share, and their conflicts. None of this needs root."""
+"""The options that `record` and `trace` share, and their conflicts. Little of this needs root."""
+import pwd
+import re
+
 import pytest
 
+from harness import NOBODY, ROOT, need_root
 from live_lines import trace
 
 NOT_YET = "is not supported yet"
@@ -19,6 +23,9 @@ NOT_YET = "is not supported yet"
     ("--sources syscalls -F main true", "-F needs the source functions"),
     ("--sources sched --args main true", "--args needs the source functions"),
     ("-e no_such_call true", "no_such_call"),
+    ("-e open* true", "-e takes only whole names and classes"),
+    ("-e /^open true", "-e takes only whole names and classes"),
+    ("-e signal=none true", "-e only chooses system calls"),
     ("-s 4097 true", "at most 4096 bytes"),
     ("-d 0 true", "more than 0"),
     ("-p 0", "not a process id"),
@@ -65,3 +72,44 @@ def test_a_source_that_is_asked_for_must_run(unprivileged_weft, arguments):
     result = unprivileged_weft(*arguments.split(), "echo", "ran", status=125)
     assert "CAP_" in result.stderr
     assert result.stdout == ""
+
+
+@pytest.mark.parametrize("option", ["-t", "-tt", "-ttt", "-T", "-fT"])
+def test_straces_options_for_times_are_explained(weft, option):
+    result = weft("trace", option, "ls", status=125)
+    assert "times and durations are always shown; -t takes a least duration" in result.stderr
+
+
+def test_the_manual_lists_every_class(weft):
+    classes = re.findall(r"%\w+", weft("trace", "-e", "nope", "true", status=125).stderr)
+    rows = re.findall(r"^\|.*", (ROOT / "docs/man/weft-trace.1.scd").read_text(), re.M)
+    assert "%file" in classes
+    assert re.findall(r"%\w+", " ".join(rows)) == classes
+
+
+@pytest.fixture
+def root_without_sudo(monkeypatch):
+    need_root()
+    monkeypatch.delenv("SUDO_UID", raising=False)
+    monkeypatch.delenv("SUDO_GID", raising=False)
+
+
+@pytest.mark.parametrize("command", ["record", "trace"])
+@pytest.mark.parametrize("env, complaint", [
+    ({"SUDO_UID": "12x", "SUDO_GID": "1"}, "SUDO_UID is '12x'"),
+    ({"SUDO_UID": "4294967295", "SUDO_GID": "1"}, "SUDO_UID is '4294967295'"),
+    ({"SUDO_UID": "1", "SUDO_GID": ""}, "SUDO_GID is ''"),
+    ({"SUDO_GID": "1"}, "SUDO_UID is not set"),
+    ({"SUDO_UID": "2000000000"}, "not in the password database"),
+])
+def test_an_unclear_sudo_caller_runs_nothing(weft, root_without_sudo, command, env, complaint):
+    result = weft(command, "echo", "ran", env=env, status=125)
+    assert complaint in result.stderr
+    assert result.stdout == ""
+
+
+def test_without_sudo_gid_the_group_is_the_users_own(weft, root_without_sudo):
+    group = pwd.getpwuid(NOBODY).pw_gid
+    result = weft.record("sh", "-c", "id -u; id -g", env={"SUDO_UID": str(NOBODY)})
+    assert result.stdout.split() == [str(NOBODY), str(group)]
+    assert (weft.trace.stat().st_uid, weft.trace.stat().st_gid) == (NOBODY, group)
