@@ -32,8 +32,9 @@ and ends in the system call if there was one. The state is *running*, *no CPU*
 States need the source *sched*. System calls and wakers need a recording made as
 root. What the trace does not hold is left out.
 
-The trace is read twice. Memory depends on the number of call paths, and not on
-the number of calls.
+The trace is read twice, and where it has stalls, once more during the slowest
+calls. Memory depends on the number of call paths and on the waits of those
+calls, and not on the number of calls.
 
 # HOW CALLS ARE COMPARED
 
@@ -57,6 +58,13 @@ Times leave out stalls, in which the program waited for weft, and the time for
 which a coroutine was switched out. A call whose entry or exit was not read
 counts with the part that was; it can be among the slowest, but has no part in
 the median. A call during which events were lost says so.
+
+A call that waits for another thread or a child also waits out that one's
+stalls, and this time is not left out. If other threads were stalled while the
+call was blocked, for more than 5% of its extra time, a line says for how long.
+It is an upper bound, as the call may have waited for something else; a block
+that a timer ended does not count. To stall less, choose fewer programs'
+functions, with *weft record -F* '\*@_PROGRAM_'.
 
 # OPTIONS
 
@@ -89,7 +97,8 @@ nanoseconds, and what is unknown is null. The object has:
 
 *slowest*
 	For each call: *call* (null if it began earlier), *duration_ns*, *start_ns*,
-	*name*, *thread*, *tid*, *unfinished*, *gap* and *causes*.
+	*name*, *thread*, *tid*, *unfinished*, *gap*, *others_stalled_ns* (how long
+	it was blocked while weft held up other threads) and *causes*.
 
 Each cause has:
 

@@ -14,6 +14,7 @@ sources += files(
   'profile.c',
   'selection.c',
   'slow_calls.c',
+  'stall_overlap.c',
   'subtree_filter.c',
   'syscall_profile.c',
   'wait_tracker.c',

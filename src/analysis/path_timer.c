@@ -19,6 +19,12 @@ void path_timer_deinit(struct path_timer *timer)
 	VECTOR_DEINIT(&timer->stack);
 }
 
+void path_timer_list_waits(struct path_timer *timer, span_list *waits)
+{
+	timer->waits = waits;
+	timer->settled_waits = waits->count;
+}
+
 static void book_until(struct path_timer *timer, uint32_t node, uint64_t time_ns)
 {
 	uint64_t elapsed_ns = state_clock_advance(&timer->clock, time_ns);
@@ -27,6 +33,9 @@ static void book_until(struct path_timer *timer, uint32_t node, uint64_t time_ns
 	if (timer->clock.state == SCHED_BLOCKED && elapsed_ns) {
 		timer->blocked_in = node;
 		timer->blocked_ns += elapsed_ns;
+		if (timer->waits)
+			VECTOR_PUSH(timer->waits,
+				    (struct time_window){ time_ns - elapsed_ns, time_ns });
 	}
 }
 
@@ -109,6 +118,12 @@ static void end_wait(struct path_timer *timer, const struct event *event)
 
 static void change_state(struct path_timer *timer, const struct event *event, bool stalled)
 {
+	if (timer->waits && event->sched->state != SCHED_BLOCKED) {
+		// A sleep lasts as long whatever other threads do.
+		if (event->sched->waker_kind == WAKER_TIMER)
+			timer->waits->count = timer->settled_waits;
+		timer->settled_waits = timer->waits->count;
+	}
 	if (stalled)
 		timer->blocked_ns = 0;
 	else if (timer->blocked_ns && event->sched->state != SCHED_BLOCKED)

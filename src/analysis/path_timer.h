@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/path_tree.h"
+#include "analysis/stall_overlap.h"
 #include "analysis/state_clock.h"
 
 struct path_timer {
@@ -13,12 +14,17 @@ struct path_timer {
 	uint64_t syscall_end_ns;
 	uint32_t blocked_in; // where `blocked_ns` has passed since the last wake-up
 	uint64_t blocked_ns;
+	span_list *waits;     // or NULL
+	size_t settled_waits; // those before the block in progress
 };
 
 // `entry` is that of the tree's root.
 void path_timer_init(struct path_timer *timer, struct path_tree *tree, const struct event *entry,
 		     enum sched_state state);
 void path_timer_deinit(struct path_timer *timer);
+
+// Adds to `waits` the times when the thread is blocked, unless a timer ends the block.
+void path_timer_list_waits(struct path_timer *timer, span_list *waits);
 
 // Takes the events after the entry, up to its exit.
 void path_timer_take(struct path_timer *timer, const struct event *event);

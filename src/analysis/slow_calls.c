@@ -34,9 +34,13 @@ static void *follow_call(struct call_visitor *visitor, const struct whole_call *
 
 	struct follower *follower = NEW(struct follower);
 
-	if (rank)
-		path_timer_init(&follower->timers[follower->count++],
-				&calls->slowest.items[*rank].tree, entry, state);
+	if (rank) {
+		struct slow_call *slow = &calls->slowest.items[*rank];
+		struct path_timer *timer = &follower->timers[follower->count++];
+
+		path_timer_init(timer, &slow->tree, entry, state);
+		path_timer_list_waits(timer, &slow->waits);
+	}
 	if (is_typical)
 		path_timer_init(&follower->timers[follower->count++], &calls->typical, entry,
 				state);
@@ -111,10 +115,12 @@ void slow_calls_init(struct slow_calls *calls, struct trace *trace,
 		VECTOR_PUSH(&calls->slowest,
 			    (struct slow_call){ call, .has_gap = has_gap_during(trace, call) });
 	build_trees(calls, trace, selection, chosen);
-	VECTOR_FOR_EACH(slow, &calls->slowest)
+	VECTOR_FOR_EACH(slow, &calls->slowest) {
 		if (call_stands_out(census, slow->call))
 			find_causes(&slow->causes, &slow->tree, &calls->typical,
 				    census->typical.count);
+		slow->others_stalled_ns = stall_overlap_ns(trace, &slow->waits);
+	}
 }
 
 void slow_calls_deinit(struct slow_calls *calls)
@@ -122,6 +128,7 @@ void slow_calls_deinit(struct slow_calls *calls)
 	VECTOR_FOR_EACH(slow, &calls->slowest) {
 		path_tree_deinit(&slow->tree);
 		VECTOR_DEINIT(&slow->causes);
+		VECTOR_DEINIT(&slow->waits);
 	}
 	VECTOR_DEINIT(&calls->slowest);
 	path_tree_deinit(&calls->typical);

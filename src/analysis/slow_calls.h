@@ -4,12 +4,15 @@
 
 #include "analysis/call_census.h"
 #include "analysis/excess.h"
+#include "analysis/stall_overlap.h"
 
 struct slow_call {
 	const struct whole_call *call;
 	struct path_tree tree;
-	cause_list causes; // none if it was hardly slower than the median
-	bool has_gap;      // the trace lost events while it ran
+	cause_list causes;          // none if it was hardly slower than the median
+	bool has_gap;               // the trace lost events while it ran
+	span_list waits;            // when it was blocked, perhaps on another thread
+	uint64_t others_stalled_ns; // within those
 };
 
 struct slow_calls {

@@ -121,6 +121,8 @@ static void print_call(FILE *out, const struct why_answer *answer, const struct 
 	fprintf(out, ", \"tid\": %" PRId32, thread->tid);
 	put_flag(out, "unfinished", call->unfinished);
 	put_flag(out, "gap", slow->has_gap);
+	put_number_if(out, "others_stalled_ns", trace_knows_states(answer->trace),
+		      slow->others_stalled_ns);
 	fputs(", \"causes\": [", out);
 	VECTOR_FOR_EACH(cause, &slow->causes) {
 		fputs(cause == slow->causes.items ? "\n      " : ",\n      ", out);

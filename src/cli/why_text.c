@@ -10,7 +10,8 @@
 
 enum {
 	MOST_SHOWN_CAUSES = 3,
-	WIDEST_PATH = 64, // a wider one loses steps after its first
+	NOTABLE_STALL_PERCENT = 5, // of a call's extra time, as for a cause
+	WIDEST_PATH = 64,          // a wider one loses steps after its first
 	WIDEST_ARGUMENTS = 76,
 	// The margins of a cause's path and of the lines under it.
 	MARGIN_WITH_STATE = 25,
@@ -206,6 +207,21 @@ static void print_ratio(const struct page *page, uint64_t duration_ns)
 			format_count(duration_ns / page->census->median_ns).text);
 }
 
+static void print_others_stalls(const struct page *page, const struct slow_call *slow)
+{
+	uint64_t usual_ns = page->census->typical.count ? page->census->median_ns : 0;
+	uint64_t extra_ns = slow->call->duration_ns - usual_ns;
+
+	if (slow->others_stalled_ns <= extra_ns / (100 / NOTABLE_STALL_PERCENT))
+		return;
+	screen_line(page->screen, STYLE_YELLOW,
+		    "  Up to %s of its waiting is weft's doing: weft held up other threads or "
+		    "children.",
+		    format_duration(slow->others_stalled_ns).text);
+	screen_line(page->screen, STYLE_YELLOW,
+		    "  Choose fewer programs' functions, with: weft record -F '*@PROGRAM'");
+}
+
 static void print_call(const struct page *page, const struct selection *selection,
 		       const struct slow_call *slow)
 {
@@ -231,6 +247,7 @@ static void print_call(const struct page *page, const struct selection *selectio
 	end_line(page);
 	for (size_t i = 0; i < slow->causes.count && i < MOST_SHOWN_CAUSES; i++)
 		print_cause(page, slow, &slow->causes.items[i]);
+	print_others_stalls(page, slow);
 	if (slow->has_gap)
 		screen_line(screen, STYLE_RED,
 			    "  Events were lost during this call, so its causes may be wrong.");

@@ -145,6 +145,30 @@ def test_a_stall_is_not_the_programs(weft):
     assert (call["duration_ns"], causes(call)) == (200, [("request lookup", "running", 100)])
 
 
+@pytest.mark.parametrize("waker, others, stalled_ns, told", [
+    ("101", "@1000 stall:3000", 3000, True),
+    ("101", "@1000 stall:2000 thread:102 @1500 stall:100 @2500 stall:1000", 2500, True),
+    ("101", "@100 stall:1600 @4200 stall:9000", 1500, True),
+    ("101", "@100 stall:9000", 4000, True),
+    ("101", "@1000 stall:100", 100, False),
+    ("101", "@100 stall:590 @4700 stall:900", 0, False),
+    ("timer", "@1000 stall:3000", 0, False),
+])
+def test_waiting_for_a_stalled_thread_is_told(weft, waker, others, stalled_ns, told):
+    among_usual(weft, in_lookup(f"futex[ @700 blocked @4700 woken:{waker} +1 running +1 ]"),
+                after=f"thread:101 {others}")
+    assert [call["others_stalled_ns"] for call in slowest(weft, "-n", 2)] == [stalled_ns, 0]
+    assert slowest(weft, "--tid", 100) == slowest(weft)
+    text = weft("why", "request").stdout
+    assert ("is weft's doing" in text, "-F '*@PROGRAM'" in text) == (told, told)
+
+
+def test_others_stalls_count_only_while_the_call_is_blocked(weft):
+    wait = "futex[ +1 blocked +400 woken:101 +1 running +1 ] "
+    among_usual(weft, in_lookup(wait + "+5000 " + wait), after="thread:101 @100 stall:9000")
+    assert "Up to 800 ns of its waiting" in weft("why", "request").stdout
+
+
 def test_a_loop_is_one_cause(weft):
     def query(rows):
         return "request( +5 run( " + "+3 next( +2 move( +4 ) ) column( +5 ) " * rows + ") ) "
