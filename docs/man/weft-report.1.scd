@@ -82,7 +82,8 @@ keeps the system calls made beneath a function.
 	Show the calls that _FUNCTION_ makes. With either option a row is an edge
 	from caller to callee, and its figures are those of the callee when called
 	from there. Recursion counts once for each edge, so the totals of a
-	recursive function's edges may add up to more than its own.
+	recursive function's edges may add up to more than its own. An entry-only
+	function has no callees: they count as its caller's.
 
 *--by* *function*|*syscall*
 	What a row stands for.

@@ -63,14 +63,21 @@ static bool trace_has_tid(const struct trace *trace, int32_t tid)
 	return false;
 }
 
-static void check_pattern(const struct trace *trace, const char *option, const char *pattern)
+static void check_pattern(struct trace *trace, const char *option, const char *pattern)
 {
-	if (!pattern_names_a_function(trace, pattern))
+	if (pattern_names_a_function(trace, pattern))
+		return;
+
+	struct error *reason = pattern_explain_absence(trace, pattern);
+
+	if (reason)
+		error_report(error_context(reason, "%s", option));
+	else
 		notice("%s '%s' matches no function that was called in %s", option, pattern,
 		       trace->path);
 }
 
-void selection_check(const struct selection *selection, const struct trace *trace)
+void selection_check(const struct selection *selection, struct trace *trace)
 {
 	VECTOR_FOR_EACH(pattern, &selection->included)
 		check_pattern(trace, "-F", *pattern);

@@ -54,7 +54,7 @@ bool selection_narrows(const struct selection *selection);
 bool selection_has_thread(const struct selection *selection, const struct trace_thread *thread);
 
 // Gives a notice for each pattern, thread id or window that chooses nothing in `trace`.
-void selection_check(const struct selection *selection, const struct trace *trace);
+void selection_check(const struct selection *selection, struct trace *trace);
 
 enum event_order {
 	ORDER_BY_THREAD, // one thread after another, which is faster and needs less memory

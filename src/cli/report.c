@@ -48,6 +48,25 @@ static const struct option_spec specs[] = {
 	{ 0, "no-pager", NULL, "write straight to the terminal", option_flag, SETTING(no_pager) },
 };
 
+static struct error *unknown_function(struct trace *trace, const char *pattern)
+{
+	TRY(pattern_explain_absence(trace, pattern));
+	return error_remedy(
+		error_new("'%s' matches no function that was called in %s", pattern, trace->path),
+		"'weft report' lists them; a glob such as '*%s*' also serves", pattern);
+}
+
+static void explain_no_callees(const struct trace *trace, const char *pattern)
+{
+	const struct trace_omission *omission =
+		pattern_find_omission(trace, pattern, TRACING_ENTRY_ONLY);
+
+	if (omission)
+		notice("only the entries of '%s' were traced (%s), so its callees count as its "
+		       "caller's; --callers names that",
+		       omission->name, omission->reason);
+}
+
 static struct error *make_profile(struct profile *profile, const struct report_settings *settings,
 				  struct reading *reading)
 {
@@ -55,10 +74,7 @@ static struct error *make_profile(struct profile *profile, const struct report_s
 	const char *focus = settings->callers_of ? settings->callers_of : settings->callees_of;
 
 	if (focus && !pattern_names_a_function(trace, focus))
-		return error_remedy(error_new("'%s' matches no function that was called in %s",
-					      focus, trace->path),
-				    "'weft report' lists them; a glob such as '*%s*' also serves",
-				    focus);
+		return unknown_function(trace, focus);
 
 	reading->selection.mark_hidden = true;
 
@@ -85,6 +101,8 @@ static struct error *make_function_table(struct table *table,
 
 	TRY(make_profile(&profile, settings, reading));
 	report_table_init(table, &settings->layout, trace, &profile);
+	if (settings->callees_of && !profile.tallies.count)
+		explain_no_callees(trace, settings->callees_of);
 	if (!trace->functions.count && trace->totals.syscalls)
 		notice("%s has no function calls; 'weft report --by syscall' shows its %s",
 		       trace->path,

@@ -1,7 +1,6 @@
 #include <string.h>
 
 #include "analysis/function_set.h"
-#include "base/pattern.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
@@ -73,27 +72,9 @@ static char *similar_names(const struct trace *trace, const char *typed)
 	return names;
 }
 
-// Returns NULL unless the recording says why a function of that name was not fully traced.
-static const struct trace_omission *find_omission(const struct trace *trace, const char *text)
+static struct error *unknown_function(struct trace *trace, const char *pattern)
 {
-	CLEANUP(pattern_deinit) struct pattern pattern;
-
-	pattern_init(&pattern, text);
-	VECTOR_FOR_EACH(omission, &trace->omissions)
-		if (pattern_matches_function(&pattern, omission->name, NULL) &&
-		    pattern_matches_module(&pattern, trace->modules.items[omission->module].name))
-			return omission;
-	return NULL;
-}
-
-static struct error *unknown_function(const struct trace *trace, const char *pattern)
-{
-	const struct trace_omission *omission = find_omission(trace, pattern);
-
-	if (omission && omission->tracing == TRACING_SKIPPED)
-		return error_remedy(
-			error_new("'%s' was not traced: %s", omission->name, omission->reason),
-			"ask about a function that calls it");
+	TRY(pattern_explain_absence(trace, pattern));
 	if (!trace->functions.count)
 		return error_remedy(error_new("%s has no function calls", trace->path),
 				    trace->totals.syscalls

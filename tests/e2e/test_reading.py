@@ -156,3 +156,16 @@ def test_a_missing_pager_loses_nothing(program, reader):
 def test_leaving_the_pager_early_is_no_error(weft):
     script(weft, "f( +1 ) " * 20_000)
     assert on_terminal(weft, "replay", PAGER="head -n 1").count("\n") == 1
+
+
+@pytest.mark.parametrize("command, status", [
+    (["why"], 1), (["report", "--callers"], 1), (["report", "--callees"], 1),
+    (["report", "-F"], 0), (["replay", "-F"], 0), (["replay", "-N"], 0),
+    (["export", "--format", "jsonl", "-F"], 0),
+])
+def test_a_name_that_is_no_called_function_is_explained(weft, command, status):
+    script(weft, "main( +9 ) thread:101 work( +1 futex[ +5 ] +1 )", ("skipped", "odd", "too short"))
+    told = weft(*command, "futex", status=status).stderr
+    assert "'futex' is a system call" in told and "report --by syscall" in told
+    assert "'odd' was not traced: too short" in weft(*command, "odd", status=status).stderr
+    assert "'read' matches no function" in weft(*command, "read", status=status).stderr

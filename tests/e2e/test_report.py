@@ -83,6 +83,14 @@ def test_callees(program):
         ("step", "main", 2, 400), ("parse", "main", 1, 200)]
 
 
+def test_callees_of_an_entry_only_function(weft):
+    script(weft, "main( +1 tiny( )untimed +1 leaf( +5 ) )", ("entry-only", "tiny", "odd stack"))
+    told = weft("report", "--callees", "tiny").stderr
+    assert "only the entries of 'tiny' were traced (odd stack)" in told
+    assert not weft("report", "--callees", "leaf").stderr
+    assert not weft("report", "--callees", "*").stderr
+
+
 def test_callers_of_nothing(program):
     result = program("report", "--callers", "stp", status=1)
     assert "'stp' matches no function" in result.stderr and not result.stdout
