@@ -1,4 +1,5 @@
 #include <string.h>
+#include <sys/stat.h>
 
 #include "analysis/function_set.h"
 #include "base/units.h"
@@ -6,6 +7,7 @@
 #include "cli/reading.h"
 #include "cli/suggest.h"
 #include "cli/why_answer.h"
+#include "trace/format.h"
 
 enum {
 	DEFAULT_SLOWEST = 5,
@@ -128,6 +130,40 @@ static struct error *why(const struct why_settings *settings, struct reading *re
 	return NULL;
 }
 
+static bool is_trace_file(const char *path)
+{
+	struct stat status;
+	char magic[FORMAT_MAGIC_SIZE];
+
+	// Reading a pipe would use it up.
+	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+		return false;
+
+	FILE *file = fopen(path, "re");
+
+	if (!file)
+		return false;
+
+	bool is_trace = fread(magic, sizeof(magic), 1, file) == 1 &&
+			memcmp(magic, FORMAT_MAGIC, sizeof(magic)) == 0;
+
+	fclose(file);
+	return is_trace;
+}
+
+static struct error *check_operands(const struct invocation *call)
+{
+	if (!call->operand_count)
+		return error_new("name a function; 'weft report' lists them");
+	if (call->operand_count == 2 && is_trace_file(call->operands[0]) &&
+	    !is_trace_file(call->operands[1]))
+		return error_remedy(error_new("'%s' is a trace, but the function comes first",
+					      call->operands[0]),
+				    "try: weft why '%s' '%s'", call->operands[1],
+				    call->operands[0]);
+	return NULL;
+}
+
 static int run_why(struct invocation *call)
 {
 	struct why_settings settings = { .limit = DEFAULT_SLOWEST };
@@ -140,8 +176,11 @@ static int run_why(struct invocation *call)
 
 	if (!command_parse(call, groups, ARRAY_LENGTH(groups)))
 		return call->status;
-	if (!call->operand_count)
-		return command_misuse(call, error_new("name a function; 'weft report' lists them"));
+
+	struct error *misuse = check_operands(call);
+
+	if (misuse)
+		return command_misuse(call, misuse);
 	settings.pattern = *call->operands++;
 	call->operand_count--;
 	if (!reading_open(&reading, call))

@@ -303,9 +303,15 @@ def test_names_stay_text(weft):
     (["parse", "--from", "150ns"], 1, "no call of 'parse' is in the part that was read"),
     (["request", "missing.weft"], 1, "missing.weft"),
     (["request", "-n", 0], 2, "1 or more"),
+    (["trace.weft", "request"], 2, "try: weft why 'request' 'trace.weft'"),
     ([], 2, "name a function"),
 ])
 def test_errors(weft, arguments, status, complaint):
     script(weft, USUAL + "tiny( )untimed", ("skipped", "odd", "too short"))
     result = weft("why", *arguments, status=status)
     assert complaint in result.stderr and not result.stdout
+
+
+def test_a_trace_may_be_named_after_the_function(server):
+    server.trace.rename(server.trace.with_name("request"))
+    assert server.json("why", "request", "request")["calls"] == 8
