@@ -29,6 +29,9 @@ and ends in the system call if there was one. The state is *running*, *no CPU*
   thread's own call path at the moment;
 - what was called far more often than is typical, with both counts.
 
+Page faults count as *running*, except while one sleeps, as for the disk.
+Waiting for a CPU does not name who held it.
+
 States need the source *sched*. System calls and wakers need a recording made as
 root. What the trace does not hold is left out.
 
