@@ -133,10 +133,11 @@ struct error *programs_attach(struct programs *programs)
 	return NULL;
 }
 
+// The last go first, as they rely on what the earlier ones note.
 void programs_detach(struct programs *programs)
 {
-	VECTOR_FOR_EACH(link, &programs->links)
-		bpf_link__destroy(*link);
+	while (programs->links.count)
+		bpf_link__destroy(programs->links.items[--programs->links.count]);
 	VECTOR_DEINIT(&programs->links);
 }
 
