@@ -203,7 +203,8 @@ struct writer *identity_writer(void)
 struct writer *identity_grow(struct writer *small)
 {
 	uint16_t previous = (uint16_t)ring_of(small);
-	uint32_t ring = previous < FIRST_LARGE_RING ? take_ring(FIRST_LARGE_RING, RING_COUNT) : 0;
+	uint32_t first = previous < FIRST_LARGE_RING ? FIRST_LARGE_RING : FIRST_HUGE_RING;
+	uint32_t ring = previous < FIRST_HUGE_RING ? take_ring(first, RING_COUNT) : 0;
 
 	if (!ring)
 		return NULL;

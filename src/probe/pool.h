@@ -1,7 +1,8 @@
 // The memory that a program shares with the recorder: a pool of rings, one writer each.
 //
 // A thread starts on a small ring and moves to a large one when it outruns the recorder, so
-// thousands of threads fit in little address space. A forked child shares its parent's pool.
+// thousands of threads fit in little address space. A huge one outlasts the recorder's losing its
+// CPU for a few time slices. A forked child shares its parent's pool.
 // Neither side trusts what it reads here. Positions count bytes and never wrap.
 #pragma once
 
@@ -13,8 +14,10 @@ enum {
 	PROBE_PAGE = 4096,
 	RING_COUNT = 2048, // ring 0 is never used: its number means "none"
 	FIRST_LARGE_RING = RING_COUNT - 32,
+	FIRST_HUGE_RING = RING_COUNT - 2,
 	SMALL_RING_SIZE = 32 << 10,
 	LARGE_RING_SIZE = 2 << 20,
+	HUGE_RING_SIZE = 16 << 20,
 	// A ring with less room than this is full, whatever is being written.
 	RING_RESERVE = 2 * (RECORD_PAYLOAD_SLOTS_MAX + 1) * sizeof(struct slot),
 };
@@ -55,16 +58,21 @@ struct pool {
 	struct ring_head heads[RING_COUNT];
 	struct ring_tail tails[RING_COUNT];
 	uint8_t small_rings[FIRST_LARGE_RING][SMALL_RING_SIZE];
-	uint8_t large_rings[RING_COUNT - FIRST_LARGE_RING][LARGE_RING_SIZE];
+	uint8_t large_rings[FIRST_HUGE_RING - FIRST_LARGE_RING][LARGE_RING_SIZE];
+	uint8_t huge_rings[RING_COUNT - FIRST_HUGE_RING][HUGE_RING_SIZE];
 };
 
 static inline uint32_t ring_size(uint32_t ring)
 {
+	if (ring >= FIRST_HUGE_RING)
+		return HUGE_RING_SIZE;
 	return ring < FIRST_LARGE_RING ? SMALL_RING_SIZE : LARGE_RING_SIZE;
 }
 
 static inline struct slot *ring_slots(struct pool *pool, uint32_t ring)
 {
+	if (ring >= FIRST_HUGE_RING)
+		return (struct slot *)pool->huge_rings[ring - FIRST_HUGE_RING];
 	return (struct slot *)(ring < FIRST_LARGE_RING
 				       ? pool->small_rings[ring]
 				       : pool->large_rings[ring - FIRST_LARGE_RING]);

@@ -162,7 +162,7 @@ void ring_release(struct ring *ring)
 	struct image *image = ring->image;
 	uint64_t bit = UINT64_C(1) << ring->index % 64;
 	// Past any limit that a stale writer holds, so that it leaves the gate and sees the change.
-	uint64_t position = (ring->head & -sizeof(struct slot)) + 2 * (uint64_t)LARGE_RING_SIZE;
+	uint64_t position = (ring->head & -sizeof(struct slot)) + 2 * (uint64_t)HUGE_RING_SIZE;
 
 	SHARED_ADD(ring_tail(ring)->generation, 1);
 	*ring_head(ring) = (struct ring_head){ position };
