@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct buffer {
 	uint8_t *bytes;
@@ -19,6 +20,12 @@ void buffer_put_u32(struct buffer *buffer, uint32_t value);
 void buffer_put_u64(struct buffer *buffer, uint64_t value);
 void buffer_put_uleb(struct buffer *buffer, uint64_t value);
 void buffer_put_sleb(struct buffer *buffer, int64_t value);
+
+// Writes the text alone. It is inline so that a literal's length is known.
+static inline void buffer_put_text(struct buffer *buffer, const char *text)
+{
+	buffer_put(buffer, text, strlen(text));
+}
 
 // Writes the text and its terminating NUL.
 void buffer_put_string(struct buffer *buffer, const char *text);

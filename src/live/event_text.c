@@ -15,16 +15,16 @@ PRINTF_LIKE(2, 3) static void put_printable(struct buffer *out, const char *form
 	AUTO_FREE char *raw = FORMAT_ARGUMENTS(format);
 	AUTO_FREE char *printable = text_printable(raw);
 
-	put_text(out, printable);
+	buffer_put_text(out, printable);
 }
 
 static void put_syscall(struct buffer *out, const struct syscall *call)
 {
 	syscall_put_call(out, call);
-	put_text(out, " = ");
+	buffer_put_text(out, " = ");
 	syscall_put_result(out, call);
 	if (call->flags & SYSCALL_BEGAN_EARLIER)
-		put_text(out, " [began earlier]");
+		buffer_put_text(out, " [began earlier]");
 }
 
 static void put_entry(struct buffer *out, const struct live_function *function,
@@ -32,23 +32,23 @@ static void put_entry(struct buffer *out, const struct live_function *function,
 {
 	const struct signature *signature = &function->signature;
 
-	put_text(out, function->name);
+	buffer_put_text(out, function->name);
 	if (event->resumed)
-		put_text(out, " [resumed]");
+		buffer_put_text(out, " [resumed]");
 	if (!signature->count || event->resumed)
 		return;
 
 	struct value_reader reader = values_open(event_values(event));
 
-	put_text(out, "(");
+	buffer_put_text(out, "(");
 	for (uint32_t i = FIRST_ARGUMENT_FIELD; i < signature->count; i++) {
 		if (i > FIRST_ARGUMENT_FIELD)
-			put_text(out, ", ");
-		put_text(out, signature->fields[i].name);
-		put_text(out, ": ");
+			buffer_put_text(out, ", ");
+		buffer_put_text(out, signature->fields[i].name);
+		buffer_put_text(out, ": ");
 		value_put_text(out, &signature->fields[i], values_read(&reader, i));
 	}
-	put_text(out, ")");
+	buffer_put_text(out, ")");
 }
 
 static void put_exit(struct buffer *out, const struct live_function *function,
@@ -65,16 +65,16 @@ static void put_exit(struct buffer *out, const struct live_function *function,
 	const struct field *fields = function->signature.fields;
 
 	if (fields && fields[RESULT_FIELD].kind != VALUE_VOID && event->how == EXIT_RETURN) {
-		put_text(out, " = ");
+		buffer_put_text(out, " = ");
 		value_put_text(out, &fields[RESULT_FIELD], values_result(event_values(event)));
 	}
-	put_text(out, endings[event->how]);
+	buffer_put_text(out, endings[event->how]);
 }
 
 static void put_gap(struct buffer *out, const struct gap *gap)
 {
 	if (gap->lost == LOST_UNKNOWN)
-		put_text(out, "gap of unknown size");
+		buffer_put_text(out, "gap of unknown size");
 	else
 		put_printable(out, "gap, %s event%s lost", format_count(gap->lost).text,
 			      gap->lost == 1 ? "" : "s");
@@ -109,14 +109,15 @@ static void put_process_change(struct buffer *out, const struct process_change *
 static void put_sched_change(struct buffer *out, const struct live_names *names,
 			     const struct sched_change *change)
 {
-	put_text(out, sched_state_name(change->state));
+	buffer_put_text(out, sched_state_name(change->state));
 	if (change->state == SCHED_RUNNING)
 		put_printable(out, " on CPU %" PRIu32, change->cpu);
 	if (change->waker_kind == WAKER_NONE)
 		return;
-	put_text(out, ", woken by ");
+	buffer_put_text(out, ", woken by ");
 	if (change->waker_kind != WAKER_THREAD)
-		put_text(out, change->waker_kind == WAKER_TIMER ? "a timer" : "an interrupt");
+		buffer_put_text(out,
+				change->waker_kind == WAKER_TIMER ? "a timer" : "an interrupt");
 	else if (change->waker_thread != NO_THREAD)
 		live_names_put_thread(names, change->waker_thread, out);
 	else
@@ -127,7 +128,7 @@ static void put_sched_change(struct buffer *out, const struct live_names *names,
 static void put_happening(struct buffer *out, const struct live_names *names,
 			  const struct event *event)
 {
-	put_text(out, "--- ");
+	buffer_put_text(out, "--- ");
 	if (event->type == EVENT_GAP)
 		put_gap(out, event->gap);
 	else if (event->type == EVENT_PROCESS)
@@ -135,8 +136,8 @@ static void put_happening(struct buffer *out, const struct live_names *names,
 	else if (event->type == EVENT_SCHED)
 		put_sched_change(out, names, event->sched);
 	else
-		put_text(out, "waited for weft");
-	put_text(out, " ---");
+		buffer_put_text(out, "waited for weft");
+	buffer_put_text(out, " ---");
 }
 
 void event_text_put(struct buffer *out, const struct live_names *names, const struct event *event)

@@ -1,15 +1,8 @@
 // What a line says about its event, after the thread's name.
 #pragma once
 
-#include <string.h>
-
 #include "live/names.h"
 #include "trace/event.h"
-
-static inline void put_text(struct buffer *out, const char *text)
-{
-	buffer_put(out, text, strlen(text));
-}
 
 // An entry is the function's name and arguments. An exit is only what follows the closing brace.
 void event_text_put(struct buffer *out, const struct live_names *names, const struct event *event);

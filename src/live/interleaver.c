@@ -69,9 +69,9 @@ static void put_start(struct buffer *out, const struct line_queue *queue,
 	margin_put(out, line->time_ns, line->duration_ns);
 	buffer_put(out, queue->text.bytes + line->offset, line->label_size);
 	if (depth > levels) {
-		put_text(out, " [+");
-		put_text(out, format_count(depth - levels).text);
-		put_text(out, "]");
+		buffer_put_text(out, " [+");
+		buffer_put_text(out, format_count(depth - levels).text);
+		buffer_put_text(out, "]");
 	}
 	memset(buffer_reserve(out, spaces), ' ', spaces);
 	out->size += spaces;
@@ -91,7 +91,7 @@ static void print_entries(struct line_output *output, struct nesting *nesting, s
 
 		put_start(&output->pending, &nesting->unprinted, entry, nesting->depth++);
 		put_words(&output->pending, &nesting->unprinted, entry);
-		put_text(&output->pending, " {");
+		buffer_put_text(&output->pending, " {");
 		line_output_end_line(output);
 	}
 }
@@ -118,7 +118,7 @@ static void close_unprinted(struct interleaver *interleaver, struct nesting *nes
 	entry.duration_ns = exit->duration_ns;
 	put_start(out, unprinted, &entry, nesting->depth);
 	put_words(out, unprinted, &entry);
-	put_text(out, " {}");
+	buffer_put_text(out, " {}");
 	put_words(out, &interleaver->waiting, exit);
 	line_output_end_line(interleaver->output);
 	queue_clear(unprinted);
@@ -131,8 +131,8 @@ static void print_line(struct interleaver *interleaver, const struct queued_line
 
 	put_start(out, &interleaver->waiting, line, depth);
 	if (line->type == EVENT_EXIT) {
-		put_text(out, "} ");
-		put_text(out, interleaver->names->functions.items[line->function].name);
+		buffer_put_text(out, "} ");
+		buffer_put_text(out, interleaver->names->functions.items[line->function].name);
 	}
 	put_words(out, &interleaver->waiting, line);
 	line_output_end_line(interleaver->output);

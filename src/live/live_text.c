@@ -35,7 +35,7 @@ static struct buffer *begin_line(struct live_text *text, const struct event *eve
 		return interleaver_begin_line(&text->interleaver, event, duration_ns, is_wanted);
 	margin_put(out, event->time_ns, duration_ns);
 	live_names_put_thread(&text->names, event->thread, out);
-	put_text(out, " ");
+	buffer_put_text(out, " ");
 	return out;
 }
 
@@ -90,7 +90,7 @@ static void print_blocked(void *text, const struct event *event)
 	struct buffer *out = begin_line(text, event, NO_DURATION, true);
 
 	syscall_put_call(out, event->syscall);
-	put_text(out, " ...");
+	buffer_put_text(out, " ...");
 	end_line(text);
 }
 

@@ -53,7 +53,7 @@ static void print_cells(struct line_output *output, const char *calls, const cha
 {
 	AUTO_FREE char *line = xasprintf("%12s %12s %12s  %s", calls, errors, time, name);
 
-	put_text(&output->pending, line);
+	buffer_put_text(&output->pending, line);
 	line_output_end_line(output);
 }
 

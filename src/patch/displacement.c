@@ -78,6 +78,15 @@ static void find_needed_pieces(struct displacer *displacer)
 	}
 }
 
+// A hazard that was found before stays the reason.
+static void note_unplanned(struct piece_plan *plan, bool entry, bool exits)
+{
+	if (entry && !plan->entry_failure)
+		plan->entry_failure = "no room for a jump at its entry";
+	if (exits && !plan->exit_failure)
+		plan->exit_failure = "no room for a jump at an exit";
+}
+
 static bool try_plan(struct displacer *displacer, struct piece_plan *plan, bool entry, bool exits)
 {
 	if ((!entry && !exits) ||
@@ -85,10 +94,7 @@ static bool try_plan(struct displacer *displacer, struct piece_plan *plan, bool 
 		return false;
 	plan->entry_step =
 		add_copies(displacer->planner->sites, &displacer->detours, plan->function);
-	if (!entry && !plan->entry_failure)
-		plan->entry_failure = "no room for a jump at its entry";
-	if (!exits && !plan->exit_failure)
-		plan->exit_failure = "no room for a jump at an exit";
+	note_unplanned(plan, !entry, !exits);
 	return true;
 }
 
@@ -145,10 +151,8 @@ static bool plan_piece(struct displacer *displacer, uint32_t piece, bool may_bor
 			break;
 	}
 	if (!try_plan(displacer, plan, entry, false) &&
-	    !try_plan(displacer, plan, false, exits && plan->is_shared)) {
-		plan->entry_failure = plan->entry_failure ?: "no room for a jump at its entry";
-		plan->exit_failure = plan->exit_failure ?: "no room for a jump at an exit";
-	}
+	    !try_plan(displacer, plan, false, exits && plan->is_shared))
+		note_unplanned(plan, true, true);
 	return true;
 }
 

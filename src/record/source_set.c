@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "base/memory.h"
+#include "base/numbers.h"
 
 #define LONGEST_SLEEP_NS (20 * NS_PER_MS)
 #define SOURCES_IN_KERNEL (SOURCE_SYSCALLS | SOURCE_SCHED)
@@ -48,9 +49,7 @@ static struct error *start_kernel(struct source_set *set, const struct recording
 
 static bool start_switches(struct source_set *set, pid_t child)
 {
-	struct error *error = switch_source_create(child, &set->ledger, &set->switches);
-
-	error_free(error);
+	set->switches = switch_source_create(child, &set->ledger);
 	if (!set->switches)
 		return false;
 	set->running |= SOURCE_SCHED;
@@ -143,11 +142,6 @@ struct error *source_set_begin(struct source_set *set, const struct recording_op
 	if (error && task_state(child) == 'Z')
 		error_free(TAKE(error));
 	return error;
-}
-
-static uint64_t smaller(uint64_t a, uint64_t b)
-{
-	return a < b ? a : b;
 }
 
 // The kernel comes first, as it knows a thread before the thread makes its first call.

@@ -120,6 +120,11 @@ uint64_t trace_clock_update(struct trace_clock *clock)
 	return now.ns;
 }
 
+uint64_t trace_clock_peek_ns(const struct trace_clock *clock)
+{
+	return monotonic_ns() - clock->start_monotonic_ns;
+}
+
 uint64_t trace_clock_ticks(const struct trace_clock *clock)
 {
 	return clock->tsc ? __rdtsc() : monotonic_ns();

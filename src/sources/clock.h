@@ -39,6 +39,9 @@ void trace_clock_init(struct trace_clock *clock, enum clock_kind kind);
 // Returns the new time.
 uint64_t trace_clock_update(struct trace_clock *clock);
 
+// The time now, between updates.
+uint64_t trace_clock_peek_ns(const struct trace_clock *clock);
+
 // Reads the probe's clock, and changes nothing.
 uint64_t trace_clock_ticks(const struct trace_clock *clock);
 

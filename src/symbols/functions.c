@@ -3,11 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-
-static int compare_numbers(uint64_t a, uint64_t b)
-{
-	return (a > b) - (a < b);
-}
+#include "base/numbers.h"
 
 // The name that people know is exported and has the fewest underscores. That counts for more
 // than being global, as the C library's `puts` is a weak alias of its `_IO_puts`.

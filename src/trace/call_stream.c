@@ -3,6 +3,7 @@
 #include "trace/call_stream.h"
 
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "trace/call_decoder.h"
 #include "trace/thread_table.h"
 
@@ -38,16 +39,6 @@ struct call_stream {
 	size_t resumed;
 	struct event *batch;
 };
-
-static uint64_t earlier(uint64_t a, uint64_t b)
-{
-	return a < b ? a : b;
-}
-
-static uint64_t later(uint64_t a, uint64_t b)
-{
-	return a > b ? a : b;
-}
 
 static struct chunk_range chunks_in(const struct thread_parts *thread, struct time_window window)
 {
@@ -122,7 +113,7 @@ static size_t report_gap(struct call_stream *calls, struct time_window span, str
 
 	*kept = gap;
 	calls->batch[0] = (struct event){
-		.time_ns = later(span.from_ns, calls->window.from_ns),
+		.time_ns = larger(span.from_ns, calls->window.from_ns),
 		.thread = calls->decoder.thread,
 		.type = EVENT_GAP,
 		.gap = kept,
@@ -154,7 +145,7 @@ static void begin_run(struct call_stream *calls, const struct chunk *chunk)
 	call_chunk_open_stack(&decoder->chunk, &decoder->stack);
 	while (call_decoder_run(decoder, from_ns, calls->batch, BATCH_EVENTS))
 		continue;
-	calls->edge_ns = continues ? from_ns : later(from_ns, chunk->header.first_ns);
+	calls->edge_ns = continues ? from_ns : larger(from_ns, chunk->header.first_ns);
 	calls->resumed = 0;
 	calls->phase = calls->edge_ns < calls->window.to_ns ? PHASE_RESUMING : PHASE_DONE;
 }
@@ -201,7 +192,7 @@ static size_t resume_calls(struct call_stream *calls)
 		.thread = decoder->thread,
 		.depth = (uint32_t)depth,
 		.type = EVENT_STALL,
-		.duration_ns = earlier(decoder->stall_end_ns, calls->window.to_ns) - calls->edge_ns,
+		.duration_ns = smaller(decoder->stall_end_ns, calls->window.to_ns) - calls->edge_ns,
 	};
 	return 1;
 }
@@ -223,7 +214,7 @@ static void leave_chunk(struct call_stream *calls)
 			return;
 		}
 	}
-	calls->edge_ns = earlier(later(end_ns, calls->window.from_ns), calls->window.to_ns);
+	calls->edge_ns = smaller(larger(end_ns, calls->window.from_ns), calls->window.to_ns);
 	calls->phase = PHASE_CLOSING;
 }
 
@@ -295,7 +286,7 @@ struct event_stream *call_stream_create(struct trace *trace, uint32_t thread,
 
 	*calls = (struct call_stream){
 		.stream = { next_calls, destroy_calls,
-			    range.next ? later(parts->chunks->header.first_ns, window.from_ns)
+			    range.next ? larger(parts->chunks->header.first_ns, window.from_ns)
 				       : UINT64_MAX },
 		.trace = trace,
 		.thread = parts,

@@ -1,12 +1,8 @@
 #include "trace/kernel_cursor.h"
 
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "trace/thread_table.h"
-
-static uint64_t later(uint64_t a, uint64_t b)
-{
-	return a > b ? a : b;
-}
 
 // A thread's state lasts until its next change, so that chunk may end before the window.
 static bool is_passed(const struct kernel_cursor *cursor, const struct chunk *chunk)
@@ -58,7 +54,7 @@ uint64_t kernel_cursor_first_ns(const struct kernel_cursor *cursor)
 {
 	if (cursor->next == cursor->end)
 		return UINT64_MAX;
-	return later(missing_since(cursor->trace, cursor->next), cursor->window.from_ns);
+	return larger(missing_since(cursor->trace, cursor->next), cursor->window.from_ns);
 }
 
 uint64_t kernel_cursor_work(const struct kernel_cursor *cursor)
@@ -83,7 +79,7 @@ static bool report_gap(struct kernel_cursor *cursor, const struct chunk *chunk,
 
 	*kept = gap;
 	cursor->event = (struct event){
-		.time_ns = later(span.from_ns, cursor->window.from_ns),
+		.time_ns = larger(span.from_ns, cursor->window.from_ns),
 		.thread = chunk->header.thread,
 		.type = EVENT_GAP,
 		.gap = kept,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "trace/catalog_reader.h"
 
 static bool share_stream(const struct chunk *a, const struct chunk *b)
@@ -84,11 +85,6 @@ void chunk_condemn(struct trace *trace, struct chunk *chunk, struct error *flaw)
 	chunk->bad = true;
 	for (size_t i = 0; i < affected; i++)
 		tally_chunk(trace, chunk + i, 1);
-}
-
-static int compare_numbers(uint64_t a, uint64_t b)
-{
-	return (a > b) - (a < b);
 }
 
 static int compare_chunks(const void *left, const void *right)

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include "base/memory.h"
-#include "base/units.h"
 #include "process/exec_target.h"
 #include "process/tracee.h"
 #include "sources/functions/rings.h"
@@ -209,8 +208,7 @@ struct error *enter_program(struct function_source *source, pid_t pid)
 	trace_writer_add_process(source->writer, leader->trace_thread, time_ns,
 				 &(struct process_change){ PROCESS_EXEC, .path = path });
 	leader->tracker.is_first_program = !source->started;
-	call_tracker_stall(&leader->tracker, time_ns,
-			   monotonic_ns() - source->clock->start_monotonic_ns);
+	call_tracker_stall(&leader->tracker, time_ns, trace_clock_peek_ns(source->clock));
 	leader->process->executable_inode = image->injection.executable_inode;
 	image->trace_thread = leader->trace_thread;
 	image_pool(image)->control.now = trace_clock_ticks(source->clock);

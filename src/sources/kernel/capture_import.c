@@ -7,11 +7,6 @@
 #include "base/cleanup.h"
 #include "sources/kernel/records.h"
 
-static void put_text(struct buffer *out, const char *text)
-{
-	buffer_put(out, text, strlen(text));
-}
-
 static void put_names(struct buffer *path, const uint8_t *names, size_t size)
 {
 	while (size) {
@@ -38,16 +33,16 @@ static void put_path(struct buffer *path, const struct capture *raw)
 		snprintf(text, sizeof(text), "%s:[%" PRIu64 "]",
 			 facts.file_system == SOCKFS_MAGIC ? "socket" : "pipe",
 			 (uint64_t)facts.inode);
-		put_text(path, text);
+		buffer_put_text(path, text);
 	} else if (facts.file_system == ANON_INODE_FS_MAGIC && size) {
-		put_text(path, "anon_inode:");
+		buffer_put_text(path, "anon_inode:");
 		buffer_put(path, names, size - 1);
 	} else {
 		if (raw->state == CAPTURE_TRUNCATED || !size)
-			put_text(path, size ? "..." : "/");
+			buffer_put_text(path, size ? "..." : "/");
 		put_names(path, names, size);
 		if (facts.is_deleted || facts.is_unnamed)
-			put_text(path, " (deleted)");
+			buffer_put_text(path, " (deleted)");
 	}
 }
 

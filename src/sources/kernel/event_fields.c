@@ -31,11 +31,6 @@ static void event_decoder_deinit(struct event_decoder *decoder)
 	buffer_deinit(&decoder->field);
 }
 
-static void put_text(struct event_decoder *decoder, const char *text)
-{
-	buffer_put(&decoder->field, text, strlen(text));
-}
-
 static const struct btf_type *plain_type(const struct event_decoder *decoder, uint32_t type)
 {
 	int plain = btf__resolve_type(decoder->types, type);
@@ -84,7 +79,7 @@ static enum capture_slot put_scalar(struct event_decoder *decoder, struct place 
 
 	if (!bits || bits > 64 ||
 	    !(btf_is_int(type) || btf_is_any_enum(type) || btf_is_ptr(type))) {
-		put_text(decoder, "?");
+		buffer_put_text(&decoder->field, "?");
 		return SLOT_WORD_FIELD;
 	}
 	uint64_t value = read_bits(decoder, place.first_bit, bits, is_signed);
@@ -95,7 +90,7 @@ static enum capture_slot put_scalar(struct event_decoder *decoder, struct place 
 		snprintf(text, sizeof(text), "0x%" PRIx64, value);
 	else
 		snprintf(text, sizeof(text), is_signed ? "%" PRId64 : "%" PRIu64, value);
-	put_text(decoder, word ?: text);
+	buffer_put_text(&decoder->field, word ?: text);
 	return word || btf_is_ptr(type) ? SLOT_WORD_FIELD : SLOT_NUMBER_FIELD;
 }
 
@@ -115,12 +110,12 @@ static struct capture put_array(struct event_decoder *decoder, const struct btf_
 								  ? CAPTURE_TRUNCATED
 								  : CAPTURE_WHOLE };
 	}
-	put_text(decoder, "[");
+	buffer_put_text(&decoder->field, "[");
 	for (uint32_t i = 0; step && i < array->nelems; i++) {
-		put_text(decoder, i ? ", " : "");
+		buffer_put_text(&decoder->field, i ? ", " : "");
 		put_scalar(decoder, (struct place){ array->type, first_bit + i * step });
 	}
-	put_text(decoder, "]");
+	buffer_put_text(&decoder->field, "]");
 	return (struct capture){ SLOT_WORD_FIELD };
 }
 

@@ -12,11 +12,7 @@
 #include "probe/own_calls.h"
 #include "sources/kernel/programs.h"
 #include "sources/kernel/tasks.h"
-
-#define BUSY_POLL_NS (2 * NS_PER_MS)
-#define IDLE_POLL_NS (10 * NS_PER_MS)
-// A program may be interrupted between reading the clock and writing its record.
-#define RECORD_DELAY_NS NS_PER_MS
+#include "sources/polling.h"
 
 enum {
 	RING_SIZE = 16 << 20,
@@ -155,20 +151,20 @@ static bool is_behind(const struct kernel_source *source)
 uint64_t kernel_source_poll(struct kernel_source *source)
 {
 	const struct ledger *ledger = source->tasks.ledger;
-	uint64_t time_ns = monotonic_ns() - ledger->clock->start_monotonic_ns;
+	uint64_t time_ns = trace_clock_peek_ns(ledger->clock);
 
 	source->round_records = 0;
 	ring_buffer__consume(source->ring);
 	if (is_behind(source))
 		time_ns = ledger_time(ledger, source->last_record_ns);
-	return time_ns > RECORD_DELAY_NS ? time_ns - RECORD_DELAY_NS : 0;
+	return polling_settled_ns(time_ns);
 }
 
 uint64_t kernel_source_patience(const struct kernel_source *source)
 {
 	if (is_behind(source))
 		return 0;
-	return source->round_records ? BUSY_POLL_NS : IDLE_POLL_NS;
+	return polling_patience(source->round_records > 0);
 }
 
 bool kernel_source_has_tasks(struct kernel_source *source)
@@ -186,8 +182,7 @@ static void remark_on_unreported(const struct ledger *ledger, uint64_t count)
 {
 	AUTO_FREE char *remark = xasprintf(
 		"the kernel did not report %s of the context switches and wake-ups; such a switch "
-		"is "
-		"placed at the thread's nearest sign of life, and such a wake-up is missing",
+		"is placed at the thread's nearest sign of life, and such a wake-up is missing",
 		format_count(count).text);
 
 	trace_writer_add_remark(ledger->writer, remark);

@@ -5,14 +5,9 @@
 #include <time.h>
 
 #include "base/memory.h"
-#include "base/units.h"
+#include "sources/polling.h"
 #include "sources/switches/perf_ring.h"
 #include "trace/kernel_writer.h"
-
-#define BUSY_POLL_NS (2 * NS_PER_MS)
-#define IDLE_POLL_NS (10 * NS_PER_MS)
-// A record may be stamped a little before it shows in its ring.
-#define RECORD_DELAY_NS NS_PER_MS
 
 enum {
 	RING_PAGES = 64, // half of what any user may lock for each CPU
@@ -54,14 +49,7 @@ struct switch_source {
 	bool is_busy;
 };
 
-static struct error *refusal(void)
-{
-	struct error *error = error_errno("perf_event_open refuses");
-
-	return error_remedy(error, "run weft with sudo, or set kernel.perf_event_paranoid to 2");
-}
-
-static struct error *open_rings(struct switch_source *source, pid_t child)
+static bool open_rings(struct switch_source *source, pid_t child)
 {
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -89,23 +77,20 @@ static struct error *open_rings(struct switch_source *source, pid_t child)
 		while (!perf_ring_init(ring, &attributes, child, cpu, pages) && errno != ENODEV) {
 			// Other recordings may hold some of the memory that this user may lock.
 			if (ring->fd < 0 || pages == FEWEST_RING_PAGES)
-				return refusal();
+				return false;
 			perf_ring_deinit(ring);
 			pages /= 2;
 		}
 	}
-	return NULL;
+	return true;
 }
 
-struct error *switch_source_create(pid_t child, struct ledger *ledger,
-				   struct switch_source **source)
+struct switch_source *switch_source_create(pid_t child, struct ledger *ledger)
 {
 	AUTO_DESTROY(switch_source) struct switch_source *made = NEW(struct switch_source);
 
 	made->ledger = ledger;
-	TRY(open_rings(made, child));
-	*source = TAKE(made);
-	return NULL;
+	return open_rings(made, child) ? TAKE(made) : NULL;
 }
 
 static uint32_t thread_of(struct switch_source *source, uint32_t pid, uint32_t tid)
@@ -208,8 +193,7 @@ static void take_until(struct switch_source *source, uint64_t time_ns)
 
 uint64_t switch_source_poll(struct switch_source *source)
 {
-	uint64_t now = monotonic_ns() - source->ledger->clock->start_monotonic_ns;
-	uint64_t settled_ns = now > RECORD_DELAY_NS ? now - RECORD_DELAY_NS : 0;
+	uint64_t settled_ns = polling_settled_ns(trace_clock_peek_ns(source->ledger->clock));
 
 	take_until(source, settled_ns);
 	return settled_ns;
@@ -217,7 +201,7 @@ uint64_t switch_source_poll(struct switch_source *source)
 
 uint64_t switch_source_patience(const struct switch_source *source)
 {
-	return source->is_busy ? BUSY_POLL_NS : IDLE_POLL_NS;
+	return polling_patience(source->is_busy);
 }
 
 void switch_source_stop(struct switch_source *source)

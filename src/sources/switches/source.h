@@ -7,9 +7,9 @@
 
 struct switch_source;
 
-// Follows a child that has yet to execute its program, and all its descendants.
-struct error *switch_source_create(pid_t child, struct ledger *ledger,
-				   struct switch_source **source);
+// Follows a child that has yet to execute its program, and all its descendants. NULL if perf
+// refuses.
+struct switch_source *switch_source_create(pid_t child, struct ledger *ledger);
 void switch_source_destroy(struct switch_source *source);
 DEFINE_AUTO_DESTROY(switch_source)
 
