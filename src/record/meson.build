@@ -4,5 +4,7 @@ sources += files(
   'job_control.c',
   'recording.c',
   'signals.c',
+  'snapshots.c',
   'source_set.c',
+  'steering.c',
 )

@@ -14,7 +14,9 @@
 #include "record/header.h"
 #include "record/job_control.h"
 #include "record/signals.h"
+#include "record/snapshots.h"
 #include "record/source_set.h"
+#include "record/steering.h"
 
 // The most that a trace lacks if weft is killed.
 #define FLUSH_INTERVAL_NS (250 * NS_PER_MS)
@@ -32,6 +34,8 @@ struct recording {
 	struct trace_clock clock;
 	struct trace_writer *writer;
 	struct source_set sources;
+	struct snapshots *snapshots; // or NULL
+	struct steering *steering;   // or NULL
 
 	struct error *write_error;
 	struct stop_request stop;
@@ -42,6 +46,8 @@ struct recording {
 
 static void recording_deinit(struct recording *recording)
 {
+	steering_cleanup(&recording->steering);
+	snapshots_cleanup(&recording->snapshots);
 	source_set_deinit(&recording->sources);
 	if (recording->writer)
 		trace_writer_destroy(recording->writer);
@@ -125,6 +131,9 @@ static struct error *start(struct recording *recording)
 	TRY(source_set_prepare(&recording->sources, options, launch->pid, launch->path));
 	TRY(start_writer(recording));
 	TRY(source_set_begin(&recording->sources, options, launch->pid, launch->path));
+	if (options->ring.size)
+		recording->snapshots = snapshots_create(options, &recording->sources);
+	recording->steering = steering_create(options, &recording->sources, recording->snapshots);
 	if (options->command)
 		launch_proceed(launch);
 	return NULL;
@@ -175,7 +184,11 @@ static void finish(struct recording *recording)
 	if (recording->finished)
 		return;
 	recording->finished = true;
+	steering_cleanup(&recording->steering);
+	recording->steering = NULL;
 	source_set_stop(&recording->sources);
+	if (recording->snapshots)
+		snapshots_finish(recording->snapshots);
 	if (recording->options->listener)
 		return;
 	recording->write_error =
@@ -196,6 +209,10 @@ static void tend_file(struct recording *recording)
 {
 	uint64_t now = recording->clock.now.ns, most = recording->options->max_size;
 
+	if (recording->steering)
+		steering_poll(recording->steering);
+	if (recording->snapshots)
+		snapshots_poll(recording->snapshots);
 	if (now >= recording->next_flush_ns) {
 		trace_writer_flush(recording->writer);
 		recording->next_flush_ns = now + FLUSH_INTERVAL_NS;

@@ -11,6 +11,13 @@ enum source {
 	SOURCE_SCHED = 1 << 2,
 };
 
+// The flight recorder.
+struct ring_options {
+	uint64_t size; // or 0, to keep everything
+	uint64_t max_snapshots;
+	uint64_t burst, interval_ns; // so many at once, and then one in each interval
+};
+
 struct recording_options {
 	char *const *command; // or NULL, with `attach_pid` or `all_processes`
 	pid_t attach_pid;
@@ -21,8 +28,9 @@ struct recording_options {
 	struct trace_listener *listener; // takes the events in place of `output`; or NULL
 	const char *user;                // or NULL
 	uint64_t max_size;               // or 0
-	bool keep_descriptors;           // the caller goes on to use stdin or stdout
-	uint64_t duration_ns;            // or 0
+	struct ring_options ring;
+	bool keep_descriptors; // the caller goes on to use stdin or stdout
+	uint64_t duration_ns;  // or 0
 	VECTOR(const char *) bpf_objects;
 	enum clock_kind clock;
 	struct function_options functions;

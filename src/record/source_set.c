@@ -159,9 +159,10 @@ void source_set_poll(struct source_set *set, const uint32_t *wake)
 		function_source_poll(set->functions, &set->doorbells);
 	else
 		trace_clock_update(set->ledger.clock);
-	if (!set->stopped)
-		trace_writer_advance(set->ledger.writer,
-				     smaller(settled_ns, set->ledger.clock->now.ns));
+	if (set->stopped)
+		return;
+	set->settled_ns = smaller(settled_ns, set->ledger.clock->now.ns);
+	trace_writer_advance(set->ledger.writer, set->settled_ns);
 }
 
 void source_set_sleep(struct source_set *set)
@@ -191,7 +192,8 @@ void source_set_stop(struct source_set *set)
 		function_source_stop(set->functions);
 	else
 		trace_clock_update(set->ledger.clock);
-	trace_writer_advance(set->ledger.writer, UINT64_MAX);
+	set->settled_ns = UINT64_MAX;
+	trace_writer_advance(set->ledger.writer, set->settled_ns);
 }
 
 void source_set_deinit(struct source_set *set)

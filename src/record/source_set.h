@@ -16,6 +16,7 @@ struct source_set {
 	unsigned running;        // of enum source
 	doorbell_list doorbells;
 	uint64_t syscalls;
+	uint64_t settled_ns; // every source has had all that ended before this time
 	bool stopped;
 };
 

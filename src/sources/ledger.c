@@ -9,6 +9,9 @@ void ledger_deinit(struct ledger *ledger)
 	VECTOR_DEINIT(&ledger->threads);
 	map_deinit(&ledger->thread_of_tid);
 	free(ledger->gaps.first_reason);
+	VECTOR_FOR_EACH(wish, &ledger->wishes)
+		free(wish->reason);
+	VECTOR_DEINIT(&ledger->wishes);
 }
 
 uint32_t ledger_find_thread(const struct ledger *ledger, pid_t tid)
@@ -60,4 +63,34 @@ void ledger_add_gap(struct ledger *ledger, uint32_t thread, uint64_t time_ns, ui
 		ledger->gaps.lost += lost;
 	if (!ledger->gaps.first_reason)
 		ledger->gaps.first_reason = xstrdup(reason);
+}
+
+void ledger_add_exit(struct ledger *ledger, uint32_t thread, uint64_t time_ns,
+		     const struct process_change *exit)
+{
+	trace_writer_add_process(ledger->writer, thread, time_ns, exit);
+}
+
+void ledger_wish_snapshot(struct ledger *ledger, uint32_t thread, uint64_t time_ns,
+			  const char *reason)
+{
+	if (ledger->takes_snapshots)
+		VECTOR_PUSH(&ledger->wishes,
+			    (struct snapshot_wish){ thread, time_ns, xstrdup(reason) });
+}
+
+void ledger_add_pause(struct ledger *ledger, struct process_pause pause)
+{
+	ledger->pauses[ledger->pause_count++ % PAUSES_KEPT] = pause;
+}
+
+bool ledger_was_paused(const struct ledger *ledger, pid_t pid, uint64_t time_ns)
+{
+	for (uint64_t i = 0; i < ledger->pause_count && i < PAUSES_KEPT; i++) {
+		const struct process_pause *pause = &ledger->pauses[i];
+
+		if (pause->pid == pid && time_ns >= pause->from_ns && time_ns <= pause->to_ns)
+			return true;
+	}
+	return false;
 }

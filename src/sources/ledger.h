@@ -22,6 +22,23 @@ struct gap_totals {
 	char *first_reason; // or NULL
 };
 
+// A moment for which the flight recorder should keep what it has.
+struct snapshot_wish {
+	uint32_t thread; // or NO_THREAD
+	uint64_t time_ns;
+	char *reason;
+};
+
+// weft held every thread of a process still, which interrupts their system calls.
+struct process_pause {
+	pid_t pid;
+	uint64_t from_ns, to_ns;
+};
+
+enum {
+	PAUSES_KEPT = 256
+};
+
 struct ledger {
 	struct trace_writer *writer;
 	struct trace_clock *clock;
@@ -29,6 +46,11 @@ struct ledger {
 	VECTOR(struct known_thread) threads;
 	struct map thread_of_tid;
 	struct gap_totals gaps;
+	bool takes_snapshots;
+	VECTOR(struct snapshot_wish) wishes; // until the flight recorder takes them
+	struct process_pause
+		pauses[PAUSES_KEPT]; // the latest, by `pause_count` modulo their number
+	uint64_t pause_count;
 };
 
 void ledger_deinit(struct ledger *ledger);
@@ -46,6 +68,19 @@ void ledger_rename_thread(struct ledger *ledger, uint32_t thread, const char *na
 
 void ledger_add_gap(struct ledger *ledger, uint32_t thread, uint64_t time_ns, uint64_t lost,
 		    const char *reason);
+
+// A process that a signal has ended may ask for a snapshot.
+void ledger_add_exit(struct ledger *ledger, uint32_t thread, uint64_t time_ns,
+		     const struct process_change *exit);
+
+// Does nothing unless the recording takes snapshots.
+void ledger_wish_snapshot(struct ledger *ledger, uint32_t thread, uint64_t time_ns,
+			  const char *reason);
+
+void ledger_add_pause(struct ledger *ledger, struct process_pause pause);
+
+// Whether weft held the process still at that time.
+bool ledger_was_paused(const struct ledger *ledger, pid_t pid, uint64_t time_ns);
 
 // Turns a time of the kernel's CLOCK_MONOTONIC into one of the trace.
 static inline uint64_t ledger_time(const struct ledger *ledger, uint64_t kernel_ns)

@@ -62,6 +62,7 @@ enum record_tag {
 	RECORD_GAP = 9,
 	RECORD_PROCESS = 10,
 	RECORD_SIGNATURE = 11,
+	RECORD_PARTIAL = 12,
 };
 
 // Ops below these are an `enum exit_how`. Each of these has operands in the extras column.

@@ -204,6 +204,15 @@ void trace_writer_add_omission(struct trace_writer *writer, const struct trace_o
 	end_record(writer, RECORD_OMISSION);
 }
 
+void trace_writer_mark_partial(struct trace_writer *writer, uint32_t function, uint64_t time_ns,
+			       const char *reason)
+{
+	put_number(writer, function);
+	put_number(writer, time_ns);
+	put_text(writer, reason);
+	end_record(writer, RECORD_PARTIAL);
+}
+
 void trace_writer_locate_function(struct trace_writer *writer, uint32_t function, const char *file,
 				  uint32_t line)
 {

@@ -28,6 +28,10 @@ uint32_t trace_writer_add_thread(struct trace_writer *writer, const struct trace
 
 void trace_writer_add_omission(struct trace_writer *writer, const struct trace_omission *omission);
 
+// The function was switched off at `time_ns`, so its counts and times are partial. Once for each.
+void trace_writer_mark_partial(struct trace_writer *writer, uint32_t function, uint64_t time_ns,
+			       const char *reason);
+
 // Source lines are slow to find, so they may follow their function at any time.
 void trace_writer_locate_function(struct trace_writer *writer, uint32_t function, const char *file,
 				  uint32_t line);

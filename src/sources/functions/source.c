@@ -320,3 +320,26 @@ void function_source_destroy(struct function_source *source)
 	function_totals_deinit(&source->totals);
 	free(source);
 }
+
+struct error *function_source_switch(struct function_source *source, const struct pattern *pattern,
+				     bool on, struct switch_outcome *outcome)
+{
+	return error_new("functions cannot be switched yet");
+}
+
+struct function_status function_source_status(const struct function_source *source)
+{
+	return (struct function_status){ .processes = source->processes_by_pid.count,
+					 .threads = source->threads.count,
+					 .is_enabled = true };
+}
+
+bool function_source_has_process(const struct function_source *source, pid_t pid)
+{
+	return map_find(&source->processes_by_pid, (uint64_t)pid);
+}
+
+void function_source_write_lines(struct function_source *source)
+{
+	modules_write_lines(&source->modules);
+}

@@ -7,9 +7,29 @@
 #include "sources/functions/modules.h"
 #include "sources/ledger.h"
 
+// A call of a matching function that lasts longer asks for a snapshot.
+struct function_trigger {
+	struct pattern pattern;
+	uint64_t duration_ns;
+};
+
 struct function_options {
 	struct function_choice choice;
 	bool wait_when_full;
+	bool suspends_seccomp;
+	double budget; // the share of the program's CPU time that tracing may add, or 0
+	VECTOR(struct function_trigger) triggers;
+};
+
+struct function_status {
+	uint64_t processes, threads, calls;
+	uint64_t enabled, disabled, dropped; // functions; the last by the budget
+	bool is_enabled;                     // the source as a whole
+};
+
+struct switch_outcome {
+	uint64_t matched, changed; // functions
+	uint64_t longest_pause_ns;
 };
 
 struct function_totals {
@@ -47,6 +67,20 @@ void function_source_poll(struct function_source *source, doorbell_list *doorbel
 // Returns when it is time to poll again.
 void function_source_sleep(struct function_source *source, const doorbell_list *doorbells,
 			   uint64_t most_ns);
+
+// Enables or disables the chosen functions that match, or with no pattern the whole source. The two
+// settings are independent, and a function is patched while both are on. After an error, which
+// says whose code could not be changed, the setting holds all the same.
+struct error *function_source_switch(struct function_source *source, const struct pattern *pattern,
+				     bool on, struct switch_outcome *outcome);
+
+struct function_status function_source_status(const struct function_source *source);
+
+// Whether it traces the process.
+bool function_source_has_process(const struct function_source *source, pid_t pid);
+
+// Adds the source lines of the functions called so far, as a snapshot needs them.
+void function_source_write_lines(struct function_source *source);
 
 // Reads the last events and ends the calls still open. Programs that still run stop recording.
 void function_source_stop(struct function_source *source);

@@ -115,7 +115,7 @@ void process_note_exit(struct function_source *source, struct traced_thread *thr
 		return;
 	thread->process->exit_ns = time_ns;
 	if (!source->ledger->kernel_follows_tasks)
-		trace_writer_add_process(source->writer, thread->trace_thread, time_ns, &change);
+		ledger_add_exit(source->ledger, thread->trace_thread, time_ns, &change);
 }
 
 void process_set_unfollowed(struct traced_process *process, const char *path, struct error *why,

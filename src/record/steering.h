@@ -1,0 +1,15 @@
+// Carries out what `weft ctl` asks of a recording.
+#pragma once
+
+#include "record/snapshots.h"
+
+struct steering;
+
+// `snapshots` may be NULL. If the recording cannot be reached, it says so and returns NULL.
+struct steering *steering_create(const struct recording_options *options,
+				 struct source_set *sources, struct snapshots *snapshots);
+void steering_destroy(struct steering *steering);
+DEFINE_AUTO_DESTROY(steering)
+
+// Answers the requests that have come, and never waits for one.
+void steering_poll(struct steering *steering);
