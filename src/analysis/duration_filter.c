@@ -1,7 +1,8 @@
 // An entry is held back until its call proves long enough, and forgotten if the call ends first.
 // Callers outlast their callees, so the released calls are always the bottom of the stack. Notes
-// (stalls, gaps, changes of state and process events) wait behind the held entries that came before
-// them. A system call knows its length at once, so it never waits.
+// (stalls, gaps, changes of state, process events and marks) wait behind the held entries that came
+// before them, and a call's marks are forgotten with it. A system call knows its length at once, so
+// it never waits.
 #include <string.h>
 
 #include "analysis/filter.h"
@@ -19,6 +20,7 @@ struct frame {
 	uint64_t stalled_ns; // the thread's sum at the entry
 	uint64_t hidden_ns;
 	uint64_t notes_before;
+	uint64_t marks;               // made by the call itself
 	struct packed_values *values; // a copy until the entry is released, or NULL
 	uint32_t function;
 	bool resumed;
@@ -35,7 +37,7 @@ struct duration_filter {
 	size_t in_left;
 	VECTOR(struct event) out;
 	struct value_store out_values;
-	VECTOR(void *) out_changes;
+	VECTOR(void *) out_copies;
 
 	uint32_t thread;
 	uint64_t stalled_ns;
@@ -54,6 +56,14 @@ static void emit(struct duration_filter *filter, struct event event)
 	filter->out.items[filter->out.count++] = event;
 }
 
+// What a held note owns, or NULL.
+static void *copy_in(const struct event *note)
+{
+	if (note->type == EVENT_MARK)
+		return (void *)note->mark;
+	return note->type == EVENT_SCHED ? (void *)note->sched : NULL;
+}
+
 static bool release_note(struct duration_filter *filter)
 {
 	uint64_t waiting = filter->notes_seen - filter->notes_released;
@@ -66,8 +76,8 @@ static bool release_note(struct duration_filter *filter)
 	struct event *first = filter->notes.items + filter->notes.count - waiting;
 
 	emit(filter, *first);
-	if (first->type == EVENT_SCHED)
-		VECTOR_PUSH(&filter->out_changes, (void *)first->sched);
+	if (copy_in(first))
+		VECTOR_PUSH(&filter->out_copies, copy_in(first));
 	filter->notes_released++;
 	waiting--;
 	if (waiting <= filter->notes.count / 2) {
@@ -122,9 +132,19 @@ static struct sched_change *copy_change(const struct sched_change *change)
 	return copy;
 }
 
+static struct mark *copy_mark(const struct mark *mark)
+{
+	size_t text_size = strlen(mark->text) + 1;
+	struct mark *copy = xmalloc(sizeof(*copy) + text_size);
+
+	*copy = (struct mark){ memcpy(copy + 1, mark->text, text_size), mark->truncated };
+	return copy;
+}
+
 static void hold_note(struct duration_filter *filter, const struct event *event)
 {
-	bool is_frequent = event->type == EVENT_STALL || event->type == EVENT_SCHED;
+	bool is_frequent = event->type == EVENT_STALL || event->type == EVENT_SCHED ||
+			   event->type == EVENT_MARK;
 
 	// Settling the open calls here keeps notes from piling up. This one may lie inside a stall.
 	while (is_frequent && filter->proven < filter->stack.count) {
@@ -143,7 +163,29 @@ static void hold_note(struct duration_filter *filter, const struct event *event)
 
 	if (event->type == EVENT_SCHED)
 		held->sched = copy_change(event->sched);
+	if (event->type == EVENT_MARK) {
+		held->mark = copy_mark(event->mark);
+		if (filter->stack.count)
+			VECTOR_LAST(&filter->stack)->marks++;
+	}
 	filter->notes_seen++;
+}
+
+// Removes the last `count` marks from among the held notes.
+static void forget_marks(struct duration_filter *filter, uint64_t count)
+{
+	struct event *end = filter->notes.items + filter->notes.count, *first = end;
+
+	for (uint64_t found = 0; found < count;)
+		found += (--first)->type == EVENT_MARK;
+	for (const struct event *note = first; note < end; note++) {
+		if (note->type == EVENT_MARK)
+			free(copy_in(note));
+		else
+			*first++ = *note;
+	}
+	filter->notes.count -= count;
+	filter->notes_seen -= count;
 }
 
 static void hide(struct duration_filter *filter, uint64_t duration_ns)
@@ -165,6 +207,8 @@ static bool take_exit(struct duration_filter *filter, const struct event *event)
 		}
 		if (VECTOR_LAST(&filter->stack)->values)
 			free(VECTOR_LAST(&filter->stack)->values);
+		if (VECTOR_LAST(&filter->stack)->marks)
+			forget_marks(filter, VECTOR_LAST(&filter->stack)->marks);
 		filter->stack.count--;
 		hide(filter, event->duration_ns);
 		return true;
@@ -223,9 +267,9 @@ static bool take_event(struct duration_filter *filter)
 static void free_passed_copies(struct duration_filter *filter)
 {
 	value_store_deinit(&filter->out_values);
-	VECTOR_FOR_EACH(change, &filter->out_changes)
-		free(*change);
-	filter->out_changes.count = 0;
+	VECTOR_FOR_EACH(copy, &filter->out_copies)
+		free(*copy);
+	filter->out_copies.count = 0;
 }
 
 static void free_buffers(struct duration_filter *filter)
@@ -234,13 +278,12 @@ static void free_buffers(struct duration_filter *filter)
 		const struct event *note = filter->notes.items + filter->notes.count -
 					   (filter->notes_seen - filter->notes_released);
 
-		if (note->type == EVENT_SCHED)
-			free((void *)note->sched);
+		free(copy_in(note));
 	}
 	VECTOR_FOR_EACH(frame, &filter->stack)
 		free(frame->values);
 	free_passed_copies(filter);
-	VECTOR_DEINIT(&filter->out_changes);
+	VECTOR_DEINIT(&filter->out_copies);
 	VECTOR_DEINIT(&filter->out);
 	VECTOR_DEINIT(&filter->stack);
 	VECTOR_DEINIT(&filter->notes);

@@ -64,6 +64,7 @@ enum event_order {
 // The chosen events, still bracketed, with `depth` counted among the calls that remain. The chosen
 // threads' gaps, stalls, changes of state and process events pass every filter on calls. System
 // calls and custom events are filtered as calls with no callees, but never become EVENT_HIDDEN.
+// So are marks, except that for `least_ns` a mark lasts as long as the call that made it.
 // A `progress_label` other than NULL shows progress on a terminal.
 struct event_stream *selection_stream_create(struct trace *trace, const struct selection *selection,
 					     enum event_order order, const char *progress_label);

@@ -58,7 +58,8 @@ static void take_batch(struct batch_filter *batches, const struct event *events,
 			filter_enter(filter, event);
 		else if (event->type == EVENT_EXIT)
 			filter_exit(filter, event);
-		else if (!is_kernel_leaf(event) || keeps_leaf(filter))
+		else if (!(is_kernel_leaf(event) || event->type == EVENT_MARK) ||
+			 keeps_leaf(filter))
 			keep(filter, event);
 	}
 }

@@ -11,6 +11,7 @@
 #include "cli/replay_off_cpu.h"
 #include "cli/wording.h"
 #include "syscalls/describe.h"
+#include "trace/mark_text.h"
 
 enum {
 	INDENT_WIDTH = 2,
@@ -325,6 +326,13 @@ static void print_line(struct replay_tree *tree, const struct event *event)
 	case EVENT_CUSTOM:
 		put_style(tree, STYLE_MAGENTA);
 		custom_event_put(&tree->line, event->custom);
+		put_style(tree, STYLE_PLAIN);
+		break;
+	case EVENT_MARK:
+		put_style(tree, STYLE_MAGENTA);
+		put(tree, "--- mark ");
+		mark_put_text(&tree->line, event->mark);
+		put(tree, " ---");
 		put_style(tree, STYLE_PLAIN);
 		break;
 	case EVENT_OFF_CPU:

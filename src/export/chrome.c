@@ -67,41 +67,41 @@ static void put_microseconds(struct sink *sink, uint64_t ns)
 	sink_bytes(sink, fraction, sizeof(fraction));
 }
 
-static void put_name(struct chrome *chrome, const struct mark *mark)
+static void put_name(struct chrome *chrome, const struct point *point)
 {
 	struct sink *sink = &chrome->job->sink;
 
 	sink_text(sink, ",\"name\":");
-	if (mark->function == NOT_A_CALL) {
-		json_put_text(sink, mark->title);
+	if (point->function == NOT_A_CALL) {
+		json_put_text(sink, point->title);
 		sink_text(sink, ",\"cat\":\"");
-		sink_text(sink, mark->category);
+		sink_text(sink, point->category);
 		sink_text(sink, "\"");
 		return;
 	}
-	sink_label(sink, &chrome->labels.functions, mark->function);
+	sink_label(sink, &chrome->labels.functions, point->function);
 	sink_text(sink, ",\"cat\":");
 	sink_label(sink, &chrome->labels.modules,
-		   chrome->job->trace->functions.items[mark->function].module);
+		   chrome->job->trace->functions.items[point->function].module);
 }
 
-static void put_mark(struct timeline_writer *writer, const struct mark *mark)
+static void put_point(struct timeline_writer *writer, const struct point *point)
 {
 	static const char *const phases[] = {
-		[MARK_BEGIN] = "\"B\"",
-		[MARK_END] = "\"E\"",
-		[MARK_INSTANT] = "\"i\",\"s\":\"t\"",
+		[POINT_BEGIN] = "\"B\"",
+		[POINT_END] = "\"E\"",
+		[POINT_INSTANT] = "\"i\",\"s\":\"t\"",
 	};
 	struct chrome *chrome = (struct chrome *)writer;
 	struct sink *sink = &chrome->job->sink;
 
-	start_event(chrome, phases[mark->phase]);
+	start_event(chrome, phases[point->phase]);
 	sink_text(sink, ",\"ts\":");
-	put_microseconds(sink, chrome->job->origin_ns + mark->time_ns);
-	put_name(chrome, mark);
-	if (mark->details.count) {
+	put_microseconds(sink, chrome->job->origin_ns + point->time_ns);
+	put_name(chrome, point);
+	if (point->details.count) {
 		sink_text(sink, ",\"args\":{");
-		json_put_details(sink, &mark->details);
+		json_put_details(sink, &point->details);
 		sink_text(sink, "}");
 	}
 	sink_text(sink, "}");
@@ -123,8 +123,8 @@ static void put_state(struct timeline_writer *writer, const struct state_slice *
 {
 	struct chrome *chrome = (struct chrome *)writer;
 	const struct label *threads = chrome->labels.threads.list.items;
-	struct mark mark = { MARK_BEGIN,   slice->start_ns, NOT_A_CALL,
-			     slice->title, STATE_CATEGORY,  slice->details };
+	struct point point = { POINT_BEGIN,  slice->start_ns, NOT_A_CALL,
+			       slice->title, STATE_CATEGORY,  slice->details };
 
 	if (slice->flow) {
 		chrome->track = &threads[slice->waker_thread];
@@ -138,19 +138,19 @@ static void put_state(struct timeline_writer *writer, const struct state_slice *
 
 		put_metadata(chrome, "thread_name", name);
 	}
-	put_mark(writer, &mark);
+	put_point(writer, &point);
 	if (slice->flow)
 		put_flow_end(chrome, "\"f\",\"bp\":\"e\"", slice);
-	mark.phase = MARK_END;
-	mark.time_ns = slice->end_ns;
-	mark.details.count = 0;
-	put_mark(writer, &mark);
+	point.phase = POINT_END;
+	point.time_ns = slice->end_ns;
+	point.details.count = 0;
+	put_point(writer, &point);
 	chrome->track = &threads[chrome->thread];
 }
 
 void export_chrome(struct export_job *job)
 {
-	struct chrome chrome = { .writer = { start_track, put_mark, put_state }, .job = job };
+	struct chrome chrome = { .writer = { start_track, put_point, put_state }, .job = job };
 	struct sink *sink = &job->sink;
 
 	json_labels_init(&chrome.labels, job->trace);

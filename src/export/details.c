@@ -173,6 +173,10 @@ void details_add(struct details *details, const struct trace *trace, const struc
 	case EVENT_CUSTOM:
 		add_dictionaries(details, event);
 		break;
+	case EVENT_MARK:
+		add_text(details, "text", DETAIL_TEXT, event->mark->text);
+		add_part(details, "truncated", event->mark->truncated ? DETAIL_TRUE : DETAIL_FALSE);
+		break;
 	}
 }
 

@@ -116,6 +116,9 @@ static void put_value(struct sink *sink, const struct detail *detail, const stru
 	case DETAIL_UNKNOWN:
 		sink_text(sink, "null");
 		break;
+	case DETAIL_FALSE:
+		sink_text(sink, "false");
+		break;
 	case DETAIL_TRUE:
 		sink_text(sink, "true");
 		break;

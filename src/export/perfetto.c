@@ -190,23 +190,23 @@ static void intern_function(struct perfetto *perfetto, uint32_t index)
 	perfetto->function_sequences[index] = perfetto->calls.id;
 }
 
-static void put_name(struct perfetto *perfetto, const struct mark *mark)
+static void put_name(struct perfetto *perfetto, const struct point *point)
 {
 	struct buffer *out = perfetto->out;
 
-	if (mark->function == NOT_A_CALL) {
-		protobuf_put_word(out, TRACK_EVENT_CATEGORY, mark->category);
-		protobuf_put_text(out, TRACK_EVENT_NAME, mark->title);
+	if (point->function == NOT_A_CALL) {
+		protobuf_put_word(out, TRACK_EVENT_CATEGORY, point->category);
+		protobuf_put_text(out, TRACK_EVENT_NAME, point->title);
 		return;
 	}
 
 	const struct trace_function *function =
-		&perfetto->job->trace->functions.items[mark->function];
+		&perfetto->job->trace->functions.items[point->function];
 
 	protobuf_put_number(out, TRACK_EVENT_CATEGORY_IID, interned_id(function->module));
-	protobuf_put_number(out, TRACK_EVENT_NAME_IID, interned_id(mark->function));
+	protobuf_put_number(out, TRACK_EVENT_NAME_IID, interned_id(point->function));
 	if (function->file)
-		protobuf_put_number(out, TRACK_EVENT_LOCATION_IID, interned_id(mark->function));
+		protobuf_put_number(out, TRACK_EVENT_LOCATION_IID, interned_id(point->function));
 }
 
 // Returns the packet, which the caller ends.
@@ -219,26 +219,26 @@ static size_t begin_timed_packet(struct buffer *out, struct sequence *sequence, 
 	return packet;
 }
 
-static void put_mark(struct timeline_writer *writer, const struct mark *mark)
+static void put_point(struct timeline_writer *writer, const struct point *point)
 {
 	static const enum perfetto_event_type types[] = {
-		[MARK_BEGIN] = PERFETTO_SLICE_BEGIN,
-		[MARK_END] = PERFETTO_SLICE_END,
-		[MARK_INSTANT] = PERFETTO_INSTANT,
+		[POINT_BEGIN] = PERFETTO_SLICE_BEGIN,
+		[POINT_END] = PERFETTO_SLICE_END,
+		[POINT_INSTANT] = PERFETTO_INSTANT,
 	};
 	struct perfetto *perfetto = (struct perfetto *)writer;
 	struct buffer *out = perfetto->out;
-	size_t packet = begin_timed_packet(out, &perfetto->calls, mark->time_ns);
+	size_t packet = begin_timed_packet(out, &perfetto->calls, point->time_ns);
 
-	if (mark->function != NOT_A_CALL &&
-	    perfetto->function_sequences[mark->function] != perfetto->calls.id)
-		intern_function(perfetto, mark->function);
+	if (point->function != NOT_A_CALL &&
+	    perfetto->function_sequences[point->function] != perfetto->calls.id)
+		intern_function(perfetto, point->function);
 
 	size_t event = protobuf_begin(out, PACKET_TRACK_EVENT);
-	protobuf_put_number(out, TRACK_EVENT_TYPE, types[mark->phase]);
-	if (mark->phase != MARK_END)
-		put_name(perfetto, mark);
-	perfetto_put_details(out, &mark->details);
+	protobuf_put_number(out, TRACK_EVENT_TYPE, types[point->phase]);
+	if (point->phase != POINT_END)
+		put_name(perfetto, point);
+	perfetto_put_details(out, &point->details);
 	protobuf_end(out, event);
 	protobuf_end(out, packet);
 }
@@ -303,7 +303,7 @@ static void put_state(struct timeline_writer *writer, const struct state_slice *
 void export_perfetto(struct export_job *job)
 {
 	struct perfetto perfetto = {
-		.writer = { start_track, put_mark, put_state },
+		.writer = { start_track, put_point, put_state },
 		.job = job,
 		.out = &job->sink.pending,
 		.function_sequences = xcalloc(job->trace->functions.count, sizeof(uint32_t)),

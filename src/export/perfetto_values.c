@@ -86,8 +86,9 @@ static void put_detail(struct buffer *out, const struct detail *detail,
 	switch (detail->kind) {
 	case DETAIL_UNKNOWN:
 		break;
+	case DETAIL_FALSE:
 	case DETAIL_TRUE:
-		protobuf_put_number(out, ANNOTATION_BOOL, true);
+		protobuf_put_number(out, ANNOTATION_BOOL, detail->kind == DETAIL_TRUE);
 		break;
 	case DETAIL_NUMBER:
 		protobuf_put_number(out, ANNOTATION_UINT, detail->number);

@@ -11,7 +11,7 @@ struct timeline {
 	struct state_track states;
 	// A span is a stall or a system call: one event, whose slice's end is yet to be put.
 	bool in_span;
-	struct mark span_end;
+	struct point span_end;
 	struct syscall_name syscall_name;
 };
 
@@ -50,17 +50,18 @@ static void end_span(struct timeline *timeline, uint64_t latest_ns)
 	if (timeline->span_end.time_ns > latest_ns)
 		timeline->span_end.time_ns = latest_ns;
 	timeline->in_span = false;
-	timeline->writer->put_mark(timeline->writer, &timeline->span_end);
+	timeline->writer->put_point(timeline->writer, &timeline->span_end);
 }
 
 // A span ends no later than the next event that begins or ends a slice, so that slices always nest.
 static bool may_lie_in_span(const struct event *event)
 {
 	return event->type == EVENT_GAP || event->type == EVENT_PROCESS ||
-	       event->type == EVENT_SCHED || event->type == EVENT_CUSTOM;
+	       event->type == EVENT_SCHED || event->type == EVENT_CUSTOM ||
+	       event->type == EVENT_MARK;
 }
 
-static void describe(struct mark *mark, struct timeline *timeline, const struct event *event)
+static void describe(struct point *point, struct timeline *timeline, const struct event *event)
 {
 	static const char *const process_titles[] = {
 		[PROCESS_FORK] = "[fork]",
@@ -69,40 +70,44 @@ static void describe(struct mark *mark, struct timeline *timeline, const struct 
 		[PROCESS_EXIT] = "[exit]",
 	};
 
-	mark->phase = MARK_INSTANT;
-	mark->time_ns = event->time_ns;
-	mark->function = NOT_A_CALL;
-	mark->title = NULL;
-	mark->category = "weft";
-	mark->details.count = 0;
-	details_add_brief(&mark->details, timeline->trace, event);
+	point->phase = POINT_INSTANT;
+	point->time_ns = event->time_ns;
+	point->function = NOT_A_CALL;
+	point->title = NULL;
+	point->category = "weft";
+	point->details.count = 0;
+	details_add_brief(&point->details, timeline->trace, event);
 	switch ((enum event_type)event->type) {
 	case EVENT_ENTER:
 	case EVENT_EXIT:
-		mark->phase = event->type == EVENT_ENTER ? MARK_BEGIN : MARK_END;
-		mark->function = event->function;
+		point->phase = event->type == EVENT_ENTER ? POINT_BEGIN : POINT_END;
+		point->function = event->function;
 		break;
 	case EVENT_STALL:
-		mark->phase = MARK_BEGIN;
-		mark->title = "[stall]";
+		point->phase = POINT_BEGIN;
+		point->title = "[stall]";
 		break;
 	case EVENT_GAP:
-		mark->title = "[gap]";
+		point->title = "[gap]";
 		break;
 	case EVENT_PROCESS:
-		mark->title = process_titles[event->process->what];
+		point->title = process_titles[event->process->what];
 		break;
 	case EVENT_SYSCALL:
 		timeline->syscall_name = syscall_name(event->syscall);
-		mark->phase = event->duration_ns ? MARK_BEGIN : MARK_INSTANT;
-		mark->title = timeline->syscall_name.text;
-		mark->category = "syscall";
+		point->phase = event->duration_ns ? POINT_BEGIN : POINT_INSTANT;
+		point->title = timeline->syscall_name.text;
+		point->category = "syscall";
 		break;
 	case EVENT_CUSTOM:
-		mark->title = event->custom->name;
-		mark->category = "custom";
+		point->title = event->custom->name;
+		point->category = "custom";
 		break;
-	case EVENT_SCHED: // is no mark
+	case EVENT_MARK:
+		point->title = *event->mark->text ? event->mark->text : "[mark]";
+		point->category = "mark";
+		break;
+	case EVENT_SCHED: // is no point
 		break;
 	}
 }
@@ -111,34 +116,34 @@ static void describe(struct mark *mark, struct timeline *timeline, const struct 
 static void put_leaf(struct timeline *timeline, const struct event *leaf)
 {
 	struct event half = *leaf;
-	struct mark mark;
+	struct point point;
 
 	half.type = EVENT_ENTER;
-	describe(&mark, timeline, &half);
+	describe(&point, timeline, &half);
 	half.type = EVENT_EXIT;
 	half.time_ns += leaf->duration_ns;
 	if (leaf->duration_ns) {
-		timeline->writer->put_mark(timeline->writer, &mark);
-		describe(&mark, timeline, &half);
+		timeline->writer->put_point(timeline->writer, &point);
+		describe(&point, timeline, &half);
 	} else {
-		mark.phase = MARK_INSTANT;
-		details_add_brief(&mark.details, timeline->trace, &half);
+		point.phase = POINT_INSTANT;
+		details_add_brief(&point.details, timeline->trace, &half);
 	}
-	timeline->writer->put_mark(timeline->writer, &mark);
+	timeline->writer->put_point(timeline->writer, &point);
 }
 
 static void put_other(struct timeline *timeline, const struct event *event)
 {
-	struct mark mark, *end = &timeline->span_end;
+	struct point point, *end = &timeline->span_end;
 
-	describe(&mark, timeline, event);
-	timeline->writer->put_mark(timeline->writer, &mark);
-	if (mark.phase != MARK_BEGIN || event->type == EVENT_ENTER)
+	describe(&point, timeline, event);
+	timeline->writer->put_point(timeline->writer, &point);
+	if (point.phase != POINT_BEGIN || event->type == EVENT_ENTER)
 		return;
 	timeline->in_span = true;
 	end->time_ns = event->time_ns + event->duration_ns;
-	end->title = mark.title;
-	end->category = mark.category;
+	end->title = point.title;
+	end->category = point.category;
 }
 
 static void end_thread(struct timeline *timeline)
@@ -171,7 +176,7 @@ void timeline_write(struct export_job *job, struct timeline_writer *writer)
 		.writer = writer,
 		.thread = NO_THREAD,
 		.states = { job, writer },
-		.span_end = { .phase = MARK_END, .function = NOT_A_CALL },
+		.span_end = { .phase = POINT_END, .function = NOT_A_CALL },
 	};
 
 	job->selection.fold_leaves = true;

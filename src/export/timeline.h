@@ -12,14 +12,14 @@
 #define STATE_CATEGORY "sched"
 #define WAKE_UP_TITLE "[wake-up]"
 
-enum mark_phase {
-	MARK_BEGIN,
-	MARK_END,
-	MARK_INSTANT,
+enum point_phase {
+	POINT_BEGIN,
+	POINT_END,
+	POINT_INSTANT,
 };
 
-struct mark {
-	enum mark_phase phase;
+struct point {
+	enum point_phase phase;
 	uint64_t time_ns;  // since the trace's start
 	uint32_t function; // or NOT_A_CALL, and then there are these two
 	const char *title;
@@ -46,7 +46,7 @@ struct track {
 
 struct timeline_writer {
 	void (*start_track)(struct timeline_writer *writer, const struct track *track);
-	void (*put_mark)(struct timeline_writer *writer, const struct mark *mark);
+	void (*put_point)(struct timeline_writer *writer, const struct point *point);
 	void (*put_state)(struct timeline_writer *writer, const struct state_slice *slice);
 };
 

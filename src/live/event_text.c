@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "live/margin.h"
 #include "syscalls/describe.h"
+#include "trace/mark_text.h"
 #include "trace/packed_values.h"
 
 PRINTF_LIKE(2, 3) static void put_printable(struct buffer *out, const char *format, ...)
@@ -124,6 +125,12 @@ static void put_sched_change(struct buffer *out, const struct live_names *names,
 		put_printable(out, "%s/%" PRId32, change->waker_name ?: "?", change->waker_tid);
 }
 
+static void put_mark(struct buffer *out, const struct mark *mark)
+{
+	buffer_put_text(out, "mark ");
+	mark_put_text(out, mark);
+}
+
 // What happens to a thread, rather than what it calls.
 static void put_happening(struct buffer *out, const struct live_names *names,
 			  const struct event *event)
@@ -135,6 +142,8 @@ static void put_happening(struct buffer *out, const struct live_names *names,
 		put_process_change(out, event->process);
 	else if (event->type == EVENT_SCHED)
 		put_sched_change(out, names, event->sched);
+	else if (event->type == EVENT_MARK)
+		put_mark(out, event->mark);
 	else
 		buffer_put_text(out, "waited for weft");
 	buffer_put_text(out, " ---");

@@ -9,6 +9,7 @@
 
 #define LOST_UNKNOWN UINT64_MAX
 #define NO_THREAD UINT32_MAX
+#define MARK_TEXT_MAX 1024
 
 enum event_type {
 	EVENT_ENTER,
@@ -19,6 +20,7 @@ enum event_type {
 	EVENT_SYSCALL, // from `time_ns` for `duration_ns`; other events may fall within it
 	EVENT_SCHED,   // the thread's state from `time_ns` on
 	EVENT_CUSTOM,
+	EVENT_MARK,
 };
 
 enum exit_how {
@@ -76,6 +78,12 @@ struct sched_change {
 	const char *waker_name; // if it is not traced; otherwise NULL
 };
 
+// What the program said with `weft_mark`.
+struct mark {
+	const char *text; // at most MARK_TEXT_MAX bytes, in any encoding
+	bool truncated;
+};
+
 // On each thread, times never decrease and exits match entries like brackets.
 struct event {
 	uint64_t time_ns; // since the trace's start
@@ -95,10 +103,11 @@ struct event {
 		uint64_t earlier_ns;
 		const struct gap *gap;
 		const struct process_change *process;
-		// These three last as long as the event's batch.
+		// These four last as long as the event's batch.
 		const struct syscall *syscall;
 		const struct sched_change *sched;
 		const struct custom_event *custom;
+		const struct mark *mark;
 	};
 	union {
 		// Set only with `has_values`, so that plain events cost no store. Enter: the

@@ -8,7 +8,7 @@
 
 enum {
 	FORMAT_MAJOR = 1,
-	FORMAT_MINOR = 2,
+	FORMAT_MINOR = 3,
 	FORMAT_MAGIC_SIZE = 8,
 	PREAMBLE_SIZE = 16,
 	CHUNK_MARKER_SIZE = 4,
@@ -20,15 +20,20 @@ enum chunk_kind {
 	CHUNK_CALLS = 2,
 	CHUNK_INDEX = 3,
 	CHUNK_END = 4,
-	// The kernel's streams.
+	// The kernel's streams, and the program's marks, which are stored like them.
 	CHUNK_SYSCALLS = 5,
 	CHUNK_SCHED = 6,
 	CHUNK_CUSTOM = 7,
+	CHUNK_MARKS = 8,
 };
 
 enum {
-	KERNEL_KINDS = CHUNK_CUSTOM - CHUNK_SYSCALLS + 1,
+	KERNEL_KINDS = CHUNK_MARKS - CHUNK_SYSCALLS + 1,
 	ARGUMENT_HISTORY_ROWS = 17,
+};
+
+enum mark_flag {
+	MARK_TRUNCATED = 1,
 };
 
 enum section_tag {
@@ -63,6 +68,7 @@ enum record_tag {
 	RECORD_PROCESS = 10,
 	RECORD_SIGNATURE = 11,
 	RECORD_PARTIAL = 12,
+	RECORD_BEGINNING = 13, // one number: the time before which the trace keeps nothing
 };
 
 // Ops below these are an `enum exit_how`. Each of these has operands in the extras column.

@@ -1,5 +1,7 @@
 #include "trace/kernel_chunk.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "trace/thread_table.h"
 
@@ -83,6 +85,16 @@ static struct error *read_sched(struct cursor *in, size_t threads, struct sched_
 	return change->waker_kind == WAKER_THREAD ? read_waker(in, threads, change) : NULL;
 }
 
+static struct error *read_mark(struct cursor *in, struct mark *mark)
+{
+	uint8_t flags;
+
+	TRY(cursor_u8(in, &flags));
+	TRY(cursor_string(in, &mark->text));
+	mark->truncated = flags & MARK_TRUNCATED;
+	return strlen(mark->text) > MARK_TEXT_MAX ? cursor_error(in, "a mark is too long") : NULL;
+}
+
 static struct error *read_event(struct kernel_chunk *loaded, struct event *event)
 {
 	struct kernel_columns *columns = &loaded->columns;
@@ -102,6 +114,10 @@ static struct error *read_event(struct kernel_chunk *loaded, struct event *event
 		event->type = EVENT_SCHED;
 		event->sched = &loaded->sched;
 		return read_sched(&columns->fields, loaded->trace->threads.count, &loaded->sched);
+	case CHUNK_MARKS:
+		event->type = EVENT_MARK;
+		event->mark = &loaded->mark;
+		return read_mark(&columns->fields, &loaded->mark);
 	default:
 		event->type = EVENT_CUSTOM;
 		event->custom = &loaded->custom;
@@ -133,6 +149,8 @@ static struct error *check_events(struct kernel_chunk *loaded)
 			TRY(count_captures(loaded->syscall.captures, &loaded->captures));
 		else if (event.type == EVENT_CUSTOM)
 			TRY(count_captures(loaded->custom.fields, &loaded->captures));
+		else if (event.type == EVENT_MARK)
+			loaded->truncated_marks += loaded->mark.truncated;
 	}
 	if (columns->time_ns != loaded->header->last_ns || cursor_left(&columns->times) ||
 	    cursor_left(&columns->fields) || cursor_left(&columns->captures))

@@ -1,5 +1,5 @@
-// A chunk of system calls, changes of state or custom events, unpacked and checked whole. A bad one
-// delivers none of its events, so the size of its gap is exact.
+// A chunk of system calls, changes of state, custom events or marks, unpacked and checked whole. A
+// bad one delivers none of its events, so the size of its gap is exact.
 #pragma once
 
 #include "trace/argument_history.h"
@@ -18,12 +18,14 @@ struct kernel_chunk {
 	const struct chunk_header *header;
 	struct kernel_columns columns;
 	struct capture_totals captures;
+	uint32_t truncated_marks;
 	size_t size; // of the allocation
 	// What the last event points to.
 	union {
 		struct syscall syscall;
 		struct sched_change sched;
 		struct custom_event custom;
+		struct mark mark;
 	};
 	uint8_t bytes[];
 };

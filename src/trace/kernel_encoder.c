@@ -163,6 +163,9 @@ static void put_event(struct kernel_stream *stream, const struct event *event)
 		put_syscall(chunk, event->syscall);
 	} else if (event->type == EVENT_SCHED) {
 		put_sched(&chunk->fields, event->sched);
+	} else if (event->type == EVENT_MARK) {
+		buffer_put_u8(&chunk->fields, event->mark->truncated ? MARK_TRUNCATED : 0);
+		buffer_put_string(&chunk->fields, event->mark->text);
 	} else {
 		buffer_put_string(&chunk->fields, event->custom->name);
 		put_captures(chunk, event->custom->fields);
@@ -182,6 +185,7 @@ void kernel_encoders_add(struct trace_writer *writer, const struct event *event)
 		[EVENT_SYSCALL] = CHUNK_SYSCALLS,
 		[EVENT_SCHED] = CHUNK_SCHED,
 		[EVENT_CUSTOM] = CHUNK_CUSTOM,
+		[EVENT_MARK] = CHUNK_MARKS,
 	};
 	struct kernel_encoders *encoders = encoders_of(writer);
 	struct kernel_stream *stream = stream_of(encoders, event->thread, kinds[event->type]);
@@ -213,8 +217,7 @@ void kernel_encoders_add(struct trace_writer *writer, const struct event *event)
 
 void kernel_encoders_flush_thread(struct trace_writer *writer, uint32_t thread)
 {
-	for (enum chunk_kind kind = CHUNK_SYSCALLS; writer->kernel && kind <= CHUNK_CUSTOM;
-	     kind++) {
+	for (enum chunk_kind kind = CHUNK_SYSCALLS; writer->kernel && kind <= CHUNK_MARKS; kind++) {
 		struct open_chunk *chunk = stream_of(writer->kernel, thread, kind)->open;
 
 		if (chunk)

@@ -1,5 +1,7 @@
 #include "trace/kernel_writer.h"
 
+#include <string.h>
+
 #include "trace/kernel_encoder.h"
 
 static void add_event(struct trace_writer *writer, const struct event *event)
@@ -28,6 +30,20 @@ void trace_writer_add_custom(struct trace_writer *writer, uint32_t thread, uint6
 {
 	add_event(writer,
 		  &(struct event){ time_ns, thread, .type = EVENT_CUSTOM, .custom = custom });
+}
+
+void trace_writer_add_mark(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,
+			   const struct mark *mark)
+{
+	char start[MARK_TEXT_MAX + 1];
+	struct mark kept = *mark;
+
+	if (strnlen(mark->text, sizeof(start)) > MARK_TEXT_MAX) {
+		memcpy(start, mark->text, MARK_TEXT_MAX);
+		start[MARK_TEXT_MAX] = '\0';
+		kept = (struct mark){ start, true };
+	}
+	add_event(writer, &(struct event){ time_ns, thread, .type = EVENT_MARK, .mark = &kept });
 }
 
 void trace_writer_note_blocked(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,

@@ -12,6 +12,7 @@ sources += files(
   'kernel_cursor.c',
   'kernel_encoder.c',
   'kernel_writer.c',
+  'mark_text.c',
   'merged_stream.c',
   'names.c',
   'opening_stack.c',

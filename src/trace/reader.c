@@ -158,6 +158,7 @@ static void verify_kernel_chunk(struct trace *trace, struct chunk *chunk)
 		return;
 	trace->captures.truncated += loaded->captures.truncated;
 	trace->captures.unreadable += loaded->captures.unreadable;
+	trace->truncated_marks += loaded->truncated_marks;
 	kernel_chunk_destroy(loaded);
 }
 
@@ -167,6 +168,7 @@ void trace_verify(struct trace *trace)
 
 	trace->values = (struct value_totals){ 0 };
 	trace->captures = (struct capture_totals){ 0 };
+	trace->truncated_marks = 0;
 	VECTOR_FOR_EACH(chunk, &trace->storage->chunks) {
 		if (chunk->header.kind != CHUNK_CALLS)
 			verify_kernel_chunk(trace, chunk);

@@ -19,7 +19,7 @@ struct trace_totals {
 	uint64_t gaps;
 	uint64_t unmeasured_gaps;
 	uint64_t stalls, stalled_ns;
-	uint64_t syscalls, sched_changes, custom_events;
+	uint64_t syscalls, sched_changes, custom_events, marks;
 };
 
 // Of what the pointers of system calls led to, and of users' fields.
@@ -34,9 +34,10 @@ struct trace {
 	struct trace_header header;
 	uint64_t duration_ns;
 	struct trace_totals totals;
-	// These two are counted by `trace_verify`.
+	// These three are counted by `trace_verify`.
 	struct value_totals values;
 	struct capture_totals captures;
+	uint64_t truncated_marks;
 
 	VECTOR(struct trace_module) modules;
 	VECTOR(struct trace_function) functions;

@@ -49,6 +49,8 @@ static uint64_t *kernel_total(struct trace_totals *totals, enum chunk_kind kind)
 {
 	if (kind == CHUNK_SYSCALLS)
 		return &totals->syscalls;
+	if (kind == CHUNK_MARKS)
+		return &totals->marks;
 	return kind == CHUNK_SCHED ? &totals->sched_changes : &totals->custom_events;
 }
 
@@ -132,7 +134,7 @@ static struct error *admit(struct trace *trace, const struct chunk *chunk, const
 
 static bool belongs_to_thread(uint16_t kind)
 {
-	return kind == CHUNK_CALLS || (kind >= CHUNK_SYSCALLS && kind <= CHUNK_CUSTOM);
+	return kind == CHUNK_CALLS || (kind >= CHUNK_SYSCALLS && kind <= CHUNK_MARKS);
 }
 
 static void keep_threads_chunks(struct trace *trace)
