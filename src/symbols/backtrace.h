@@ -6,6 +6,7 @@
 
 enum {
 	BACKTRACE_REGISTERS = 17, // in DWARF's order, so that %rsp is 7 and %rip is 16
+	BACKTRACE_FRAME_LIMIT = 1 << 18,
 };
 
 struct loaded_code {
@@ -24,13 +25,14 @@ struct backtrace_source {
 
 struct stack_frame {
 	uint64_t pc;          // the next instruction to run: for a caller, the return address
-	uint64_t return_slot; // where its own return address lies
+	uint64_t return_slot; // where its own return address lies, or 0 if that is not known
 	bool was_interrupted; // so `pc` is no return address: the innermost, or beneath a signal
 };
 
 typedef VECTOR(struct stack_frame) stack_frames;
 
 // Appends the frames, innermost first, and leaves out those of signal returns. Returns whether it
-// reached the outermost one.
+// reached the outermost one. A frame in code without rules, such as a JIT's or most of musl, is the
+// last: nothing is guessed. Only the last frame can lack a return slot.
 bool backtrace_walk(const struct backtrace_source *source,
 		    const uint64_t registers[BACKTRACE_REGISTERS], stack_frames *frames);

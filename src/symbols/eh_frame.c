@@ -8,7 +8,8 @@
 #include "symbols/encoded_pointer.h"
 
 enum {
-	CFA_PRIMARY_OPCODE = 0xc0
+	CFA_PRIMARY_OPCODE = 0xc0,
+	LINKAGE_ENTRY_LIMIT = 16,
 };
 
 // What the entries that share a CIE have in common.
@@ -131,6 +132,9 @@ static struct error *read_entry(const struct frame_parser *parser, struct cursor
 	entry.starts_in_frame = starts_in_frame(in);
 	if (size && code && size <= code->end - entry.start)
 		VECTOR_PUSH(&table->entries, entry);
+	else if (size && !code && table->linkage.count < LINKAGE_ENTRY_LIMIT &&
+		 elf_file_in_plt(parser->file, entry.start))
+		VECTOR_PUSH(&table->linkage, entry);
 	return NULL;
 }
 
@@ -245,6 +249,7 @@ struct error *unwind_table_init(struct unwind_table *table, struct elf_file *fil
 void unwind_table_deinit(struct unwind_table *table)
 {
 	VECTOR_DEINIT(&table->entries);
+	VECTOR_DEINIT(&table->linkage);
 }
 
 size_t unwind_table_rank(const struct unwind_table *table, uint64_t address)

@@ -22,6 +22,7 @@ struct unwind_entry {
 
 struct unwind_table {
 	VECTOR(struct unwind_entry) entries; // in address order, all within the file's code
+	VECTOR(struct unwind_entry) linkage; // the few that are not: the PLT's
 };
 
 struct error *unwind_table_init(struct unwind_table *table, struct elf_file *file);

@@ -96,6 +96,13 @@ const struct address_range *elf_file_code_at(const struct elf_file *file, uint64
 	return NULL;
 }
 
+bool elf_file_in_plt(const struct elf_file *file, uint64_t address)
+{
+	const struct elf_segment *segment = elf_file_segment_at(file, address);
+
+	return segment && segment->executable && !elf_file_code_at(file, address);
+}
+
 static bool find_offset(const struct elf_file *file, uint64_t address, uint64_t size,
 			uint64_t *offset)
 {

@@ -68,6 +68,9 @@ bool elf_file_copy(struct elf_file *file, uint64_t address, void *copy, size_t s
 const struct elf_segment *elf_file_segment_at(const struct elf_file *file, uint64_t address);
 const struct address_range *elf_file_code_at(const struct elf_file *file, uint64_t address);
 
+// Whether `address` is executable, and yet in none of the file's `code`.
+bool elf_file_in_plt(const struct elf_file *file, uint64_t address);
+
 bool elf_file_loaded_section(const struct elf_file *file, const char *name,
 			     struct address_range *range);
 

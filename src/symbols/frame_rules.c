@@ -4,24 +4,25 @@
 
 enum {
 	PRIMARY_OPCODE = 0xc0,
-	STACK_POINTER = 7,
-	RETURN_ADDRESS = 16,
 	RETURN_ADDRESS_SIZE = 8,
-	NO_REGISTER = -1,
 	SAVED_STATE_LIMIT = 16,
 };
 
-// The rule for the address just above the return address.
-struct frame_base {
-	uint64_t base, offset;
+// Only a backtrace asks where registers are saved, so planning does not pay for it.
+struct rules_query {
+	uint64_t address;
+	struct frame_rules *rules;
+	struct frame_rules initial, *saved;
 };
 
 struct interpreter {
 	const struct unwind_entry *entry;
-	struct frame_rows *rows;
+	struct frame_rows *rows; // or else
+	struct rules_query *query;
 	uint64_t address;
 	struct frame_base current, in_last_row, saved[SAVED_STATE_LIMIT];
 	size_t saved_count;
+	bool is_outermost;
 };
 
 static void advance(struct interpreter *state, uint64_t distance)
@@ -30,11 +31,11 @@ static void advance(struct interpreter *state, uint64_t distance)
 
 	if (!distance)
 		return;
-	if (!state->rows->list.count || now.base != state->in_last_row.base ||
-	    now.offset != state->in_last_row.offset)
+	if (state->rows && (!state->rows->list.count || now.base != state->in_last_row.base ||
+			    now.offset != state->in_last_row.offset))
 		VECTOR_PUSH(&state->rows->list,
 			    (struct frame_row){ state->address,
-						now.base == STACK_POINTER &&
+						now.base == UNWIND_STACK_POINTER &&
 							now.offset == RETURN_ADDRESS_SIZE });
 	state->in_last_row = now;
 	state->address += distance;
@@ -61,45 +62,111 @@ static struct error *read_factored_offset(struct interpreter *state, struct curs
 	return NULL;
 }
 
-static struct error *skip_expression(struct cursor *in)
+static struct error *read_expression(struct cursor *in, struct unwind_rules *expression)
 {
 	uint64_t size;
 
 	TRY(cursor_uleb(in, &size));
-	return cursor_skip(in, size);
+	expression->size = size;
+	return cursor_bytes(in, size, &expression->bytes);
 }
 
-// Where each register is saved does not matter here.
-static struct error *skip_register_rule(struct interpreter *state, struct cursor *in,
+static void set_rule(struct interpreter *state, uint64_t number, struct register_rule rule)
+{
+	if (state->query && number < UNWIND_REGISTERS)
+		state->query->rules->registers[number] = rule;
+}
+
+static void restore_rule(struct interpreter *state, uint64_t number)
+{
+	if (state->query && number < UNWIND_REGISTERS)
+		set_rule(state, number, state->query->initial.registers[number]);
+}
+
+static struct error *read_offset_rule(struct interpreter *state, struct cursor *in, uint8_t opcode,
+				      uint64_t number)
+{
+	bool is_signed = opcode == DW_CFA_offset_extended_sf || opcode == DW_CFA_val_offset_sf;
+	bool is_value = opcode == DW_CFA_val_offset || opcode == DW_CFA_val_offset_sf;
+	uint64_t offset;
+
+	TRY(is_signed ? cursor_sleb(in, (int64_t *)&offset) : cursor_uleb(in, &offset));
+	offset *= (uint64_t)state->entry->data_alignment;
+	set_rule(state, number,
+		 (struct register_rule){ is_value ? RULE_IS_OFFSET : RULE_AT_OFFSET,
+					 opcode == DW_CFA_GNU_negative_offset_extended ? -offset
+										       : offset });
+	return NULL;
+}
+
+static struct error *read_register_rule(struct interpreter *state, struct cursor *in,
 					uint8_t opcode)
 {
+	struct register_rule rule = { RULE_UNCHANGED };
 	uint64_t number;
-	int64_t offset;
 
 	TRY(cursor_uleb(in, &number));
 	switch (opcode) {
-	case DW_CFA_undefined:
-		state->rows->is_outermost |=
-			number == RETURN_ADDRESS && state->address == state->entry->start;
-		return NULL;
-	case DW_CFA_restore_extended:
-	case DW_CFA_same_value:
 	case DW_CFA_GNU_args_size:
 		return NULL;
+	case DW_CFA_restore_extended:
+		restore_rule(state, number);
+		return NULL;
 	case DW_CFA_offset_extended:
-	case DW_CFA_register:
-	case DW_CFA_val_offset:
-	case DW_CFA_GNU_negative_offset_extended:
-		return cursor_uleb(in, &number);
 	case DW_CFA_offset_extended_sf:
+	case DW_CFA_GNU_negative_offset_extended:
+	case DW_CFA_val_offset:
 	case DW_CFA_val_offset_sf:
-		return cursor_sleb(in, &offset);
+		return read_offset_rule(state, in, opcode, number);
+	case DW_CFA_same_value:
+		break;
+	case DW_CFA_undefined:
+		state->is_outermost |=
+			number == UNWIND_RETURN_ADDRESS && state->address == state->entry->start;
+		rule.kind = RULE_UNDEFINED;
+		break;
+	case DW_CFA_register:
+		rule.kind = RULE_IN_REGISTER;
+		TRY(cursor_uleb(in, &rule.operand));
+		break;
 	case DW_CFA_expression:
 	case DW_CFA_val_expression:
-		return skip_expression(in);
+		rule.kind = opcode == DW_CFA_expression ? RULE_AT_EXPRESSION : RULE_IS_EXPRESSION;
+		TRY(read_expression(in, &rule.expression));
+		break;
 	default:
 		return cursor_error(in, "rule %#x is unknown", opcode);
 	}
+	set_rule(state, number, rule);
+	return NULL;
+}
+
+static struct error *remember_state(struct interpreter *state, const struct cursor *in)
+{
+	if (state->saved_count == SAVED_STATE_LIMIT)
+		return cursor_error(in, "too many states are remembered");
+	if (state->query)
+		state->query->saved[state->saved_count] = *state->query->rules;
+	state->saved[state->saved_count++] = state->current;
+	return NULL;
+}
+
+static struct error *restore_state(struct interpreter *state, const struct cursor *in)
+{
+	if (!state->saved_count)
+		return cursor_error(in, "no state is remembered");
+	state->current = state->saved[--state->saved_count];
+	if (state->query)
+		*state->query->rules = state->query->saved[state->saved_count];
+	return NULL;
+}
+
+static struct error *read_base_expression(struct interpreter *state, struct cursor *in)
+{
+	struct unwind_rules unused;
+
+	state->current.base = FRAME_BASE_IS_EXPRESSION;
+	return read_expression(in, state->query ? &state->query->rules->base_expression : &unused);
 }
 
 static struct error *run_extended(struct interpreter *state, struct cursor *in, uint8_t opcode)
@@ -112,15 +179,9 @@ static struct error *run_extended(struct interpreter *state, struct cursor *in, 
 	case DW_CFA_advance_loc4:
 		return read_advance(state, in, (size_t)1 << (opcode - DW_CFA_advance_loc1));
 	case DW_CFA_remember_state:
-		if (state->saved_count == SAVED_STATE_LIMIT)
-			return cursor_error(in, "too many states are remembered");
-		state->saved[state->saved_count++] = state->current;
-		return NULL;
+		return remember_state(state, in);
 	case DW_CFA_restore_state:
-		if (!state->saved_count)
-			return cursor_error(in, "no state is remembered");
-		state->current = state->saved[--state->saved_count];
-		return NULL;
+		return restore_state(state, in);
 	case DW_CFA_def_cfa:
 		TRY(cursor_uleb(in, &state->current.base));
 		return cursor_uleb(in, &state->current.offset);
@@ -134,26 +195,26 @@ static struct error *run_extended(struct interpreter *state, struct cursor *in, 
 	case DW_CFA_def_cfa_offset_sf:
 		return read_factored_offset(state, in);
 	case DW_CFA_def_cfa_expression:
-		state->current.base = (uint64_t)NO_REGISTER;
-		return skip_expression(in);
+		return read_base_expression(state, in);
 	default:
-		return skip_register_rule(state, in, opcode);
+		return read_register_rule(state, in, opcode);
 	}
 }
 
 static struct error *run(struct interpreter *state, struct unwind_rules rules)
 {
 	struct cursor in = cursor_over(rules.bytes, rules.size, ".eh_frame");
-	uint64_t ignored;
 
-	while (cursor_left(&in)) {
+	while (cursor_left(&in) && !(state->query && state->address > state->query->address)) {
 		uint8_t opcode = *in.next++, primary = opcode & PRIMARY_OPCODE;
 
 		if (primary == DW_CFA_advance_loc)
 			advance(state, (uint64_t)(opcode - primary) * state->entry->code_alignment);
 		else if (primary == DW_CFA_offset)
-			TRY(cursor_uleb(&in, &ignored));
-		else if (primary != DW_CFA_restore)
+			TRY(read_offset_rule(state, &in, primary, opcode - primary));
+		else if (primary == DW_CFA_restore)
+			restore_rule(state, opcode - primary);
+		else
 			TRY(run_extended(state, &in, opcode));
 	}
 	return NULL;
@@ -161,13 +222,33 @@ static struct error *run(struct interpreter *state, struct unwind_rules rules)
 
 struct error *frame_rows_read(struct frame_rows *rows, const struct unwind_entry *entry)
 {
-	struct interpreter state = { entry, rows, entry->start, { (uint64_t)NO_REGISTER } };
+	struct interpreter state = {
+		entry, rows, NULL, entry->start, { FRAME_BASE_IS_EXPRESSION }
+	};
 
 	rows->list.count = 0;
 	rows->is_outermost = false;
 	TRY(run(&state, entry->initial_rules));
 	TRY(run(&state, entry->rules));
 	advance(&state, 1);
+	rows->is_outermost = state.is_outermost;
+	return NULL;
+}
+
+struct error *frame_rules_at(const struct unwind_entry *entry, uint64_t address,
+			     struct frame_rules *rules)
+{
+	struct frame_rules saved[SAVED_STATE_LIMIT];
+	struct rules_query query = { address, rules, .saved = saved };
+	struct interpreter state = {
+		entry, NULL, &query, entry->start, { FRAME_BASE_IS_EXPRESSION }
+	};
+
+	*rules = (struct frame_rules){ 0 };
+	TRY(run(&state, entry->initial_rules));
+	query.initial = *rules;
+	TRY(run(&state, entry->rules));
+	rules->base = state.current;
 	return NULL;
 }
 

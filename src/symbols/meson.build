@@ -1,6 +1,7 @@
 libraries += [dependency('liblzma'), dependency('zlib')]
 
 sources += files(
+  'backtrace.c',
   'class_passing.c',
   'code_pointers.c',
   'debug_file.c',
@@ -22,4 +23,6 @@ sources += files(
   'source_lines.c',
   'symbol_table.c',
   'sysv_class.c',
+  'unwind_expression.c',
+  'vdso.c',
 )

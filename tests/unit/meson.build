@@ -31,6 +31,7 @@ unit_tests = [
   'syscall_text',
 
   # symbols and patch
+  'backtrace',
   'elf_damage',
   'hooks',
   'instruction',
