@@ -49,7 +49,7 @@ whole. Export part of a long trace with *--from*, *--to*, *-F*, *-D* or *-t*.
 	The trace, if it is not given as _TRACE_.
 
 *--from* _TIME_, *--to* _TIME_
-	Only this window, as in *1.5s* or *20ms* from the trace's start. A call that
+	Only this window, as in *1.5s* or *20ms* from the recording's start. A call that
 	began earlier is _resumed_ at the window's start, and one that ends later is
 	_unfinished_ at its end.
 
@@ -90,6 +90,8 @@ unknown is *null*.
 *enter*
 	*name* and *module*. *resumed* is present, and true, where the entry is no new
 	call: a coroutine's frame came back, or the call began before the window.
+	*in_progress* is present, here and on its *exit*, if the call was already running
+	when weft attached or was enabled again, so that its start is unknown.
 
 *exit*
 	*name*, *module*, *how* and *duration_ns*, the time since the matching entry
@@ -125,6 +127,9 @@ unknown is *null*.
 
 *custom*
 	An event of your own BPF program: *name*, and its fields as *args*.
+
+*mark*
+	The *text* that the program gave to *weft_mark*(), and whether it is *truncated*.
 
 *stall*
 	The thread waited for weft, from *time_ns* for *duration_ns*.
@@ -162,14 +167,16 @@ weft export --format perfetto -o trace.pftrace
 ```
 
 Each thread is a track and each call a slice, with its module as the category,
-and its file and line where they are known. A slice has the argument *resumed* or
-*how* as in *jsonl*, unless it is an ordinary call and return. A call of no
+and its file and line where they are known. A slice has the argument *resumed*,
+*in_progress* or *how* as in *jsonl*, unless it is an ordinary call and return. A call of no
 length, such as each call of an entry-only function, is an instant. *args*, *result*
 and their marks are typed arguments of the slice; an unknown value is *[unknown]*.
 
 A stall is a slice named *[stall]* inside the call that it delayed, which is
 therefore drawn longer than *weft report* counts it. *[gap]*, *[fork]*, *[exec]*,
 *[signal]* and *[exit]* are instants, with the fields of *jsonl* as arguments.
+
+A mark is an instant of the category *mark*, named by its text.
 
 A system call is a slice of the category *syscall* inside the function that made it,
 and a custom event is an instant, both with the fields of *jsonl*. If the function
@@ -248,6 +255,7 @@ U+FFFD. In the other formats both become backslash escapes, such as *\\n* and
 
 0 on success, 1 if the trace cannot be read or the output cannot be written, and 2
 for bad usage. A damaged trace is exported as far as it is sound, with a warning.
+Another warns of functions that were switched off during the recording.
 
 # SEE ALSO
 

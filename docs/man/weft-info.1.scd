@@ -12,16 +12,20 @@ weft-info - show what a trace holds, and what it lacks
 
 Checks all of _TRACE_ (default: _trace.weft_), and shows what was recorded, where
 and when; whether the file is complete; its gaps and stalls; its modules and
-threads; and the functions that were not fully traced, grouped by reason.
+threads; the functions that were switched off, with time and reason; and those
+that were not fully traced, grouped by reason.
 
 A gap is a stretch of one thread's events that was lost. A stall is time for
 which a thread waited for weft, so that nothing would be lost.
 
+A snapshot keeps only the end of its recording: *Kept from* says where it begins,
+and *Duration* counts from there.
+
 # OPTIONS
 
 *-a*, *--all*
-	List every module, thread and gap, and not just the first 12; and each
-	function that is entry-only or skipped.
+	List every module, thread, gap and switched-off function, and not just the
+	first 12; and each function that is entry-only or skipped.
 
 *--format* *table*|*json*|*csv*
 	JSON always holds everything. CSV is one row, without the lists.
@@ -47,6 +51,12 @@ Times are nanoseconds, and what is unknown is null.
 *syscalls*, *sched_changes*, *custom_events*
 	Its system calls, changes of a thread's state, and events of your own BPF programs.
 
+*marks*, *truncated_marks*
+	The program's marks, and those among them whose text was cut.
+
+*partial_functions*
+	How many functions were switched off during the recording.
+
 *lost*, *unmeasured_gaps*
 	Events lost in gaps of known size, and the number of other gaps.
 
@@ -65,7 +75,10 @@ Times are nanoseconds, and what is unknown is null.
 	How it was recorded.
 
 *start_realtime_ns*, *start_monotonic_ns*
-	Its start, on *CLOCK_REALTIME* and *CLOCK_MONOTONIC*.
+	The recording's start, on *CLOCK_REALTIME* and *CLOCK_MONOTONIC*.
+
+*beginning_ns*
+	How long after that start a snapshot begins; otherwise 0.
 
 *path*, *format_version*, *file_size*, *bytes_per_call*
 	The file.
@@ -90,6 +103,10 @@ Times are nanoseconds, and what is unknown is null.
 *omissions*
 	The chosen functions that were not fully traced. Each has *name*, *module*,
 	*tracing* (*entry-only* or *skipped*) and *reason*.
+
+*partial_list*
+	The functions that were switched off. Each has *name*, *module*, *time_ns* and
+	*reason*.
 
 # EXIT STATUS
 

@@ -22,7 +22,7 @@ Prints the calls and system calls in _TRACE_ (default: _trace.weft_) as an inden
 0.000414900    2.900 us  app/4021  } main
 ```
 
-*TIME* is seconds since the trace began. A call with callees takes two lines, and
+*TIME* is seconds since the recording began. A call with callees takes two lines, and
 its duration is on the second. A call with none left to show takes one line, at
 the time it began. Threads are interleaved, each with its own indentation and,
 on a terminal, its own colour. Indentation starts over every 40 levels, after a
@@ -41,7 +41,12 @@ A mark follows a call that did not begin or end in the plain way:
 	duration, and the last also shows their sum, as in *[2.500 ms in all]*.
 
 *[already running]*
-	It began before *--from*. Its exit also shows how long it has run in all.
+	It began before *--from*, or before a snapshot. Its exit also shows how long it
+	has run in all.
+
+*[already in progress]*, *[start unknown]*
+	It was running when weft attached, or was enabled again, so its duration is
+	a lower bound.
 
 *[unfinished]*
 	The thread, the trace or the window ended first.
@@ -70,10 +75,15 @@ sums all of it up to the thread's next line:
   7.950 ms  app/4021    --- 3 times: waited 7.950 ms for a CPU ---
 ```
 
+A mark that the program made with *weft_mark*() is a line inside the call that made
+it, as in *--- mark "GET /" ---*.
+
 Other lines between *---* are forks, execs, signals and exits; gaps, where events were
 lost; and stalls, where the program waited for weft. Stalls are left out of
 every call's duration, and of time off the CPU. Lines for either are not shown if
 shorter than *-t*, or outside the calls that *-F* chooses.
+
+A warning at the end says if functions were switched off during the recording.
 
 # OPTIONS
 
@@ -88,7 +98,8 @@ shorter than *-t*, or outside the calls that *-F* chooses.
 Every command that reads a trace takes these options. Gaps, process events and
 changes of state in the chosen threads and window are never filtered out. System
 calls are filtered as calls that have no callees and that no pattern names, and
-custom events as such calls of no length. A pattern or thread id that matches
+custom events as such calls of no length. So are marks, except that *-t* keeps a
+mark with the call that made it. A pattern, thread id or window that matches
 nothing gets a notice.
 
 *-i*, *--input* _FILE_
@@ -96,8 +107,8 @@ nothing gets a notice.
 
 *--from* _TIME_, *--to* _TIME_
 	Only from the first time up to the second, both counted from the start of
-	the trace. Calls and system calls that cross an edge are clipped to it. Only
-	that part of the file is read.
+	the recording, as *TIME* is, also in a snapshot. Calls and system calls that
+	cross an edge are clipped to it. Only that part of the file is read.
 
 *--tid* _TID_[*,*_TID_]
 	Only these threads. Repeatable.

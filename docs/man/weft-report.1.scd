@@ -51,6 +51,16 @@ A mark may follow the name:
 	Only entries could be traced, so there is a count and no times. The time
 	is in the caller's self time.
 
+*[*_N_ *already in progress]*
+	These calls were running when weft attached, or was enabled again. The time
+	that was seen of them is in *TOTAL* and *SELF*. As their start is unknown, they
+	have no part in *CALLS* or in *MIN* to *MAX*.
+
+*[partial:* _REASON_*]*
+	The function was switched off during the recording, by *--budget* or *weft ctl*.
+	Later calls are not counted, and their time is in their callers' self time. An
+	edge is partial if either end is. A window that ends before the switch is not.
+
 *[began earlier]*
 	The function was on the stack, but none of its calls began in what was read.
 
@@ -119,8 +129,11 @@ JSON is an object with *complete* (false for a cut or damaged file), *lost*
 *name*, *module*, *file*, *line*
 	The function. For *--callers* it is the caller, null at the top of a stack.
 
-*calls*, *unfinished*, *entry_only*
+*calls*, *unfinished*, *entry_only*, *in_progress*
 	Counts of calls.
+
+*partial*, *partial_reason*
+	Whether calls are missing because a function was switched off, and why it was.
 
 *total_ns*, *self_ns*, *min_ns*, *p50_ns*, *p99_ns*, *max_ns*
 	Nanoseconds. What is unknown is null in JSON, and empty in CSV.

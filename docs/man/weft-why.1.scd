@@ -29,6 +29,9 @@ and ends in the system call if there was one. The state is *running*, *no CPU*
   thread's own call path at the moment;
 - what was called far more often than is typical, with both counts.
 
+Under each call are the first five marks made inside it with *weft_mark*(), which
+can tell one request from another.
+
 Page faults count as *running*, except while one sleeps, as for the disk.
 Waiting for a CPU does not name who held it.
 
@@ -58,9 +61,13 @@ them holds more than half. Paths on which the call was faster than usual are not
 listed, so the causes may add up to more than the difference.
 
 Times leave out stalls, in which the program waited for weft, and the time for
-which a coroutine was switched out. A call whose entry or exit was not read
-counts with the part that was; it can be among the slowest, but has no part in
-the median. A call during which events were lost says so.
+which a coroutine was switched out. A call whose entry or exit was not read,
+such as one already in progress when weft attached, counts with the part that
+was; it can be among the slowest, but has no part in the median. A call during
+which events were lost says so.
+
+A line warns if _FUNCTION_, or a function that a cause names, is partial as in
+*weft-report*(1). Calls from before and after its switch then differ in their paths.
 
 A call that waits for another thread or a child also waits out that one's
 stalls, and this time is not left out. If other threads were stalled while the
@@ -92,16 +99,21 @@ nanoseconds, and what is unknown is null. The object has:
 *function*, *complete*, *lost*
 	_FUNCTION_ as it was given, and the trace's condition as in *weft-report*(1).
 
-*calls*, *unfinished*, *began_earlier*, *entry_only*, *typical_calls*
+*calls*, *unfinished*, *began_earlier*, *in_progress*, *entry_only*, *typical_calls*
 	Counts of calls. The last is how many were averaged.
+
+*partial*, *partial_function*, *partial_reason*
+	Whether a function that _FUNCTION_ names is partial, which, and why. Each
+	cause has the same three, for the functions that it names beneath the call.
 
 *median_ns*, *p99_ns*, *histogram*
 	The histogram lists *from_ns*, *to_ns* and *calls* for each band that has any.
 
 *slowest*
-	For each call: *call* (null if it began earlier), *duration_ns*, *start_ns*,
-	*name*, *thread*, *tid*, *unfinished*, *gap*, *others_stalled_ns* (how long
-	it was blocked while weft held up other threads) and *causes*.
+	For each call: *call* (null if its entry was not seen), *duration_ns*, *start_ns*,
+	*name*, *thread*, *tid*, *unfinished*, *in_progress*, *gap*, *others_stalled_ns*
+	(how long it was blocked while weft held up other threads), *causes*,
+	*mark_count*, and *marks*: the first 32, with *time_ns*, *text* and *truncated*.
 
 Each cause has:
 

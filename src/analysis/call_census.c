@@ -86,7 +86,8 @@ static void count_call(struct call_visitor *visitor, const struct whole_call *ca
 	}
 	census->calls++;
 	census->unfinished += call->unfinished;
-	census->began_earlier += !call->number;
+	census->began_earlier += !call->number && !call->in_progress;
+	census->in_progress += call->in_progress;
 	census->bands[latency_band(call->duration_ns)]++;
 	rank_call(&census->slowest, taker->most_slowest, call);
 	if (call_is_complete(call)) {

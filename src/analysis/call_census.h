@@ -13,7 +13,7 @@ typedef VECTOR(struct whole_call) call_list;
 
 struct call_census {
 	uint64_t calls; // without the untimed
-	uint64_t unfinished, began_earlier, untimed;
+	uint64_t unfinished, began_earlier, in_progress, untimed;
 	struct distribution complete; // the durations of calls seen from entry to exit
 	uint64_t median_ns, p99_ns;   // of those, if there are any
 	uint64_t bands[LATENCY_BANDS];

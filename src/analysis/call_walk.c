@@ -76,12 +76,13 @@ static void enter_call(struct call_walk *walk, struct walked_thread *thread,
 {
 	struct call_visitor *visitor = walk->visitor;
 
-	if (!entry->resumed || !resume(walk, entry, &thread->call))
+	if (!entry->resumed || entry->in_progress || !resume(walk, entry, &thread->call))
 		thread->call = (struct whole_call){ .serial = walk->serials++,
 						    .number = entry->resumed ? 0 : ++walk->numbers,
 						    .start_ns = entry->time_ns,
 						    .thread = entry->thread,
-						    .function = entry->function };
+						    .function = entry->function,
+						    .in_progress = entry->in_progress };
 	thread->in_call = true;
 	thread->depth = entry->depth;
 	if (visitor->follow)

@@ -10,7 +10,7 @@ struct whole_call {
 	uint64_t duration_ns; // of what was seen, without stalls and suspensions
 	uint32_t thread;      // on which it began
 	uint32_t function;
-	bool unfinished, untimed;
+	bool in_progress, unfinished, untimed;
 };
 
 // Each function may be NULL.

@@ -23,7 +23,7 @@ struct frame {
 	uint64_t marks;               // made by the call itself
 	struct packed_values *values; // a copy until the entry is released, or NULL
 	uint32_t function;
-	bool resumed;
+	bool resumed, in_progress;
 };
 
 struct duration_filter {
@@ -100,6 +100,7 @@ static bool release_entry(struct duration_filter *filter)
 				     .time_ns = frame->time_ns,
 				     .function = frame->function,
 				     .resumed = frame->resumed,
+				     .in_progress = frame->in_progress,
 				     .has_values = values != NULL,
 				     .earlier_ns = frame->earlier_ns,
 				     .values = values });
@@ -117,7 +118,8 @@ static void hold_entry(struct duration_filter *filter, const struct event *event
 						    .notes_before = filter->notes_seen,
 						    .values = values,
 						    .function = event->function,
-						    .resumed = event->resumed });
+						    .resumed = event->resumed,
+						    .in_progress = event->in_progress });
 }
 
 // One allocation, with the waker's name behind it.

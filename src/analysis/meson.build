@@ -9,6 +9,7 @@ sources += files(
   'function_set.c',
   'leaf_filter.c',
   'off_cpu_filter.c',
+  'partial.c',
   'path_timer.c',
   'path_tree.c',
   'profile.c',

@@ -6,8 +6,10 @@
 static inline void tally_enter(struct tally *tally, const struct event *event)
 {
 	tally->open++;
-	if (__builtin_expect(event->resumed, 0))
+	if (__builtin_expect(event->resumed, 0)) {
 		tally->resumptions++;
+		tally->in_progress += event->in_progress;
+	}
 }
 
 static inline void tally_exit(struct tally *tally, const struct event *event, uint64_t callees_ns)
@@ -23,7 +25,10 @@ static inline void tally_exit(struct tally *tally, const struct event *event, ui
 			return;
 		tally->cut_short++;
 	}
-	distribution_add(&tally->durations, event->earlier_ns + duration_ns);
+	if (__builtin_expect(event->in_progress, 0))
+		tally->unmeasured++;
+	else
+		distribution_add(&tally->durations, event->earlier_ns + duration_ns);
 }
 
 // Before the call's `tally_exit`.
@@ -215,7 +220,8 @@ void profile_deinit(struct profile *profile)
 // Every entry has an exit, so entries need not be counted.
 uint64_t tally_calls(const struct tally *tally)
 {
-	return tally->durations.count + tally->untimed + tally->switches - tally->resumptions;
+	return tally->durations.count + tally->unmeasured + tally->untimed + tally->switches -
+	       tally->resumptions;
 }
 
 uint64_t tally_running_ns(const struct tally *tally)
@@ -232,7 +238,7 @@ bool tally_is_timed(const struct tally *tally)
 
 uint64_t tally_unfinished(const struct tally *tally)
 {
-	bool some_stayed_out = tally->switches > tally->resumptions;
+	uint64_t came_back = tally->resumptions - tally->in_progress;
 
-	return tally->cut_short + (some_stayed_out ? tally->switches - tally->resumptions : 0);
+	return tally->cut_short + (tally->switches > came_back ? tally->switches - came_back : 0);
 }

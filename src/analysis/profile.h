@@ -19,7 +19,9 @@ struct tally {
 	uint64_t untimed;              // calls of an entry-only function
 	uint64_t cut_short;            // unfinished exits
 	uint64_t switches, resumptions;
-	struct waits waits; // within `total_ns`
+	uint64_t in_progress; // among the resumptions
+	uint64_t unmeasured;  // last exits of calls in progress
+	struct waits waits;   // within `total_ns`
 	uint32_t function;
 	uint32_t caller; // of an edge; NO_FUNCTION at the top of a stack
 };

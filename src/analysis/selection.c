@@ -77,6 +77,20 @@ static void check_pattern(struct trace *trace, const char *option, const char *p
 		       trace->path);
 }
 
+static void check_window(struct time_window window, const struct trace *trace)
+{
+	bool is_late = window.from_ns > trace->duration_ns;
+
+	if (is_late && !trace->beginning_ns)
+		notice("--from is past the end of %s, which lasts %s", trace->path,
+		       format_duration(trace->duration_ns).text);
+	else if (is_late || window.to_ns <= trace->beginning_ns)
+		notice("%s of %s, which keeps %.6fs to %.6fs of its recording",
+		       is_late ? "--from is past the end" : "--to is before the beginning",
+		       trace->path, (double)trace->beginning_ns / NS_PER_S,
+		       (double)trace->duration_ns / NS_PER_S);
+}
+
 void selection_check(const struct selection *selection, struct trace *trace)
 {
 	VECTOR_FOR_EACH(pattern, &selection->included)
@@ -87,9 +101,7 @@ void selection_check(const struct selection *selection, struct trace *trace)
 		if (!trace_has_tid(trace, *tid))
 			notice("--tid %" PRId32 " matches no thread in %s; weft info lists them",
 			       *tid, trace->path);
-	if (selection->window.from_ns > trace->duration_ns)
-		notice("--from is past the end of %s, which lasts %s", trace->path,
-		       format_duration(trace->duration_ns).text);
+	check_window(selection->window, trace);
 }
 
 static void end_progress(struct selection_stream *chosen)

@@ -1,5 +1,6 @@
 #include "analysis/slow_calls.h"
 
+#include "analysis/partial.h"
 #include "analysis/path_timer.h"
 #include "base/memory.h"
 
@@ -19,6 +20,7 @@ struct tree_builder {
 struct follower {
 	struct path_timer timers[ROLES];
 	size_t count;
+	struct slow_call *slow; // or NULL
 };
 
 static void *follow_call(struct call_visitor *visitor, const struct whole_call *call,
@@ -40,11 +42,20 @@ static void *follow_call(struct call_visitor *visitor, const struct whole_call *
 
 		path_timer_init(timer, &slow->tree, entry, state);
 		path_timer_list_waits(timer, &slow->waits);
+		follower->slow = slow;
 	}
 	if (is_typical)
 		path_timer_init(&follower->timers[follower->count++], &calls->typical, entry,
 				state);
 	return follower;
+}
+
+static void keep_mark(struct slow_call *slow, const struct event *event)
+{
+	if (slow->mark_count++ < MOST_KEPT_MARKS)
+		VECTOR_PUSH(&slow->marks, (struct kept_mark){ event->time_ns,
+							      { xstrdup(event->mark->text),
+								event->mark->truncated } });
 }
 
 static void take_event(void *context, const struct event *event)
@@ -53,6 +64,8 @@ static void take_event(void *context, const struct event *event)
 
 	for (size_t i = 0; i < follower->count; i++)
 		path_timer_take(&follower->timers[i], event);
+	if (event->type == EVENT_MARK && follower->slow)
+		keep_mark(follower->slow, event);
 }
 
 static void unfollow_call(void *context)
@@ -129,6 +142,9 @@ void slow_calls_deinit(struct slow_calls *calls)
 		path_tree_deinit(&slow->tree);
 		VECTOR_DEINIT(&slow->causes);
 		VECTOR_DEINIT(&slow->waits);
+		VECTOR_FOR_EACH(kept, &slow->marks)
+			free((char *)kept->mark.text);
+		VECTOR_DEINIT(&slow->marks);
 	}
 	VECTOR_DEINIT(&calls->slowest);
 	path_tree_deinit(&calls->typical);
@@ -141,6 +157,34 @@ const struct wake_up *cause_wake_up(const struct slow_call *slow, const struct c
 
 	return cause->state == SCHED_BLOCKED && longest->change.waker_kind != WAKER_NONE ? longest
 											 : NULL;
+}
+
+// From `node` up to the root, which is left out.
+static const struct trace_function *partial_on_path(const struct path_tree *tree, uint32_t node,
+						    const struct trace *trace,
+						    struct time_window window)
+{
+	for (; node; node = tree->nodes.items[node].parent) {
+		struct path_step step = tree->nodes.items[node].step;
+
+		if (!step.is_syscall &&
+		    function_is_partial(&trace->functions.items[step.id], window))
+			return &trace->functions.items[step.id];
+	}
+	return NULL;
+}
+
+const struct trace_function *cause_partial_function(const struct slow_call *slow,
+						    const struct cause *cause,
+						    const struct trace *trace,
+						    struct time_window window)
+{
+	const struct trace_function *found =
+		partial_on_path(&slow->tree, cause->node, trace, window);
+
+	for (size_t i = 0; !found && i < cause->repeat_count; i++)
+		found = partial_on_path(&slow->tree, cause->repeats[i].node, trace, window);
+	return found;
 }
 
 bool slow_calls_overflowed(const struct slow_calls *calls)

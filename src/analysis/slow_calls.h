@@ -6,13 +6,24 @@
 #include "analysis/excess.h"
 #include "analysis/stall_overlap.h"
 
+enum {
+	MOST_KEPT_MARKS = 32,
+};
+
+struct kept_mark {
+	uint64_t time_ns;
+	struct mark mark; // it owns the text
+};
+
 struct slow_call {
 	const struct whole_call *call;
 	struct path_tree tree;
-	cause_list causes;          // none if it was hardly slower than the median
-	bool has_gap;               // the trace lost events while it ran
-	span_list waits;            // when it was blocked, perhaps on another thread
-	uint64_t others_stalled_ns; // within those
+	cause_list causes;              // none if it was hardly slower than the median
+	bool has_gap;                   // the trace lost events while it ran
+	span_list waits;                // when it was blocked, perhaps on another thread
+	uint64_t others_stalled_ns;     // within those
+	VECTOR(struct kept_mark) marks; // the first of the `mark_count` made inside it
+	uint64_t mark_count;
 };
 
 struct slow_calls {
@@ -28,5 +39,11 @@ void slow_calls_deinit(struct slow_calls *calls);
 
 // What ended the longest of the cause's blocks, or NULL if that is not known.
 const struct wake_up *cause_wake_up(const struct slow_call *slow, const struct cause *cause);
+
+// A partial function among those that the cause names beneath the call's own, or NULL.
+const struct trace_function *cause_partial_function(const struct slow_call *slow,
+						    const struct cause *cause,
+						    const struct trace *trace,
+						    struct time_window window);
 
 bool slow_calls_overflowed(const struct slow_calls *calls);

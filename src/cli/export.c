@@ -85,8 +85,10 @@ static struct error *write_export(const struct export_format *format, const stru
 		return error_remedy(error_new("%s is the trace being read", destination),
 				    "name another file with -o");
 	signal(SIGXFSZ, SIG_IGN); // makes a limit on file size a write error like any other
-	return path ? export_to_file(format, reading, path)
-		    : export_to(format, reading, STDOUT_FILENO, destination);
+	TRY(path ? export_to_file(format, reading, path)
+		 : export_to(format, reading, STDOUT_FILENO, destination));
+	reading_warn_of_partial(reading);
+	return NULL;
 }
 
 static int run_export(struct invocation *call)

@@ -68,6 +68,8 @@ static void print_json(FILE *out, const struct trace *trace, const struct table 
 	print_json_list(out, "gaps", &table);
 	info_omissions(&table, trace);
 	print_json_list(out, "omissions", &table);
+	info_partial_functions(&table, trace, origin_ns);
+	print_json_list(out, "partial_list", &table);
 	fputs("\n}\n", out);
 }
 

@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "analysis/partial.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "cli/wording.h"
 
 uint64_t info_process_count(const struct trace *trace)
@@ -54,7 +56,7 @@ static void add_totals(struct table *table, const struct trace *trace)
 	add_fact(table, "unread_values", value_totals_unread(&trace->values));
 	add_fact(table, "truncated_captures", trace->captures.truncated);
 	add_fact(table, "unreadable_captures", trace->captures.unreadable);
-	add_fact(table, "duration_ns", trace->duration_ns);
+	add_fact(table, "duration_ns", trace->duration_ns - trace->beginning_ns);
 	add_fact(table, "threads", trace->threads.count);
 	add_fact(table, "processes", info_process_count(trace));
 	add_fact(table, "functions_called", trace->functions.count);
@@ -89,6 +91,11 @@ void info_summary(struct table *table, const struct trace *trace,
 	add_fact_if(table, "selected_events", CELL_COUNT, selected->known, selected->events);
 	add_fact_if(table, "selected_calls", CELL_COUNT, selected->known, selected->calls);
 	add_fact_if(table, "selected_syscalls", CELL_COUNT, selected->known, selected->syscalls);
+	add_fact(table, "marks", trace->totals.marks);
+	add_fact(table, "truncated_marks", trace->truncated_marks);
+	add_fact(table, "partial_functions",
+		 find_partial_functions(trace, WHOLE_TRACE, NULL).count);
+	add_fact(table, "beginning_ns", trace->beginning_ns);
 }
 
 void info_threads(struct table *table, const struct trace *trace)
@@ -156,6 +163,39 @@ void info_gaps(struct table *table, const struct trace *trace, uint64_t origin_n
 		table_add_number_if(table, note->gap->lost != LOST_UNKNOWN, note->gap->lost);
 		table_add_text(table, note->gap->reason);
 	}
+}
+
+static int compare_switch_offs(const void *left, const void *right)
+{
+	const struct trace_function *a = left, *b = right;
+
+	return compare_numbers(a->partial.time_ns, b->partial.time_ns) ?: strcmp(a->name, b->name);
+}
+
+void info_partial_functions(struct table *table, const struct trace *trace, uint64_t origin_ns)
+{
+	static const struct column columns[] = {
+		{ "time_ns", NULL, CELL_ID },      { NULL, "TIME", CELL_TEXT },
+		{ "reason", "REASON", CELL_TEXT }, { "module", "MODULE", CELL_TEXT },
+		{ "name", "FUNCTION", CELL_TEXT },
+	};
+	VECTOR(struct trace_function) sorted = { 0 };
+
+	VECTOR_FOR_EACH(function, &trace->functions)
+		if (function_is_partial(function, WHOLE_TRACE))
+			VECTOR_PUSH(&sorted, *function);
+	VECTOR_SORT(&sorted, compare_switch_offs);
+	table_init(table, columns, ARRAY_LENGTH(columns));
+	VECTOR_FOR_EACH(function, &sorted) {
+		uint64_t time_ns = origin_ns + function->partial.time_ns;
+
+		table_add_number(table, time_ns);
+		table_add_text(table, format_moment(time_ns, origin_ns).text);
+		table_add_text(table, function->partial.reason);
+		table_add_text(table, trace->modules.items[function->module].name);
+		table_add_text(table, function->name);
+	}
+	VECTOR_DEINIT(&sorted);
 }
 
 static int compare_reasons(const struct trace_omission *a, const struct trace_omission *b)

@@ -19,7 +19,8 @@ void info_summary(struct table *table, const struct trace *trace,
 void info_threads(struct table *table, const struct trace *trace);
 void info_modules(struct table *table, const struct trace *trace);
 
-// Times count from `origin_ns`.
+// In these two, times count from `origin_ns`.
+void info_partial_functions(struct table *table, const struct trace *trace, uint64_t origin_ns);
 void info_gaps(struct table *table, const struct trace *trace, uint64_t origin_ns);
 
 // A row for each function that is entry-only or skipped, in order of reason.

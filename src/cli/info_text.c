@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/partial.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "cli/wording.h"
@@ -32,7 +33,13 @@ static void print_origin(const struct screen *screen, const struct trace *trace)
 	PRINT_FACT(screen, "Started", STYLE_PLAIN, "%s (CLOCK_MONOTONIC %s)",
 		   format_moment(header->start_realtime_ns, true).text,
 		   format_moment(header->start_monotonic_ns, false).text);
-	PRINT_FACT(screen, "Duration", STYLE_PLAIN, "%s", format_duration(trace->duration_ns).text);
+	if (trace->beginning_ns)
+		PRINT_FACT(
+			screen, "Kept from", STYLE_PLAIN, "%s (%ss into the recording)",
+			format_moment(header->start_realtime_ns + trace->beginning_ns, true).text,
+			format_moment(trace->beginning_ns, false).text);
+	PRINT_FACT(screen, "Duration", STYLE_PLAIN, "%s",
+		   format_duration(trace->duration_ns - trace->beginning_ns).text);
 	PRINT_FACT(screen, "Host", STYLE_PLAIN, "%s, kernel %s", or_unknown(header->host),
 		   or_unknown(header->kernel));
 	PRINT_FACT(screen, "Recorder", STYLE_PLAIN, "weft %s; sources: %s; clock: %s",
@@ -93,6 +100,12 @@ static void print_contents(const struct screen *screen, const struct trace *trac
 	if (totals->custom_events)
 		PRINT_FACT(screen, "Custom", STYLE_PLAIN, "%s",
 			   count_of(totals->custom_events, "event", "events").text);
+	if (trace->truncated_marks)
+		PRINT_FACT(screen, "Marks", STYLE_YELLOW, "%s; %s truncated",
+			   format_count(totals->marks).text,
+			   format_count(trace->truncated_marks).text);
+	else if (totals->marks)
+		PRINT_FACT(screen, "Marks", STYLE_PLAIN, "%s", format_count(totals->marks).text);
 	PRINT_FACT(screen, "Threads", STYLE_PLAIN, "%s, in %s",
 		   format_count(trace->threads.count).text,
 		   count_of(info_process_count(trace), "process", "processes").text);
@@ -125,6 +138,7 @@ static void print_values(const struct screen *screen, const struct value_totals 
 static void print_flaws(const struct screen *screen, const struct trace *trace)
 {
 	const struct trace_totals *totals = &trace->totals;
+	size_t partial = find_partial_functions(trace, WHOLE_TRACE, NULL).count;
 
 	if (trace->damage)
 		PRINT_FACT(screen, "Complete", STYLE_RED, "no: %s", trace->damage);
@@ -144,6 +158,9 @@ static void print_flaws(const struct screen *screen, const struct trace *trace)
 			   format_duration(totals->stalled_ns).text);
 	else
 		PRINT_FACT(screen, "Stalls", STYLE_PLAIN, "none");
+	if (partial)
+		PRINT_FACT(screen, "Partial", STYLE_YELLOW, "%s switched off during the recording",
+			   count_of(partial, "function was", "functions were").text);
 	VECTOR_FOR_EACH(remark, &trace->remarks)
 		PRINT_FACT(screen, "Remark", STYLE_YELLOW, "%s", *remark);
 }
@@ -183,6 +200,8 @@ void info_print_text(const struct screen *screen, const struct trace *trace,
 	print_list(screen, "Threads", &table, lists_all);
 	info_gaps(&table, trace, origin_ns);
 	print_list(screen, "Gaps", &table, lists_all);
+	info_partial_functions(&table, trace, origin_ns);
+	print_list(screen, "Switched off", &table, lists_all);
 	if (lists_all) {
 		info_omissions(&table, trace);
 		print_list(screen, "Not fully traced", &table, true);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "analysis/partial.h"
 #include "base/units.h"
 #include "cli/wording.h"
 
@@ -119,6 +120,26 @@ bool reading_open(struct reading *reading, struct invocation *call)
 	}
 	selection_check(&reading->selection, reading->trace);
 	return true;
+}
+
+void reading_warn_of_partial(const struct reading *reading)
+{
+	struct partial_functions partial =
+		find_partial_functions(reading->trace, reading->selection.window, NULL);
+
+	if (!partial.count)
+		return;
+
+	AUTO_FREE char *how = describe_switch_off(partial.first->partial, reading->trace,
+						  reading->selection.wall_clock);
+
+	if (partial.count == 1)
+		notice("warning: '%s' was %s, so later calls of it are missing",
+		       partial.first->name, how);
+	else
+		notice("warning: %s functions were switched off, so later calls of them are "
+		       "missing; 'weft info' lists them",
+		       format_count(partial.count).text);
 }
 
 int reading_finish(const struct reading *reading, const struct invocation *call,

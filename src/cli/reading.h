@@ -28,6 +28,9 @@ struct option_group reading_options(struct reading *reading);
 // return `call->status` now, because an error has been printed.
 bool reading_open(struct reading *reading, struct invocation *call);
 
+// For readers whose output does not show which functions are partial.
+void reading_warn_of_partial(const struct reading *reading);
+
 // Warns of what the trace lacks, which is known only once it has been read. Then does as
 // `command_finish`.
 int reading_finish(const struct reading *reading, const struct invocation *call,

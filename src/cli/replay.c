@@ -28,7 +28,9 @@ static struct error *replay(const struct replay_settings *settings, struct readi
 
 	replay_tree_print(&screen, reading->trace, &reading->selection, stream);
 	event_stream_destroy(stream);
-	return screen_close(&screen);
+	TRY(screen_close(&screen));
+	reading_warn_of_partial(reading);
+	return NULL;
 }
 
 static int run_replay(struct invocation *call)

@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "cli/replay_off_cpu.h"
 #include "cli/wording.h"
@@ -175,9 +176,11 @@ static void put_result(struct replay_tree *tree, const struct event *event)
 
 static void put_beginning(struct replay_tree *tree, const struct event *event)
 {
-	uint64_t from_ns = tree->selection->window.from_ns;
+	uint64_t from_ns = larger(tree->selection->window.from_ns, tree->trace->beginning_ns);
 
-	if (event->resumed)
+	if (event->in_progress)
+		screen_printf(flush(tree), STYLE_CYAN, "  [already in progress]");
+	else if (event->resumed)
 		screen_printf(flush(tree), STYLE_CYAN, "  [%s]",
 			      from_ns && event->time_ns == from_ns ? "already running" : "resumed");
 }
@@ -196,8 +199,11 @@ static void put_ending(struct replay_tree *tree, const struct event *event)
 		put_style(tree, STYLE_PLAIN);
 	}
 	if (event->earlier_ns && event->how != EXIT_SWITCHED)
-		screen_printf(flush(tree), STYLE_CYAN, "  [%s in all]",
+		screen_printf(flush(tree), STYLE_CYAN, "  [%s%s in all]",
+			      event->in_progress ? "at least " : "",
 			      format_duration(event->earlier_ns + event->duration_ns).text);
+	else if (event->in_progress && event->type == EVENT_EXIT)
+		screen_printf(flush(tree), STYLE_CYAN, "  [start unknown]");
 }
 
 static void put_syscall(struct replay_tree *tree, const struct event *event)

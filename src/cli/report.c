@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "analysis/function_set.h"
+#include "analysis/partial.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
@@ -100,7 +101,7 @@ static struct error *make_function_table(struct table *table,
 	CLEANUP(profile_deinit) struct profile profile = { 0 };
 
 	TRY(make_profile(&profile, settings, reading));
-	report_table_init(table, &settings->layout, trace, &profile);
+	report_table_init(table, &settings->layout, trace, reading->selection.window, &profile);
 	if (settings->callees_of && !profile.tallies.count)
 		explain_no_callees(trace, settings->callees_of);
 	if (!trace->functions.count && trace->totals.syscalls)
@@ -147,6 +148,23 @@ static void print_table(const struct table *table, const struct screen *screen, 
 		screen_line(screen, STYLE_DIM, "(and %s more)", format_count(dropped).text);
 }
 
+// Also where they have no row, as their time is still in their callers'.
+static void print_partial_note(const struct screen *screen, const struct reading *reading)
+{
+	size_t count =
+		find_partial_functions(reading->trace, reading->selection.window, NULL).count;
+
+	if (!count)
+		return;
+	fputc('\n', screen->file);
+	screen_line(screen, STYLE_CYAN,
+		    "[partial]: %s switched off during the recording; 'weft info' says when.",
+		    count_of(count, "function was", "functions were").text);
+	screen_line(
+		screen, STYLE_CYAN,
+		"Later calls are not counted, and their time counts as their callers' self time.");
+}
+
 static struct error *report(const struct report_settings *settings, struct reading *reading)
 {
 	CLEANUP(table_deinit) struct table table = { 0 };
@@ -166,6 +184,8 @@ static struct error *report(const struct report_settings *settings, struct readi
 		table_print_csv(&table, screen.file);
 	else
 		print_table(&table, &screen, dropped);
+	if (settings->format == FORMAT_TABLE && settings->layout.view != VIEW_SYSCALLS)
+		print_partial_note(&screen, reading);
 	return screen_close(&screen);
 }
 

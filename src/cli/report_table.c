@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/partial.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "cli/options.h"
@@ -30,6 +31,9 @@ enum {
 
 	COLUMN_ENTRY_ONLY,
 	COLUMN_OF,
+	COLUMN_IN_PROGRESS,
+	COLUMN_PARTIAL,
+	COLUMN_PARTIAL_REASON,
 	COLUMN_SELF_SHARE,
 	COLUMN_RUNNING_SHARE,
 	COLUMN_RUNNABLE_SHARE,
@@ -61,6 +65,9 @@ static const struct column columns[COLUMNS] = {
 	[COLUMN_BLOCKED] = { "blocked_ns", NULL, CELL_DURATION },
 	[COLUMN_ENTRY_ONLY] = { "entry_only", NULL, CELL_COUNT },
 	[COLUMN_OF] = { NULL, NULL, CELL_TEXT },
+	[COLUMN_IN_PROGRESS] = { "in_progress", NULL, CELL_COUNT },
+	[COLUMN_PARTIAL] = { "partial", NULL, CELL_FLAG },
+	[COLUMN_PARTIAL_REASON] = { "partial_reason", NULL, CELL_TEXT },
 	[COLUMN_SELF_SHARE] = { NULL, "SELF%", CELL_HUNDREDTHS },
 	[COLUMN_RUNNING_SHARE] = { NULL, NULL, CELL_COUNT },
 	[COLUMN_RUNNABLE_SHARE] = { NULL, NULL, CELL_COUNT },
@@ -77,6 +84,7 @@ struct row {
 	// What the row is named for: the caller among callers, else the callee. May be NULL.
 	const struct trace_function *subject;
 	bool has_namesake;
+	const char *partial_reason; // or NULL
 };
 
 struct error *report_table_find_column(const char *name, size_t *column)
@@ -152,8 +160,14 @@ static char *marks_of(const struct trace *trace, const struct row *row)
 	}
 	append_count(&marks, tally->untimed, tally_calls(tally), "entry only");
 	append_count(&marks, tally_unfinished(tally), tally_calls(tally), "unfinished");
-	if (!tally_calls(tally))
+	append_count(&marks, tally->in_progress, 0, "already in progress");
+	if (!tally_calls(tally) && !tally->in_progress)
 		append(&marks, "began earlier");
+	if (row->partial_reason) {
+		AUTO_FREE char *mark = xasprintf("partial: %s", row->partial_reason);
+
+		append(&marks, mark);
+	}
 	return marks;
 }
 
@@ -210,6 +224,9 @@ static void add_row(struct table *table, const struct trace *trace, const struct
 	add_states(table, tally, tally_is_timed(tally) && trace_knows_states(trace));
 	table_add_number(table, tally->untimed);
 	table_add_text(table, view == VIEW_CALLERS ? callee : caller);
+	table_add_number(table, tally->in_progress);
+	table_add_number(table, row->partial_reason != NULL);
+	table_add_text(table, row->partial_reason);
 	table_add_number_if(table, tally_is_timed(tally), (uint64_t)lround(share * 100 * 100));
 	add_state_shares(table, tally);
 	table_add_text(table, module_of(trace, subject));
@@ -258,9 +275,21 @@ static int compare_rows(const void *left, const void *right)
 	return order ? order : (a->tally > b->tally) - (a->tally < b->tally);
 }
 
+// An edge misses calls once either of its ends is off.
+static const char *partial_reason_of(const struct trace *trace, struct time_window window,
+				     const struct tally *tally)
+{
+	const struct trace_function *callee = function_at(trace, tally->function);
+	const struct trace_function *caller = function_at(trace, tally->caller);
+
+	if (function_is_partial(callee, window))
+		return callee->partial.reason;
+	return caller && function_is_partial(caller, window) ? caller->partial.reason : NULL;
+}
+
 // Returns the rows in order of name, which settles ties in every other column.
-static struct row *make_rows(const struct trace *trace, struct profile *profile,
-			     enum report_view view)
+static struct row *make_rows(const struct trace *trace, struct time_window window,
+			     struct profile *profile, enum report_view view)
 {
 	size_t count = profile->tallies.count;
 	struct row *rows = xcalloc(count + 1, sizeof(*rows));
@@ -269,6 +298,7 @@ static struct row *make_rows(const struct trace *trace, struct profile *profile,
 		struct tally *tally = &profile->tallies.items[i];
 
 		rows[i].tally = tally;
+		rows[i].partial_reason = partial_reason_of(trace, window, tally);
 		rows[i].subject =
 			function_at(trace, view == VIEW_CALLERS ? tally->caller : tally->function);
 	}
@@ -281,9 +311,10 @@ static struct row *make_rows(const struct trace *trace, struct profile *profile,
 }
 
 void report_table_init(struct table *table, const struct report_layout *layout,
-		       const struct trace *trace, struct profile *profile)
+		       const struct trace *trace, struct time_window window,
+		       struct profile *profile)
 {
-	AUTO_FREE struct row *rows = make_rows(trace, profile, layout->view);
+	AUTO_FREE struct row *rows = make_rows(trace, window, profile, layout->view);
 	double all_self_ns = 0;
 
 	VECTOR_FOR_EACH(tally, &profile->tallies)

@@ -21,4 +21,5 @@ struct error *report_table_find_column(const char *name, size_t *column);
 
 // Adds a row for each tally, using up its durations, and sorts the rows.
 void report_table_init(struct table *table, const struct report_layout *layout,
-		       const struct trace *trace, struct profile *profile);
+		       const struct trace *trace, struct time_window window,
+		       struct profile *profile);

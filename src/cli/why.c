@@ -2,11 +2,13 @@
 #include <sys/stat.h>
 
 #include "analysis/function_set.h"
+#include "analysis/partial.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "cli/suggest.h"
 #include "cli/why_answer.h"
+#include "cli/wording.h"
 #include "trace/format.h"
 
 enum {
@@ -91,16 +93,27 @@ static struct error *unknown_function(struct trace *trace, const char *pattern)
 		     : error_remedy(error, "'weft report' lists them");
 }
 
-static struct error *nothing_timed(const struct call_census *census, const char *pattern)
+static struct error *nothing_timed(const struct why_answer *answer)
 {
-	if (census->untimed)
+	const char *pattern = answer->pattern;
+
+	if (answer->calls->census.untimed)
 		return error_remedy(
 			error_new(
 				"only the entries of '%s' were traced, so its calls have no times",
 				pattern),
 			"ask about a caller; 'weft report --callers %s' lists them", pattern);
-	return error_remedy(error_new("no call of '%s' is in the part that was read", pattern),
-			    "loosen --from, --to, --tid, -F, -N, -D or -t");
+
+	struct error *error = error_new("no call of '%s' is in the part that was read", pattern);
+
+	if (!answer->partial)
+		return error_remedy(error, "loosen --from, --to, --tid, -F, -N, -D or -t");
+
+	AUTO_FREE char *how = describe_switch_off(answer->partial->partial, answer->trace,
+						  answer->selection->wall_clock);
+
+	return error_remedy(error, "'%s' was %s; read an earlier part, or ask about a caller",
+			    answer->partial->name, how);
 }
 
 static struct error *why(const struct why_settings *settings, struct reading *reading)
@@ -112,12 +125,15 @@ static struct error *why(const struct why_settings *settings, struct reading *re
 
 	AUTO_FREE bool *chosen = function_set_create(trace, &settings->pattern, 1);
 	CLEANUP(slow_calls_deinit) struct slow_calls calls;
-	const struct why_answer answer = { settings->pattern, trace, &reading->selection, &calls };
+	const struct why_answer answer = {
+		settings->pattern, trace, &reading->selection, &calls,
+		find_partial_functions(trace, reading->selection.window, chosen).first
+	};
 	struct screen screen;
 
 	slow_calls_init(&calls, trace, &reading->selection, chosen, settings->limit);
 	if (!calls.census.calls)
-		return nothing_timed(&calls.census, settings->pattern);
+		return nothing_timed(&answer);
 	screen_open(&screen, !settings->as_json && !settings->no_pager);
 	if (settings->as_json)
 		why_print_json(&answer, screen.file);

@@ -9,6 +9,7 @@ struct why_answer {
 	struct trace *trace;
 	const struct selection *selection;
 	const struct slow_calls *calls;
+	const struct trace_function *partial; // one of those asked about, or NULL
 };
 
 void why_print_text(const struct why_answer *answer, const struct screen *screen);

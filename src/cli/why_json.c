@@ -30,6 +30,14 @@ static void put_number(FILE *out, const char *key, uint64_t number)
 	put_number_if(out, key, true, number);
 }
 
+// `function` is NULL if none is partial.
+static void put_partial(FILE *out, const struct trace_function *function)
+{
+	put_flag(out, "partial", function);
+	put_text(out, "partial_function", function ? function->name : NULL);
+	put_text(out, "partial_reason", function ? function->partial.reason : NULL);
+}
+
 static void print_step(FILE *out, const struct trace *trace, struct path_step step)
 {
 	struct syscall_name room;
@@ -82,9 +90,10 @@ static void print_repeats(FILE *out, const struct trace *trace, const struct slo
 	fputc(']', out);
 }
 
-static void print_cause(FILE *out, struct trace *trace, const struct slow_call *slow,
+static void print_cause(FILE *out, const struct why_answer *answer, const struct slow_call *slow,
 			const struct cause *cause)
 {
+	struct trace *trace = answer->trace;
 	const struct wake_up *wake_up = cause_wake_up(slow, cause);
 	CLEANUP(call_path_deinit) struct call_path path;
 
@@ -101,21 +110,36 @@ static void print_cause(FILE *out, struct trace *trace, const struct slow_call *
 	else
 		fputs("null", out);
 	print_repeats(out, trace, slow, cause);
+	put_partial(out, cause_partial_function(slow, cause, trace, answer->selection->window));
 	fputc('}', out);
+}
+
+static void print_marks(FILE *out, const struct slow_call *slow, uint64_t origin_ns)
+{
+	put_number(out, "mark_count", slow->mark_count);
+	fputs(", \"marks\": [", out);
+	VECTOR_FOR_EACH(kept, &slow->marks) {
+		fprintf(out, "%s\n      {\"time_ns\": %" PRIu64,
+			kept == slow->marks.items ? "" : ",", origin_ns + kept->time_ns);
+		put_text(out, "text", kept->mark.text);
+		put_flag(out, "truncated", kept->mark.truncated);
+		fputc('}', out);
+	}
+	fputc(']', out);
 }
 
 static void print_call(FILE *out, const struct why_answer *answer, const struct slow_call *slow)
 {
 	const struct whole_call *call = slow->call;
 	const struct trace_thread *thread = &answer->trace->threads.items[call->thread];
+	uint64_t origin_ns = selection_time_origin(answer->selection, answer->trace);
 
 	if (call->number)
 		fprintf(out, "{\"call\": %" PRIu64, call->number);
 	else
 		fputs("{\"call\": null", out);
 	put_number(out, "duration_ns", call->duration_ns);
-	put_number(out, "start_ns",
-		   call->start_ns + selection_time_origin(answer->selection, answer->trace));
+	put_number(out, "start_ns", call->start_ns + origin_ns);
 	put_text(out, "name", answer->trace->functions.items[call->function].name);
 	put_text(out, "thread", thread->name);
 	fprintf(out, ", \"tid\": %" PRId32, thread->tid);
@@ -126,9 +150,12 @@ static void print_call(FILE *out, const struct why_answer *answer, const struct 
 	fputs(", \"causes\": [", out);
 	VECTOR_FOR_EACH(cause, &slow->causes) {
 		fputs(cause == slow->causes.items ? "\n      " : ",\n      ", out);
-		print_cause(out, answer->trace, slow, cause);
+		print_cause(out, answer, slow, cause);
 	}
-	fputs("]}", out);
+	fputc(']', out);
+	put_flag(out, "in_progress", call->in_progress);
+	print_marks(out, slow, origin_ns);
+	fputc('}', out);
 }
 
 static void print_histogram(FILE *out, const struct call_census *census)
@@ -156,10 +183,12 @@ void why_print_json(const struct why_answer *answer, FILE *out)
 	text_write_json(out, answer->pattern);
 	put_flag(out, "complete", !answer->trace->damage);
 	put_number(out, "lost", answer->trace->totals.lost);
+	put_partial(out, answer->partial);
 	fprintf(out, ",\n  \"calls\": %" PRIu64, census->calls);
 	put_number(out, "unfinished", census->unfinished);
 	put_number(out, "began_earlier", census->began_earlier);
 	put_number(out, "entry_only", census->untimed);
+	put_number(out, "in_progress", census->in_progress);
 	fprintf(out, ",\n  \"typical_calls\": %zu", census->typical.count);
 	put_number_if(out, "median_ns", census->complete.count, census->median_ns);
 	put_number_if(out, "p99_ns", census->complete.count, census->p99_ns);

@@ -7,9 +7,11 @@
 #include "base/units.h"
 #include "cli/why_answer.h"
 #include "cli/wording.h"
+#include "trace/mark_text.h"
 
 enum {
 	MOST_SHOWN_CAUSES = 3,
+	MOST_SHOWN_MARKS = 5,
 	NOTABLE_STALL_PERCENT = 5, // of a call's extra time, as for a cause
 	WIDEST_PATH = 64,          // a wider one loses steps after its first
 	WIDEST_ARGUMENTS = 76,
@@ -21,6 +23,7 @@ enum {
 struct page {
 	const struct screen *screen;
 	struct trace *trace;
+	const struct selection *selection;
 	const struct call_census *census;
 	bool has_states;
 };
@@ -159,6 +162,16 @@ static void print_arguments(const struct page *page, const char *call)
 		    space ? (int)(space + 1 - arguments) : (int)room, arguments);
 }
 
+static void print_partial(const struct page *page, const struct trace_function *function,
+			  const char *consequence)
+{
+	AUTO_FREE char *how =
+		describe_switch_off(function->partial, page->trace, page->selection->wall_clock);
+
+	screen_line(page->screen, STYLE_YELLOW, "%s is partial (%s): %s", function->name, how,
+		    consequence);
+}
+
 static void print_cause(const struct page *page, const struct slow_call *slow,
 			const struct cause *cause)
 {
@@ -172,6 +185,8 @@ static void print_cause(const struct page *page, const struct slow_call *slow,
 	};
 	const struct path_node *node = &slow->tree.nodes.items[cause->node];
 	const struct wake_up *wake_up = cause_wake_up(slow, cause);
+	const struct trace_function *partial =
+		cause_partial_function(slow, cause, page->trace, page->selection->window);
 	AUTO_FREE char *excess = xasprintf("%s%s", page->census->typical.count ? "+" : "",
 					   format_duration(cause->excess_ns).text);
 	CLEANUP(call_path_deinit) struct call_path path;
@@ -191,6 +206,29 @@ static void print_cause(const struct page *page, const struct slow_call *slow,
 		print_waker(page, cause, wake_up);
 	for (size_t i = 0; i < cause->repeat_count; i++)
 		print_repeat(page, slow, cause, &cause->repeats[i]);
+	if (partial) {
+		start_detail(page);
+		print_partial(page, partial, "this may mislead");
+	}
+}
+
+static void print_marks(const struct page *page, const struct slow_call *slow)
+{
+	for (size_t i = 0; i < slow->marks.count && i < MOST_SHOWN_MARKS; i++) {
+		const struct kept_mark *kept = &slow->marks.items[i];
+		CLEANUP(buffer_deinit) struct buffer text = { 0 };
+
+		mark_put_text(&text, &kept->mark);
+		buffer_put_u8(&text, 0);
+		fputs("  mark ", page->screen->file);
+		screen_styled(page->screen, STYLE_MAGENTA, (const char *)text.bytes);
+		screen_line(page->screen, STYLE_DIM, " after %s",
+			    format_duration(kept->time_ns - slow->call->start_ns).text);
+	}
+	if (slow->mark_count > MOST_SHOWN_MARKS)
+		screen_line(page->screen, STYLE_DIM, "  (and %s)",
+			    count_of(slow->mark_count - MOST_SHOWN_MARKS, "more mark", "more marks")
+				    .text);
 }
 
 static void print_ratio(const struct page *page, uint64_t duration_ns)
@@ -222,9 +260,9 @@ static void print_others_stalls(const struct page *page, const struct slow_call 
 		    "  Choose fewer programs' functions, with: weft record -F '*@PROGRAM'");
 }
 
-static void print_call(const struct page *page, const struct selection *selection,
-		       const struct slow_call *slow)
+static void print_call(const struct page *page, const struct slow_call *slow)
 {
+	const struct selection *selection = page->selection;
 	const struct screen *screen = page->screen;
 	const struct whole_call *call = slow->call;
 	const struct trace_thread *thread = &page->trace->threads.items[call->thread];
@@ -233,6 +271,8 @@ static void print_call(const struct page *page, const struct selection *selectio
 	end_line(page);
 	if (call->number)
 		screen_printf(screen, STYLE_BOLD, "Call #%" PRIu64, call->number);
+	else if (call->in_progress)
+		screen_styled(screen, STYLE_BOLD, "A call that was already in progress");
 	else
 		screen_styled(screen, STYLE_BOLD, "A call that began earlier");
 	fputs(call_is_complete(call) ? " took " : " took at least ", screen->file);
@@ -245,6 +285,7 @@ static void print_call(const struct page *page, const struct selection *selectio
 	if (call->unfinished)
 		screen_styled(screen, STYLE_CYAN, " [unfinished]");
 	end_line(page);
+	print_marks(page, slow);
 	for (size_t i = 0; i < slow->causes.count && i < MOST_SHOWN_CAUSES; i++)
 		print_cause(page, slow, &slow->causes.items[i]);
 	print_others_stalls(page, slow);
@@ -272,6 +313,7 @@ static void print_heading(const struct page *page, const char *pattern)
 			format_duration(census->slowest.items->duration_ns).text);
 	print_count_if_any(page, census->unfinished, "unfinished");
 	print_count_if_any(page, census->began_earlier, "began earlier");
+	print_count_if_any(page, census->in_progress, "already in progress");
 	print_count_if_any(page, census->untimed, "more entry only");
 	end_line(page);
 	if (!census->typical.count)
@@ -295,18 +337,20 @@ static void print_limits(const struct page *page)
 
 void why_print_text(const struct why_answer *answer, const struct screen *screen)
 {
-	const struct page page = { screen, answer->trace, &answer->calls->census,
+	const struct page page = { screen, answer->trace, answer->selection, &answer->calls->census,
 				   trace_knows_states(answer->trace) };
 	bool any = false;
 
 	print_heading(&page, answer->pattern);
+	if (answer->partial)
+		print_partial(&page, answer->partial, "later calls are missing");
 	if (page.census->calls > 1) {
 		end_line(&page);
 		why_print_histogram(page.census, screen);
 	}
 	VECTOR_FOR_EACH(slow, &answer->calls->slowest) {
 		if (call_stands_out(page.census, slow->call)) {
-			print_call(&page, answer->selection, slow);
+			print_call(&page, slow);
 			any = true;
 		}
 	}

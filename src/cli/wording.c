@@ -37,6 +37,15 @@ struct counted count_of(uint64_t count, const char *one, const char *many)
 	return result;
 }
 
+char *describe_switch_off(struct switch_off off, const struct trace *trace, bool wall_clock)
+{
+	uint64_t origin_ns = wall_clock ? trace->header.start_realtime_ns : 0;
+
+	return xasprintf("%s at %s%s", off.reason,
+			 format_moment(origin_ns + off.time_ns, wall_clock).text,
+			 wall_clock ? "" : "s");
+}
+
 char *describe_loss(const struct trace_totals *totals)
 {
 	struct counted gaps = count_of(totals->gaps, "gap", "gaps");

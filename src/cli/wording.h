@@ -20,5 +20,8 @@ struct short_text format_moment(uint64_t ns, bool wall_clock);
 // "1 call", "1,234 calls".
 struct counted count_of(uint64_t count, const char *one, const char *many);
 
+// "dropped by --budget at 1.500000000s". The caller frees the result.
+char *describe_switch_off(struct switch_off off, const struct trace *trace, bool wall_clock);
+
 // "12 events, in 2 gaps", for a trace that has gaps. The caller frees the result.
 char *describe_loss(const struct trace_totals *totals);

@@ -146,11 +146,15 @@ void details_add(struct details *details, const struct trace *trace, const struc
 	case EVENT_ENTER:
 		if (event->resumed)
 			add_part(details, "resumed", DETAIL_TRUE);
+		if (event->in_progress)
+			add_part(details, "in_progress", DETAIL_TRUE);
 		add_values(details, trace, event);
 		break;
 	case EVENT_EXIT:
 		add_how(details, event);
 		add_number(details, "duration_ns", event->duration_ns, event->how != EXIT_UNTIMED);
+		if (event->in_progress)
+			add_part(details, "in_progress", DETAIL_TRUE);
 		add_values(details, trace, event);
 		break;
 	case EVENT_STALL:

@@ -3,8 +3,10 @@
 // The entries of repeated fields may be mixed in any order, so samples stream out first, and each
 // string is written just before the message that refers to it. A function has one location, with
 // the same id.
+#include "analysis/partial.h"
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "base/units.h"
 #include "export/job.h"
 #include "export/protobuf.h"
@@ -196,12 +198,13 @@ static void put_period(struct pprof *pprof)
 {
 	const struct trace *trace = pprof->job->trace;
 	struct time_window window = pprof->job->selection.window;
-	uint64_t end_ns = window.to_ns < trace->duration_ns ? window.to_ns : trace->duration_ns;
+	uint64_t from_ns = larger(window.from_ns, trace->beginning_ns);
+	uint64_t end_ns = smaller(window.to_ns, trace->duration_ns);
 
 	protobuf_put_number(pprof->out, PROFILE_TIME_NANOS,
-			    trace->header.start_realtime_ns + window.from_ns);
-	if (end_ns > window.from_ns)
-		protobuf_put_number(pprof->out, PROFILE_DURATION_NANOS, end_ns - window.from_ns);
+			    trace->header.start_realtime_ns + from_ns);
+	if (end_ns > from_ns)
+		protobuf_put_number(pprof->out, PROFILE_DURATION_NANOS, end_ns - from_ns);
 }
 
 static void put_comment(struct pprof *pprof, const char *text)
@@ -214,7 +217,14 @@ static void put_comment(struct pprof *pprof, const char *text)
 static void put_flaws(struct pprof *pprof)
 {
 	const struct trace *trace = pprof->job->trace;
+	size_t partial = find_partial_functions(trace, pprof->job->selection.window, NULL).count;
 
+	if (partial) {
+		AUTO_FREE char *text = xasprintf("functions switched off during the recording: %s",
+						 format_count(partial).text);
+
+		put_comment(pprof, text);
+	}
 	if (trace->damage) {
 		AUTO_FREE char *text = xasprintf("the trace is incomplete: %s", trace->damage);
 

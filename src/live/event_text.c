@@ -35,7 +35,7 @@ static void put_entry(struct buffer *out, const struct live_function *function,
 
 	buffer_put_text(out, function->name);
 	if (event->resumed)
-		buffer_put_text(out, " [resumed]");
+		buffer_put_text(out, event->in_progress ? " [already in progress]" : " [resumed]");
 	if (!signature->count || event->resumed)
 		return;
 

@@ -195,6 +195,22 @@ static struct error *check_columns(struct call_chunk *calls, size_t long_count)
 	return charge(calls, calls->capacity, (uint32_t)census.deepest);
 }
 
+// What follows the listed frames says which of them are in progress.
+static struct error *read_in_progress(struct cursor *in, uint32_t listed, struct call_stack *stack)
+{
+	uint64_t count = 0, place;
+
+	if (cursor_left(in))
+		TRY(cursor_uleb_at_most(in, listed, &count));
+	for (; count > 0; count--) {
+		TRY(cursor_uleb_at_most(in, listed - 1, &place));
+		if (stack)
+			stack->frames.items[stack->frames.count - listed + place].in_progress =
+				true;
+	}
+	return NULL;
+}
+
 // Appends the listed frames to `stack`, unless that is NULL.
 static struct error *read_stack(const struct call_chunk *calls, struct call_stack *stack)
 {
@@ -222,7 +238,7 @@ static struct error *read_stack(const struct call_chunk *calls, struct call_stac
 	}
 	if (stack)
 		stack->stalled_ns = total_stalled_ns;
-	return NULL;
+	return read_in_progress(&in, header->depth_before - header->kept, stack);
 }
 
 void call_chunk_open_stack(const struct call_chunk *calls, struct call_stack *stack)

@@ -14,6 +14,7 @@
 struct frame {
 	uint64_t start_run_ns, earlier_ns;
 	uint32_t function;
+	bool in_progress; // as in an event
 };
 
 struct call_stack {

@@ -12,6 +12,7 @@ static inline void put_call(struct event *event, const struct frame *frame, uint
 	event->function = frame->function;
 	event->depth = (uint32_t)depth;
 	event->earlier_ns = frame->earlier_ns;
+	event->in_progress = frame->in_progress;
 }
 
 static inline void mark_enter(struct event *event, bool resumed)
@@ -91,9 +92,11 @@ static struct event decode_enter(struct call_decoder *decoder, struct operands o
 {
 	struct call_stack *stack = &decoder->stack;
 	size_t depth = stack->frames.count++;
+	bool in_progress = resumed && operands.ns == 0 && !decoder->predates_in_progress;
 
-	stack->frames.items[depth] = (struct frame){ decoder->time_ns - stack->stalled_ns,
-						     operands.ns, (uint32_t)operands.function };
+	stack->frames.items[depth] =
+		(struct frame){ decoder->time_ns - stack->stalled_ns, operands.ns,
+				(uint32_t)operands.function, in_progress };
 	return enter_event(decoder, depth, decoder->time_ns, resumed);
 }
 

@@ -13,6 +13,7 @@ struct call_decoder {
 	uint64_t time_ns; // of the last event, or the end of the last stall
 	uint64_t stall_end_ns;
 	uint32_t thread;
+	bool predates_in_progress; // in such a file, an earlier time of 0 is only that
 };
 
 // Decodes up to `room` events that are earlier than `limit_ns`, and cuts a stall off there.

@@ -294,7 +294,10 @@ struct event_stream *call_stream_create(struct trace *trace, uint32_t thread,
 		.progress = progress,
 		.chunks = range,
 		.first = range.next,
-		.decoder = { .chunk.trace = trace, .thread = thread },
+		.decoder = { .chunk.trace = trace,
+			     .thread = thread,
+			     .predates_in_progress =
+				     trace->minor_version < FIRST_MINOR_WITH_IN_PROGRESS },
 	};
 	return &calls->stream;
 }

@@ -26,6 +26,12 @@ struct trace_module {
 	uint32_t functions[TRACING_KINDS]; // of the chosen ones, how many are traced each way
 };
 
+// When a function was first switched off, and why.
+struct switch_off {
+	uint64_t time_ns;
+	const char *reason; // NULL if it never was
+};
+
 // Only functions that were called are listed.
 struct trace_function {
 	const char *name;   // demangled
@@ -36,6 +42,7 @@ struct trace_function {
 	uint32_t line;    // or 0
 	// NULL unless its values were asked for.
 	const struct signature *signature;
+	struct switch_off partial; // set by readers; see `trace_writer_mark_partial`
 };
 
 // A chosen function that is not fully traced.

@@ -276,6 +276,31 @@ static struct error *read_remark(struct trace *trace, struct cursor *in)
 	return NULL;
 }
 
+static struct error *read_partial(struct trace *trace, struct cursor *in)
+{
+	uint32_t function;
+	struct switch_off off;
+
+	TRY(read_reference(trace, in, catalog_cover_functions, &function));
+	TRY(cursor_uleb_at_most(in, TIME_NS_MAX, &off.time_ns));
+	TRY(cursor_string(in, &off.reason));
+
+	struct switch_off *first = &trace->functions.items[function].partial;
+
+	if (!first->reason || off.time_ns < first->time_ns)
+		*first = off;
+	return NULL;
+}
+
+static struct error *read_beginning(struct trace *trace, struct cursor *in)
+{
+	uint64_t time_ns;
+
+	TRY(cursor_uleb_at_most(in, TIME_NS_MAX, &time_ns));
+	trace->beginning_ns = time_ns;
+	return NULL;
+}
+
 static struct error *read_note(struct trace *trace, struct cursor *in, struct event *note)
 {
 	TRY(read_reference(trace, in, catalog_cover_threads, &note->thread));
@@ -327,6 +352,8 @@ static struct error *read_record(struct trace *trace, struct cursor *in)
 		[RECORD_GAP] = read_gap,
 		[RECORD_PROCESS] = read_process,
 		[RECORD_SIGNATURE] = read_signature,
+		[RECORD_PARTIAL] = read_partial,
+		[RECORD_BEGINNING] = read_beginning,
 	};
 	const uint8_t *bytes;
 	uint64_t tag, size;

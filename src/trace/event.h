@@ -94,7 +94,10 @@ struct event {
 	uint8_t how;    // exit: enum exit_how; system call: EXIT_UNFINISHED if the window cut it
 	// Enter: no new call. A coroutine's frame is back, or the call began before the window.
 	// System call and state: it began before the window.
-	bool resumed;
+	bool resumed : 1;
+	// Enter and exit: the call was already running when its recording began, so its start is
+	// unknown and its times are lower bounds. The entry is also `resumed`.
+	bool in_progress : 1;
 	bool has_values;
 	// Exit: time since the matching enter, less the stalls in between. Stall: its length.
 	uint64_t duration_ns;

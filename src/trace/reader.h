@@ -32,7 +32,10 @@ struct trace {
 	uint64_t file_size;
 	uint16_t major_version, minor_version;
 	struct trace_header header;
-	uint64_t duration_ns;
+	// A snapshot keeps only the end of its recording, and its times count from the whole's
+	// start.
+	uint64_t beginning_ns;
+	uint64_t duration_ns; // of the recording, up to the trace's end
 	struct trace_totals totals;
 	// These three are counted by `trace_verify`.
 	struct value_totals values;

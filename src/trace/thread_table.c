@@ -160,12 +160,12 @@ static void keep_threads_chunks(struct trace *trace)
 	storage->chunks.count = count;
 }
 
-static void extend_duration(struct trace *trace, struct thread_parts *thread, uint64_t time_ns)
+static void extend_span(struct trace *trace, struct thread_parts *thread, uint64_t first_ns,
+			uint64_t last_ns)
 {
-	if (time_ns > thread->end_ns)
-		thread->end_ns = time_ns;
-	if (time_ns > trace->duration_ns)
-		trace->duration_ns = time_ns;
+	thread->end_ns = larger(thread->end_ns, last_ns);
+	trace->beginning_ns = smaller(trace->beginning_ns, first_ns);
+	trace->duration_ns = larger(trace->duration_ns, last_ns);
 }
 
 static void assign_chunks(struct trace *trace)
@@ -190,7 +190,7 @@ static void assign_chunks(struct trace *trace)
 			tally_gap(&trace->totals, missing, 1);
 		}
 		tally_chunk(trace, chunk, 1);
-		extend_duration(trace, thread, chunk->header.last_ns);
+		extend_span(trace, thread, chunk->header.first_ns, chunk->header.last_ns);
 	}
 }
 
@@ -241,7 +241,7 @@ static void assign_notes(struct trace *trace)
 			tally_gap(&trace->totals, note->gap->lost, 1);
 		else
 			trace->totals.events++;
-		extend_duration(trace, thread, note->time_ns);
+		extend_span(trace, thread, note->time_ns, note->time_ns);
 	}
 }
 
@@ -253,4 +253,5 @@ void thread_table_build(struct trace *trace)
 		trace_own(trace, xcalloc(trace->threads.count, sizeof(struct thread_parts)));
 	assign_chunks(trace);
 	assign_notes(trace);
+	trace->duration_ns = larger(trace->duration_ns, trace->beginning_ns);
 }

@@ -35,12 +35,14 @@ def test_json(program):
         "name": "step", "module": "app", "calls": 3, "total_ns": 440, "self_ns": 410, "min_ns": 40,
         "p50_ns": 100, "p99_ns": 300, "max_ns": 300, "unfinished": 0, "entry_only": 0,
         "file": "/src/app/step.c", "line": 42,
+        "in_progress": 0, "partial": False, "partial_reason": None,
         "running_ns": None, "runnable_ns": None, "blocked_ns": None}
 
 
 def test_csv_holds_what_json_does(program):
     rows = csv.DictReader(io.StringIO(program("report", "--format", "csv").stdout))
-    assert list(rows) == [{key: "" if value is None else str(value) for key, value in row.items()}
+    words = {"None": "", "False": "false"}
+    assert list(rows) == [{key: words.get(str(value), str(value)) for key, value in row.items()}
                           for row in program.report()]
 
 

@@ -68,6 +68,9 @@ static void write_step(struct trace_builder *builder, uint8_t step, uint8_t amou
 		"woken:9/other",
 		"woken:timer",
 		"custom:c,n=1,t=\"x\"",
+		"mark:\"m\" mark:\"\\xff\"...",
+		"off:a",
+		"beginning",
 	};
 	struct built_thread *thread = builder->thread;
 
@@ -81,7 +84,7 @@ static void write_step(struct trace_builder *builder, uint8_t step, uint8_t amou
 			built_thread_exit(thread, step / 8 % (EXIT_UNFINISHED + 1));
 		break;
 	case 2:
-		built_thread_resume(thread, 1, amount);
+		built_thread_resume(thread, 1, amount / 16);
 		break;
 	case 3:
 		built_thread_stall(thread, amount);

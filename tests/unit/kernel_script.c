@@ -40,28 +40,36 @@ static uint32_t syscall_number(const char *name)
 	return (uint32_t)strtoul(name, NULL, 10);
 }
 
-// `text` ends at a quote or with the string. `field` may be NULL.
-static void put_text(struct buffer *captures, unsigned slot, const char *field, const char *text)
+// `text` ends at a quote or with the string. Returns whether it is said to be truncated.
+static bool unescape(struct buffer *bytes, const char *text)
 {
-	CLEANUP(buffer_deinit) struct buffer bytes = { 0 };
-
-	if (field)
-		buffer_put_string(&bytes, field);
 	for (; *text && *text != '"'; text++) {
 		bool is_escape = text[0] == '\\' && text[1] == 'x' && text[2] && text[3];
 
 		if (is_escape) {
 			const char digits[] = { text[2], text[3], '\0' };
 
-			buffer_put_u8(&bytes, (uint8_t)strtoul(digits, NULL, 16));
+			buffer_put_u8(bytes, (uint8_t)strtoul(digits, NULL, 16));
 			text += 3;
 		} else {
-			buffer_put_u8(&bytes, (uint8_t)*text);
+			buffer_put_u8(bytes, (uint8_t)*text);
 		}
 	}
+	return strcmp(text, "\"...") == 0;
+}
+
+// `field` may be NULL.
+static void put_text(struct buffer *captures, unsigned slot, const char *field, const char *text)
+{
+	CLEANUP(buffer_deinit) struct buffer bytes = { 0 };
+
+	if (field)
+		buffer_put_string(&bytes, field);
+
+	bool truncated = unescape(&bytes, text);
+
 	captures_put(captures,
-		     (struct capture){ slot,
-				       strcmp(text, "\"...") ? CAPTURE_WHOLE : CAPTURE_TRUNCATED,
+		     (struct capture){ slot, truncated ? CAPTURE_TRUNCATED : CAPTURE_WHOLE,
 				       bytes.size, bytes.bytes });
 }
 
@@ -140,6 +148,16 @@ static void add_custom(struct trace_builder *builder, char *words)
 				&(struct custom_event){ name, { fields.bytes, fields.size } });
 }
 
+static void add_mark(struct trace_builder *builder, const char *text)
+{
+	CLEANUP(buffer_deinit) struct buffer bytes = { 0 };
+	bool truncated = unescape(&bytes, text);
+
+	buffer_put_u8(&bytes, 0);
+	trace_writer_add_mark(builder->writer, builder->thread->number, builder->thread->time_ns,
+			      &(struct mark){ (const char *)bytes.bytes, truncated });
+}
+
 static struct sched_change parse_wake_up(struct trace_builder *builder, const char *waker)
 {
 	struct sched_change change = { SCHED_RUNNABLE, WAKER_THREAD, .waker_thread = NO_THREAD };
@@ -192,6 +210,8 @@ bool run_kernel_word(struct trace_builder *builder, char *word)
 		end_syscall(builder, word + 1);
 	} else if (strncmp(word, "custom:", strlen("custom:")) == 0) {
 		add_custom(builder, word + strlen("custom:"));
+	} else if (strncmp(word, "mark:\"", strlen("mark:\"")) == 0) {
+		add_mark(builder, word + strlen("mark:\""));
 	} else {
 		return add_sched(builder, word);
 	}
@@ -219,6 +239,9 @@ void describe_kernel_event(FILE *out, const struct event *event)
 			event->how == EXIT_UNFINISHED ? "~" : "");
 	else if (event->type == EVENT_SCHED)
 		describe_sched(out, event->sched);
+	else if (event->type == EVENT_MARK)
+		fprintf(out, "mark:\"%s\"%s", event->mark->text,
+			event->mark->truncated ? "..." : "");
 	else
 		fprintf(out, "custom:%s", event->custom->name);
 }

@@ -7,6 +7,7 @@
 //   woken:TID  woken:TID/NAME     made runnable by a traced thread, or by another one
 //   woken:timer  woken:interrupt
 //   custom:NAME,FIELD=VALUE,...   a user's event
+//   mark:"text"  mark:"text"...   the program's mark, whole or truncated
 //
 // An argument is a number, or one of these. Text may hold \xNN, as it must for a comma or a space.
 //
@@ -25,5 +26,5 @@
 bool run_kernel_word(struct trace_builder *builder, char *word);
 
 // "sys:NUMBER=RESULT/DURATION", with "~" in front or behind where a window cut it; a state, as in
-// a script; or "custom:NAME".
+// a script; "custom:NAME"; or a mark, as in a script but with no escapes.
 void describe_kernel_event(FILE *out, const struct event *event);

@@ -144,6 +144,7 @@ static void each_kind_of_event_has_a_line(void **state)
 				 &(struct process_change){ PROCESS_EXIT, .signal = SIGTERM });
 	trace_writer_add_gap(rig.writer, NO_THREAD, 25 * US, &(struct gap){ 1234, "full" });
 	trace_writer_add_gap(rig.writer, DOG, 26 * US, &(struct gap){ LOST_UNKNOWN, "odd" });
+	trace_writer_add_mark(rig.writer, DOG, 27 * US, &(struct mark){ "a\033", true });
 	assert_string_equal(advance(&rig, MS),
 			    "     0.007 ( 0.004 ms): cat/7 getppid() = 3\n"
 			    "     0.020 ( 0.000 ms): a\\nb/7 getppid() = ?\n"
@@ -152,7 +153,23 @@ static void each_kind_of_event_has_a_line(void **state)
 			    "     0.023 (         ): dog/8 --- exec /\\x1b ---\n"
 			    "     0.024 (         ): dog/8 --- killed by SIGTERM ---\n"
 			    "     0.025 (         ): - --- gap, 1,234 events lost: full ---\n"
-			    "     0.026 (         ): dog/8 --- gap of unknown size: odd ---\n");
+			    "     0.026 (         ): dog/8 --- gap of unknown size: odd ---\n"
+			    "     0.027 (         ): dog/8 --- mark \"a\\x1b\"... ---\n");
+}
+
+static void a_mark_lies_inside_a_call_in_progress(void **state)
+{
+	CLEANUP(rig_deinit) struct rig rig;
+
+	rig_init(&rig, (struct live_options){ .with_functions = true });
+	trace_writer_add_mark(rig.writer, CAT, 2 * US, &(struct mark){ "here" });
+	call_encoder_resume(rig.calls, US, OUTER, 0);
+	rig.depth++;
+	leave(&rig, 3 * US, EXIT_RETURN);
+	assert_string_equal(advance(&rig, MS),
+			    "     0.001 (         ): cat/7 outer [already in progress] {\n"
+			    "     0.002 (         ): cat/7   --- mark \"here\" ---\n"
+			    "     0.003 ( 0.002 ms): cat/7 } outer\n");
 }
 
 static void a_blocked_call_is_shown_once_and_then_whole(void **state)
@@ -302,6 +319,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(margins_agree_with_printf),
 		cmocka_unit_test(each_kind_of_event_has_a_line),
+		cmocka_unit_test(a_mark_lies_inside_a_call_in_progress),
 		cmocka_unit_test(a_blocked_call_is_shown_once_and_then_whole),
 		cmocka_unit_test(a_call_whose_end_may_be_lost_is_not_called_blocked),
 		cmocka_unit_test(calls_and_system_calls_are_interleaved),

@@ -17,6 +17,7 @@ unit_tests = [
   # trace
   'kernel_model',
   'kernel_stream',
+  'live_trace',
   'trace_damage',
   'trace_format',
   'trace_fuzzer',

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "kernel_script.h"
 #include "sample_values.h"
+#include "trace/writer_state.h"
 
 void require_ok(struct error *error)
 {
@@ -241,6 +242,17 @@ static void run_note(struct trace_builder *builder, const char *word)
 	}
 }
 
+static void add_beginning(struct trace_writer *writer, uint64_t time_ns)
+{
+	CLEANUP(buffer_deinit) struct buffer fields = { 0 };
+
+	buffer_put_uleb(&fields, time_ns);
+	buffer_put_uleb(&writer->records, RECORD_BEGINNING);
+	buffer_put_uleb(&writer->records, fields.size);
+	buffer_put(&writer->records, fields.bytes, fields.size);
+	writer->pending_records++;
+}
+
 static void run_word(struct trace_builder *builder, char *word)
 {
 	const char *value = after(word, "thread:");
@@ -268,6 +280,11 @@ static void run_word(struct trace_builder *builder, char *word)
 		trace_writer_flush(builder->writer);
 	else if ((value = after(word, "stall:")))
 		built_thread_stall(thread, number_in(value));
+	else if ((value = after(word, "off:")))
+		trace_writer_mark_partial(builder->writer, trace_builder_function(builder, value),
+					  thread->time_ns, "scripted");
+	else if (strcmp(word, "beginning") == 0)
+		add_beginning(builder->writer, thread->time_ns);
 	else if (!run_kernel_word(builder, word))
 		run_note(builder, word);
 }

@@ -4,15 +4,17 @@
 //
 //   @100  +5            set or advance the clock
 //   main(  puts@libc(   enter a function; the module is "app" unless named
-//   work~40(            resume a call that has run for 40 ns
+//   work~40(            resume a call that has run for 40 ns; with 0, it was in progress
 //   )  )tail  )unwound  exit, with `how` by name
 //   stall:30            wait for weft, which advances the clock
 //   gap:7  gap:?        lose so many events, or an unknown number
+//   off:FUNCTION        switch it off, for the reason "scripted"
+//   beginning           the trace keeps nothing from before now
 //   fork:PARENT  exec:PATH  signal:N  exit:STATUS  killed:SIGNAL
 //   thread:TID  thread:PID/TID   go on in that thread; the first is 100/100 unless one is named
 //   |                   flush, which ends every thread's chunk
 //
-// kernel_script.h has the words for system calls, scheduling and custom events.
+// kernel_script.h has the words for system calls, scheduling, custom events and marks.
 #pragma once
 
 #include <stddef.h>

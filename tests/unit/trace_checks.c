@@ -22,7 +22,7 @@ static struct error *check_exit(struct open_calls *open, const struct event *eve
 
 	REQUIRE(event->function == enter->function && event->earlier_ns == enter->earlier_ns);
 	REQUIRE(event->duration_ns <= event->time_ns - enter->time_ns);
-	REQUIRE(event->how <= EXIT_UNFINISHED);
+	REQUIRE(event->how <= EXIT_UNFINISHED && event->in_progress == enter->in_progress);
 	return NULL;
 }
 
@@ -56,6 +56,8 @@ static struct error *check_kernel_event(const struct trace *trace, const struct 
 		REQUIRE(captures_are_sound(event->syscall->captures));
 	} else if (event->type == EVENT_CUSTOM) {
 		REQUIRE(event->custom->name && captures_are_sound(event->custom->fields));
+	} else if (event->type == EVENT_MARK) {
+		REQUIRE(strlen(event->mark->text) <= MARK_TEXT_MAX);
 	} else {
 		const struct sched_change *change = event->sched;
 
@@ -71,11 +73,12 @@ static struct error *check_event(const struct trace *trace, struct open_calls *o
 {
 	if (event->type == EVENT_EXIT)
 		TRY(check_exit(open, event));
-	REQUIRE(event->depth == open->count && event->type <= EVENT_CUSTOM);
+	REQUIRE(event->depth == open->count && event->type <= EVENT_MARK);
 	if (event->type >= EVENT_SYSCALL)
 		return check_kernel_event(trace, event);
 	if (event->type == EVENT_ENTER) {
 		REQUIRE(event->function < trace->functions.count);
+		REQUIRE(event->resumed || !event->in_progress);
 		VECTOR_PUSH(open, *event);
 	}
 	REQUIRE(event->type != EVENT_GAP || event->gap->reason);
@@ -90,6 +93,7 @@ static void count_event(struct trace_totals *seen, const struct event *event)
 	seen->syscalls += event->type == EVENT_SYSCALL;
 	seen->sched_changes += event->type == EVENT_SCHED;
 	seen->custom_events += event->type == EVENT_CUSTOM;
+	seen->marks += event->type == EVENT_MARK;
 	if (event->type == EVENT_STALL) {
 		seen->stalls++;
 		seen->stalled_ns += event->duration_ns;
@@ -112,7 +116,8 @@ static struct error *check_events(struct trace *trace, struct time_window window
 			REQUIRE(event->time_ns >= time_ns && event->time_ns >= window.from_ns);
 			REQUIRE(event->time_ns < window.to_ns + (event->type == EVENT_EXIT) ||
 				window.to_ns == UINT64_MAX);
-			REQUIRE(event->time_ns <= trace->duration_ns);
+			REQUIRE(event->time_ns >= trace->beginning_ns &&
+				event->time_ns <= trace->duration_ns);
 			REQUIRE(event->thread < trace->threads.count);
 			TRY(check_event(trace, &threads[event->thread], event));
 			count_event(seen, event);
@@ -144,6 +149,7 @@ static struct error *check_catalog(const struct trace *trace)
 
 	REQUIRE(header->command && header->host && header->kernel && header->weft_version &&
 		header->clock && header->sources);
+	REQUIRE(trace->beginning_ns <= trace->duration_ns);
 	VECTOR_FOR_EACH(module, &trace->modules)
 		REQUIRE(module->name && module->path);
 	VECTOR_FOR_EACH(function, &trace->functions)
