@@ -182,7 +182,7 @@ static void put_beginning(struct replay_tree *tree, const struct event *event)
 		screen_printf(flush(tree), STYLE_CYAN, "  [already in progress]");
 	else if (event->resumed)
 		screen_printf(flush(tree), STYLE_CYAN, "  [%s]",
-			      from_ns && event->time_ns == from_ns ? "already running" : "resumed");
+			      event->time_ns == from_ns ? "already running" : "resumed");
 }
 
 static void put_ending(struct replay_tree *tree, const struct event *event)

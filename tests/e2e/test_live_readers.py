@@ -84,7 +84,8 @@ def test_report_marks_partial_rows(weft):
             for name, row in rows(script(weft, BUDGETED)).items()} == {
         "main": (False, None), "request": (False, None), "lex": (True, "scripted")}
     text = weft("report").stdout
-    assert [" lex " in line for line in text.splitlines() if "[partial: scripted]" in line] == [True]
+    marked, = [line for line in text.splitlines() if "[partial: scripted]" in line]
+    assert " lex " in marked
     assert "1 function was switched off" in text and "callers' self time" in text
     heading, *lines = csv.reader(weft("report", "--format", "csv").stdout.splitlines())
     assert heading[-4:] == ["entry_only", "in_progress", "partial", "partial_reason"]
@@ -192,3 +193,7 @@ def test_pprof_has_a_snapshots_period_and_its_partial_functions(weft):
     header = Pprof(export(script(weft, SNAPSHOT + " ) +1 off:request +1"), "pprof")).header
     assert "Duration: 4.00" in header
     assert "functions switched off during the recording: 1" in header
+
+
+def test_a_call_that_is_resumed_as_the_trace_begins_was_already_running(weft):
+    assert tree(script(weft, "main~70( +5 )")) == ["main  [already running]  [75 ns in all]"]

@@ -99,10 +99,9 @@ static void check_random_marks(uint64_t *random)
 
 	AUTO_DESTROY(trace) struct trace *trace = trace_builder_open(&builder);
 	AUTO_DESTROY(event_stream)
-	struct event_stream *stream =
-		selection_stream_create(trace,
-					&(struct selection){ WHOLE_TRACE, .least_ns = least_ns },
-					ORDER_BY_TIME, NULL);
+	struct event_stream *stream = selection_stream_create(
+		trace, &(struct selection){ WHOLE_TRACE, .least_ns = least_ns }, ORDER_BY_TIME,
+		NULL);
 	const struct event *events;
 	uint64_t time_ns = 0, changes = 0;
 
