@@ -24,6 +24,13 @@ def judged_calls(build: str, rows: int) -> Counter[str]:
     return Counter(json.loads(cached(f"sql.{rows}.callgrind.json", inputs, count).read_text()))
 
 
+def calls_in(weft: Path, trace: Path) -> Counter[str]:
+    calls: Counter[str] = Counter()
+    for row in json.loads(output_of([weft, "report", "--format=json", trace]))["functions"]:
+        calls[row["name"]] += row["calls"]
+    return calls
+
+
 def size_of(folder: Path) -> int:
     return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
 
@@ -59,13 +66,15 @@ class Weft(Tracer):
     name = "weft"
 
     def __init__(self, path: Path, build: str, functions: Sequence[str] = (),
-                 runs: int = 1, sources: str | None = "functions") -> None:
+                 runs: int = 1, sources: str | None = "functions",
+                 options: Sequence[str] = ()) -> None:
         self.path = path
         self.build = build
         self.program = workload("sql", build)
         self.functions = functions
         self.runs = runs
         self.sources = sources
+        self.options = options
 
     def record_command(self, rows: int, folder: Path) -> Command:
         # The shell that repeats the program is not to be traced.
@@ -73,26 +82,38 @@ class Weft(Tracer):
         choice = [f"-F{name}@{self.program.name}" for name in functions]
         repeat = ["sh", "-ec", '"$@";' * self.runs, "sh"] if self.runs > 1 else []
         sources = ["--sources", self.sources] if self.sources else []
-        return [self.path, "record", *sources, *choice, "-o", folder / "trace.weft",
+        return [self.path, "record", *sources, *choice, *self.options, "-o", folder / "trace.weft",
                 "--", *repeat, self.program, str(rows)]
 
     def report_command(self, folder: Path) -> Command:
         return [self.path, "report", folder / "trace.weft"]
 
-    def checked_calls(self, rows: int, folder: Path) -> int:
-        info = json.loads(output_of([self.path, "info", "--format=json", folder / "trace.weft"]))
+    def lossless_calls(self, trace: Path) -> Counter[str]:
+        info = json.loads(output_of([self.path, "info", "--format=json", trace]))
         if info["lost"] or not info["complete"]:
             raise BenchError(f"weft lost {info['lost']} events; complete: {info['complete']}")
-        calls: Counter[str] = Counter()
-        report = json.loads(output_of([*self.report_command(folder), "--format=json"]))
-        for row in report["functions"]:
-            calls[row["name"]] += row["calls"]
+        return calls_in(self.path, trace)
+
+    def checked_calls(self, rows: int, folder: Path) -> int:
+        calls = self.lossless_calls(folder / "trace.weft")
         judged = judged_calls(self.build, rows)
         for name in {*calls, *(self.functions or judged)} - callgrind.runtime_symbols():
             if calls[name] != judged[name] * self.runs:
                 raise BenchError(f"weft has {calls[name]} calls of {name} where callgrind counts "
                                  f"{judged[name] * self.runs}")
         return calls.total()
+
+
+class WeftWithRing(Weft):
+    """Its one snapshot, at the end of main, shows that it recorded to the last."""
+
+    def __init__(self, path: Path, build: str, size: str) -> None:
+        super().__init__(path, build, options=["--ring", size, "--snapshot-on", "main>1us"])
+
+    def checked_calls(self, rows: int, folder: Path) -> int:
+        if self.lossless_calls(folder / "trace.1.weft")["sqlite3_close"] != 1:
+            raise BenchError("weft's snapshot lacks the call of sqlite3_close")
+        return judged_calls(self.build, rows).total()
 
 
 class Uftrace(Tracer):

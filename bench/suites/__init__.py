@@ -2,7 +2,8 @@
 from collections.abc import Callable
 
 from bench.context import Context
-from bench.suites import overhead, planning, report, size, startup, syscalls
+from bench.suites import (cpu_share, flight, overhead, pause, planning, report, size, startup,
+                          syscalls)
 from bench.table import Row
 
 SUITES: dict[str, Callable[[Context], list[Row]]] = {
@@ -16,4 +17,8 @@ SUITES: dict[str, Callable[[Context], list[Row]]] = {
     "startup": startup.measure,
     "syscalls": syscalls.recording,
     "live": syscalls.printing,
+    "flight": flight.measure,
+    "budget": cpu_share.within_budget,
+    "idle": cpu_share.idle,
+    "pause": pause.measure,
 }
