@@ -31,6 +31,7 @@ add_project_arguments(
 )
 
 includes = include_directories('src')
+public_includes = include_directories('include')
 libraries = [
   dependency('libdw'),
   dependency('libelf'),
@@ -56,10 +57,11 @@ core_dep = declare_dependency(link_with: core, include_directories: includes, de
 
 weft = executable('weft', main_source, dependencies: core_dep, install: true)
 
-install_headers('include/weft/bpf.h', subdir: 'weft')
+install_subdir('include/weft', install_dir: get_option('includedir'))
 
 # What `make` builds. Meson's own default takes in the unit tests as well.
 products = [weft]
+subdir('src/xray')
 subdir('docs/man')
 alias_target('products', products)
 

@@ -3,7 +3,7 @@ from collections.abc import Callable
 
 from bench.context import Context
 from bench.suites import (cpu_share, flight, overhead, pause, planning, report, size, startup,
-                          syscalls)
+                          syscalls, xray)
 from bench.table import Row
 
 SUITES: dict[str, Callable[[Context], list[Row]]] = {
@@ -21,4 +21,5 @@ SUITES: dict[str, Callable[[Context], list[Row]]] = {
     "budget": cpu_share.within_budget,
     "idle": cpu_share.idle,
     "pause": pause.measure,
+    "xray": xray.measure,
 }

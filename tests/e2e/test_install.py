@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from bench.xray_library import xray_flags
 from harness import ROOT, Weft, need, need_tool, ordinary_user, public_folder, run
 
 # The outer make's variables and job slots must not reach the inner one.
@@ -30,6 +31,15 @@ def install_from_tarball(scratch, target):
     run(["make", "-C", tree, "install", "PREFIX=/opt", f"DESTDIR={target}", QUICK_BUILD], **MAKE)
 
 
+def assert_xray_library_works(weft, prefix):
+    [package] = prefix.rglob("pkgconfig/weft-xray.pc")
+    flags = xray_flags(package.parent, "--cflags", "--libs", f"--define-variable=prefix={prefix}")
+    program = weft.compile(ROOT / "tests/programs/xray/counter.c", "xray",
+                           ["-include", "weft/xray.h", *flags], name="counter")
+    assert run([program]).stdout == "status 1 entries 20\n"
+    assert "weft_xray_entry" in run(["nm", program]).stdout
+
+
 @pytest.mark.parametrize("install", [install_from_clone, install_from_tarball])
 def test_installed_weft_records_and_reports(tmp_path, install):
     with public_folder() as name:
@@ -45,3 +55,6 @@ def test_installed_weft_records_and_reports(tmp_path, install):
         assert weft.trace.stat().st_uid != 0
         pages = {page.stem for page in (ROOT / "docs/man").glob("*.scd")}
         assert {page.name for page in (prefix / "share/man/man1").iterdir()} == pages
+        headers = {header.name for header in (ROOT / "include/weft").iterdir()}
+        assert {header.name for header in (prefix / "include/weft").iterdir()} == headers
+        assert_xray_library_works(weft, prefix)
