@@ -41,6 +41,7 @@ unit_tests = [
 
   # probe, process, sources and record
   'call_tracker',
+  'kernel_tasks',
   'mappings',
 
   # live

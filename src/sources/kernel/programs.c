@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
+#include "base/memory.h"
 #include "process/proc.h"
 
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
@@ -54,13 +55,15 @@ static struct error *refusal(const char *what)
 			    "weft needs Linux 6.1 or later; WEFT_BPF_LOG=1 shows the details");
 }
 
-static bool is_needed(const struct bpf_program *program, const struct kernel_config *config)
+static bool is_needed(const struct bpf_program *program, unsigned parts)
 {
 	const char *name = bpf_program__name(program);
 
 	if (strncmp(name, "syscall_", strlen("syscall_")) == 0)
-		return config->with_syscalls;
-	return strncmp(name, "sched_", strlen("sched_")) != 0 || config->with_sched;
+		return parts & KERNEL_PART(KERNEL_SYSCALLS);
+	if (strncmp(name, "sched_", strlen("sched_")) == 0)
+		return parts & KERNEL_PART(KERNEL_SCHED);
+	return parts || (strcmp(name, "task_switch") != 0 && strcmp(name, "task_signal") != 0);
 }
 
 static struct bpf_map *map_named(const struct programs *programs, const char *name)
@@ -72,6 +75,8 @@ struct error *programs_init(struct programs *programs, const struct kernel_confi
 			    uint32_t ring_size)
 {
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "weft");
+	unsigned parts = (config->with_syscalls ? KERNEL_PART(KERNEL_SYSCALLS) : 0) |
+			 (config->with_sched ? KERNEL_PART(KERNEL_SCHED) : 0);
 	struct bpf_program *program;
 
 	*programs = (struct programs){ 0 };
@@ -90,7 +95,11 @@ struct error *programs_init(struct programs *programs, const struct kernel_confi
 	    bpf_map__set_max_entries(map_named(programs, "weft_events"), ring_size))
 		return error_errno("cannot prepare weft's BPF programs");
 	bpf_object__for_each_program(program, programs->object)
-		bpf_program__set_autoload(program, is_needed(program, config));
+	{
+		bpf_program__set_autoload(program, is_needed(program, parts));
+		if (bpf_program__autoload(program))
+			VECTOR_PUSH(&programs->hooks, (struct hook){ program });
+	}
 	if (bpf_object__load(programs->object))
 		return refusal("load weft's BPF programs");
 	programs->tasks_fd = bpf_map__fd(map_named(programs, "weft_tasks"));
@@ -115,30 +124,56 @@ struct error *programs_mark_child(const struct programs *programs, pid_t pid)
 	return NULL;
 }
 
-struct error *programs_attach(struct programs *programs)
+struct error *programs_attach(struct programs *programs, unsigned parts)
 {
-	struct bpf_program *program;
-
-	bpf_object__for_each_program(program, programs->object)
-	{
-		if (!bpf_program__autoload(program))
+	VECTOR_FOR_EACH(hook, &programs->hooks) {
+		if (hook->link || !is_needed(hook->program, parts))
 			continue;
-		struct bpf_link *link = bpf_program__attach(program);
-
-		if (!link)
+		hook->link = bpf_program__attach(hook->program);
+		if (!hook->link)
 			return error_context(refusal("attach a BPF program"), "%s",
-					     bpf_program__section_name(program));
-		VECTOR_PUSH(&programs->links, link);
+					     bpf_program__section_name(hook->program));
 	}
 	return NULL;
 }
 
 // The last go first, as they rely on what the earlier ones note.
+void programs_narrow(struct programs *programs, unsigned parts)
+{
+	for (size_t i = programs->hooks.count; i--;)
+		if (!is_needed(programs->hooks.items[i].program, parts))
+			bpf_link__destroy(TAKE(programs->hooks.items[i].link));
+}
+
 void programs_detach(struct programs *programs)
 {
-	while (programs->links.count)
-		bpf_link__destroy(programs->links.items[--programs->links.count]);
-	VECTOR_DEINIT(&programs->links);
+	while (programs->hooks.count)
+		bpf_link__destroy(programs->hooks.items[--programs->hooks.count].link);
+	VECTOR_DEINIT(&programs->hooks);
+}
+
+// The end of an interrupt may have gone unseen while its programs were detached.
+static void forget_interruptions(const struct programs *programs)
+{
+	const struct bpf_map *map = map_named(programs, "weft_cpu");
+	int cpus = libbpf_num_possible_cpus();
+	const uint32_t key = 0;
+
+	if (cpus <= 0)
+		return;
+	// Each CPU's value is padded to a multiple of 8 bytes.
+	AUTO_FREE void *zeroes = xcalloc((size_t)cpus, bpf_map__value_size(map) + sizeof(uint64_t));
+
+	bpf_map_update_elem(bpf_map__fd(map), &key, zeroes, BPF_ANY);
+}
+
+void programs_toggle(const struct programs *programs, unsigned parts)
+{
+	if (parts & KERNEL_PART(KERNEL_SCHED) && programs->shared->epochs[KERNEL_SCHED] & 1)
+		forget_interruptions(programs);
+	for (enum kernel_part part = 0; part < KERNEL_PARTS; part++)
+		if (parts & KERNEL_PART(part))
+			__atomic_fetch_add(&programs->shared->epochs[part], 1, __ATOMIC_SEQ_CST);
 }
 
 // Those that an interrupt can run again only note who wakes a task, and lose no event.

@@ -10,9 +10,16 @@
 #include "base/vector.h"
 #include "sources/kernel/records.h"
 
+#define KERNEL_PART(part) (1U << (part))
+
+struct hook {
+	struct bpf_program *program;
+	struct bpf_link *link; // or NULL
+};
+
 struct programs {
 	struct bpf_object *object;
-	VECTOR(struct bpf_link *) links;
+	VECTOR(struct hook) hooks;
 	struct kernel_shared *shared; // mapped from the kernel
 	int tasks_fd, events_fd;
 };
@@ -25,7 +32,14 @@ void programs_deinit(struct programs *programs);
 // Marks a child that has yet to execute its program.
 struct error *programs_mark_child(const struct programs *programs, pid_t pid);
 
-struct error *programs_attach(struct programs *programs);
+// `parts` are all that are to run, as KERNEL_PART bits. The first attaches what they lack, and the
+// second detaches what they do not need.
+struct error *programs_attach(struct programs *programs, unsigned parts);
+void programs_narrow(struct programs *programs, unsigned parts);
+
+// Turns parts that are attached on, or off, in all their programs at once.
+void programs_toggle(const struct programs *programs, unsigned parts);
+
 void programs_detach(struct programs *programs);
 
 // Whether the kernel has skipped a program that was already running on the same CPU.

@@ -10,6 +10,13 @@ enum {
 	KERNEL_ARGUMENTS = 6,
 };
 
+// What can be disabled and enabled again. Forks, execs and exits are always followed.
+enum kernel_part {
+	KERNEL_SYSCALLS,
+	KERNEL_SCHED,
+	KERNEL_PARTS,
+};
+
 // Fixed before loading, so that the verifier drops the code that is not needed.
 struct kernel_config {
 	__u64 own_call_key;  // 0 if weft makes no calls inside the program
@@ -22,6 +29,8 @@ struct kernel_config {
 struct kernel_shared {
 	__u64 lost;       // weft/bpf.h knows this
 	__u64 unreported; // switches and wake-ups that the kernel must have made, but did not show
+	// Grows each time that a part is disabled or enabled, so it is odd while the part is off.
+	__u32 epochs[KERNEL_PARTS];
 	// The last of each ABI is for all higher numbers.
 	struct capture_rules rules[KERNEL_ABIS][CAPTURED_NUMBER_LIMIT + 1];
 };
@@ -33,7 +42,7 @@ enum task_phase {
 };
 
 enum call_phase {
-	CALL_UNKNOWN, // weft has only just found the task
+	CALL_UNKNOWN, // weft has only just found the task, or been enabled again
 	CALL_NONE,
 	CALL_IGNORED,
 	CALL_OPEN,
@@ -65,6 +74,7 @@ struct task_mark {
 	__u8 call_phase; // an enum call_phase
 	__u8 unread;     // a bit for each of the entry's rules that met an absent page
 	__u8 was_announced, is_blocked, is_off_cpu;
+	__u32 epochs[KERNEL_PARTS]; // in which the rest was noted
 	struct kernel_call call;
 	struct kernel_wake_up wake_up;
 };

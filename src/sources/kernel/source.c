@@ -10,9 +10,11 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "probe/own_calls.h"
-#include "sources/kernel/programs.h"
 #include "sources/kernel/tasks.h"
 #include "sources/polling.h"
+
+// Only forks, execs and exits come while every part is disabled.
+#define DISABLED_PATIENCE_NS (50 * NS_PER_MS)
 
 enum {
 	RING_SIZE = 16 << 20,
@@ -64,27 +66,33 @@ static void fill_rules(struct kernel_shared *shared, const struct syscall_choice
 				choice, abi, number < CAPTURED_NUMBER_LIMIT ? number : UINT32_MAX);
 }
 
-// A thread that sleeps on shows nothing to BPF, but /proc knows its call.
-static void find_sleepers(struct kernel_source *source, pid_t pid)
+// A sleep that weft has interrupted ends in restart_syscall, whichever calls were chosen.
+static void watch_restarts(struct kernel_source *source)
 {
-	const struct syscall_choice *choice = source->options.syscalls;
+	for (enum syscall_abi abi = 0; abi < SYSCALL_ABIS; abi++) {
+		struct capture_rules *rules =
+			&source->programs.shared->rules[abi][restart_number(abi)];
+
+		source->tasks.hides_restarts |= !rules->is_wanted;
+		rules->is_wanted = true;
+	}
+}
+
+static void find_sleepers(struct kernel_source *source)
+{
+	if (source->options.syscalls)
+		kernel_tasks_find_sleepers(&source->tasks, source->options.syscalls);
+}
+
+static void find_threads(struct kernel_source *source, pid_t pid)
+{
 	pid_list tids = { 0 };
 
 	list_threads(pid, &tids);
-	VECTOR_FOR_EACH(tid, &tids) {
-		struct kernel_task *task = kernel_task_get(&source->tasks, pid, *tid, NULL);
-		struct kernel_call call = { 0 };
-		struct task_call found;
-
-		if (!choice || !task_system_call(*tid, &found) ||
-		    !syscall_capture_rules(choice, ABI_X86_64, found.number).is_wanted)
-			continue;
-		call.number = found.number;
-		for (size_t i = 0; i < KERNEL_ARGUMENTS; i++)
-			call.arguments[i] = found.arguments[i];
-		kernel_task_note_sleep(&source->tasks, task, &call);
-	}
+	VECTOR_FOR_EACH(tid, &tids)
+		kernel_task_get(&source->tasks, pid, *tid, NULL);
 	VECTOR_DEINIT(&tids);
+	find_sleepers(source);
 }
 
 static struct error *load(struct kernel_source *source)
@@ -108,6 +116,8 @@ static struct error *load(struct kernel_source *source)
 	TRY(programs_init(&source->programs, &config, RING_SIZE));
 	if (options->syscalls)
 		fill_rules(source->programs.shared, options->syscalls);
+	if (options->syscalls && options->with_functions)
+		watch_restarts(source);
 	source->ring = ring_buffer__new(source->programs.events_fd, take_record, source, NULL);
 	return source->ring ? NULL : error_errno("cannot map the kernel's ring");
 }
@@ -119,6 +129,8 @@ struct error *kernel_source_create(const struct kernel_options *options, struct 
 
 	made->options = *options;
 	made->tasks = (struct kernel_tasks){ ledger, &made->user, !options->with_functions };
+	made->tasks.parts = (options->syscalls ? KERNEL_PART(KERNEL_SYSCALLS) : 0) |
+			    (options->with_sched ? KERNEL_PART(KERNEL_SCHED) : 0);
 	made->attached = -1;
 	if (options->attach_pid)
 		TRY(open_attached(made, options->attach_pid));
@@ -127,7 +139,7 @@ struct error *kernel_source_create(const struct kernel_options *options, struct 
 		TRY(programs_mark_child(&made->programs, options->child));
 	for (size_t i = 0; i < options->user_object_count; i++)
 		TRY(user_programs_add(&made->user, &made->programs, options->user_objects[i]));
-	TRY(programs_attach(&made->programs));
+	TRY(programs_attach(&made->programs, made->tasks.parts));
 	*source = TAKE(made);
 	return NULL;
 }
@@ -140,7 +152,7 @@ void kernel_source_begin(struct kernel_source *source, const char *path)
 	if (options->child)
 		kernel_task_get(&source->tasks, options->child, options->child, basename(path));
 	if (options->attach_pid)
-		find_sleepers(source, options->attach_pid);
+		find_threads(source, options->attach_pid);
 }
 
 static bool is_behind(const struct kernel_source *source)
@@ -160,11 +172,78 @@ uint64_t kernel_source_poll(struct kernel_source *source)
 	return polling_settled_ns(time_ns);
 }
 
+static unsigned enabled_parts(const struct kernel_source *source)
+{
+	return source->tasks.parts & ~source->tasks.off;
+}
+
 uint64_t kernel_source_patience(const struct kernel_source *source)
 {
 	if (is_behind(source))
 		return 0;
-	return polling_patience(source->round_records > 0);
+	return enabled_parts(source) ? polling_patience(source->round_records > 0)
+				     : DISABLED_PATIENCE_NS;
+}
+
+static void poll_until(struct kernel_source *source, uint64_t time_ns)
+{
+	while (kernel_source_poll(source) < time_ns && is_behind(source))
+		continue;
+}
+
+static void detach_unneeded(struct kernel_source *source)
+{
+	if (!enabled_parts(source))
+		user_programs_detach(&source->user);
+	programs_narrow(&source->programs, enabled_parts(source));
+}
+
+static void disable(struct kernel_source *source, unsigned parts)
+{
+	uint64_t now = trace_clock_peek_ns(source->tasks.ledger->clock);
+
+	programs_toggle(&source->programs, parts);
+	kernel_tasks_fade(&source->tasks, parts, now);
+	poll_until(source, now);
+	kernel_tasks_disable_faded(&source->tasks);
+}
+
+static struct error *enable(struct kernel_source *source, unsigned parts)
+{
+	const struct trace_clock *clock = source->tasks.ledger->clock;
+
+	if (!enabled_parts(source))
+		TRY(user_programs_attach_again(&source->user));
+	TRY(programs_attach(&source->programs, enabled_parts(source) | parts));
+	poll_until(source, trace_clock_peek_ns(clock));
+	kernel_tasks_enable(&source->tasks, parts, trace_clock_peek_ns(clock));
+	programs_toggle(&source->programs, parts);
+	if (parts & KERNEL_PART(KERNEL_SYSCALLS))
+		find_sleepers(source);
+	return NULL;
+}
+
+struct error *kernel_source_switch(struct kernel_source *source, unsigned parts, bool on)
+{
+	struct error *error = NULL;
+
+	parts &= on ? source->tasks.off : enabled_parts(source);
+	if (parts && on)
+		error = enable(source, parts);
+	else if (parts)
+		disable(source, parts);
+	detach_unneeded(source);
+	return error;
+}
+
+struct kernel_status kernel_source_status(const struct kernel_source *source)
+{
+	return (struct kernel_status){ enabled_parts(source), source->tasks.syscalls };
+}
+
+bool kernel_source_has_process(const struct kernel_source *source, pid_t pid)
+{
+	return source->options.all_processes || map_find(&source->tasks.live_pids, (uint64_t)pid);
 }
 
 bool kernel_source_has_tasks(struct kernel_source *source)

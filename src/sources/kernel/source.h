@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/cleanup.h"
+#include "sources/kernel/programs.h"
 #include "sources/ledger.h"
 #include "syscalls/capturing.h"
 
@@ -33,6 +34,21 @@ uint64_t kernel_source_poll(struct kernel_source *source);
 
 // How long the ring may now be left alone.
 uint64_t kernel_source_patience(const struct kernel_source *source);
+
+// Enables or disables `parts`, which are KERNEL_PART bits; those that the source lacks are passed
+// over. A user's programs and signals are recorded while any part is. After an error nothing has
+// changed.
+struct error *kernel_source_switch(struct kernel_source *source, unsigned parts, bool on);
+
+struct kernel_status {
+	unsigned enabled_parts;
+	uint64_t syscalls;
+};
+
+struct kernel_status kernel_source_status(const struct kernel_source *source);
+
+// Whether it traces the process.
+bool kernel_source_has_process(const struct kernel_source *source, pid_t pid);
 
 // Whether the process that it attached to, or any of its new descendants, still runs.
 bool kernel_source_has_tasks(struct kernel_source *source);

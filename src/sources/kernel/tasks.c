@@ -1,13 +1,23 @@
 #include "sources/kernel/tasks.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "sources/kernel/capture_import.h"
 #include "sources/kernel/event_fields.h"
 #include "trace/kernel_writer.h"
+
+// The kernel's own codes for a call that it may run again.
+enum {
+	ERESTARTSYS = 512,
+	ERESTARTNOINTR = 513,
+	ERESTARTNOHAND = 514,
+	ERESTART_RESTARTBLOCK = 516,
+};
 
 static struct kernel_task *task_in(const uint64_t *entry)
 {
@@ -33,34 +43,74 @@ static struct captures shown_captures(const struct kernel_task *task)
 	return captures_in(task->fields.size ? &task->fields : &task->captures);
 }
 
+static uint64_t start_of(const struct kernel_tasks *tasks, const struct kernel_call *call)
+{
+	return call->start_ns ? ledger_time(tasks->ledger, call->start_ns) : tasks->calls_since_ns;
+}
+
+// Writes `call` with the start of the task's own, which is then over.
+static void close_call(struct kernel_tasks *tasks, struct kernel_task *task,
+		       const struct syscall *call, uint64_t end_ns)
+{
+	uint64_t start_ns = start_of(tasks, &task->call);
+
+	task->is_in_call = false;
+	task->restart.phase = RESTART_NONE;
+	tasks->syscalls++;
+	trace_writer_add_syscall(tasks->ledger->writer, task->thread, start_ns,
+				 end_ns > start_ns ? end_ns - start_ns : 0, call);
+}
+
 static void abandon_call(struct kernel_tasks *tasks, struct kernel_task *task, uint64_t time_ns)
 {
 	struct syscall call = syscall_of(&task->call, shown_captures(task));
-	uint64_t start_ns = ledger_time(tasks->ledger, task->call.start_ns);
 
-	if (!task->is_in_call)
-		return;
-	task->is_in_call = false;
 	call.flags |= SYSCALL_NO_RESULT;
-	tasks->syscalls++;
-	trace_writer_add_syscall(tasks->ledger->writer, task->thread, start_ns,
-				 time_ns > start_ns ? time_ns - start_ns : 0, &call);
+	if (task->is_in_call)
+		close_call(tasks, task, &call, time_ns);
+	task->fields.size = 0;
+}
+
+// Something else has come first, so the program has seen the interruption after all.
+static void give_up_restart(struct kernel_tasks *tasks, struct kernel_task *task)
+{
+	struct restart *restart = &task->restart;
+	struct syscall call = syscall_of(&task->call, captures_in(&restart->captures));
+
+	call.result = restart->result;
+	if (restart->phase == RESTART_AWAITED)
+		close_call(tasks, task, &call, restart->end_ns);
 }
 
 static void task_destroy(struct kernel_task *task)
 {
 	buffer_deinit(&task->captures);
 	buffer_deinit(&task->fields);
+	buffer_deinit(&task->restart.captures);
 	free(task);
 }
 
 // A call that is still open has lost its last record, which a gap counts.
 static void end_task(struct kernel_tasks *tasks, struct kernel_task *task)
 {
+	give_up_restart(tasks, task);
 	trace_writer_end_kernel_thread(tasks->ledger->writer, task->thread);
 	map_remove(&tasks->by_tid, (uint64_t)task->tid);
 	tasks->recent = NULL;
 	task_destroy(task);
+}
+
+static void add_disabled_gap(const struct kernel_tasks *tasks, const struct kernel_task *task,
+			     unsigned parts, uint64_t time_ns)
+{
+	static const char *const reasons[] = {
+		[KERNEL_PART(KERNEL_SYSCALLS)] = "system calls were disabled by weft ctl",
+		[KERNEL_PART(KERNEL_SCHED)] = "scheduling was disabled by weft ctl",
+		[KERNEL_PART(KERNEL_SYSCALLS) | KERNEL_PART(KERNEL_SCHED)] =
+			"system calls and scheduling were disabled by weft ctl",
+	};
+
+	ledger_add_gap(tasks->ledger, task->thread, time_ns, LOST_UNKNOWN, reasons[parts]);
 }
 
 static struct kernel_task *add_task(struct kernel_tasks *tasks, pid_t pid, pid_t tid,
@@ -103,27 +153,45 @@ static void open_call(struct kernel_task *task, const struct kernel_call *call)
 		task->captures.size = 0;
 	task->call = *call;
 	task->is_in_call = true;
+	task->restart.phase = RESTART_NONE;
 }
 
-void kernel_task_note_sleep(struct kernel_tasks *tasks, struct kernel_task *task,
-			    const struct kernel_call *call)
+static void note_sleep(struct kernel_tasks *tasks, const struct kernel_task *task)
 {
-	open_call(task, call);
-	struct syscall asleep = syscall_of(call, shown_captures(task));
+	struct syscall asleep = syscall_of(&task->call, shown_captures(task));
 
-	trace_writer_note_blocked(tasks->ledger->writer, task->thread,
-				  ledger_time(tasks->ledger, call->start_ns), &asleep);
+	trace_writer_note_blocked(tasks->ledger->writer, task->thread, start_of(tasks, &task->call),
+				  &asleep);
+}
+
+// weft turns EINTR into a restart.
+static bool will_restart(int64_t result)
+{
+	return result == -EINTR || result == -ERESTARTSYS || result == -ERESTARTNOINTR ||
+	       result == -ERESTARTNOHAND || result == -ERESTART_RESTARTBLOCK;
+}
+
+static void await_restart(struct kernel_task *task, const struct syscall *call, uint64_t end_ns)
+{
+	struct restart *restart = &task->restart;
+
+	*restart = (struct restart){ RESTART_AWAITED, .result = call->result, .end_ns = end_ns,
+				     .captures = restart->captures };
+	restart->captures.size = 0;
+	buffer_put(&restart->captures, call->captures.bytes, call->captures.size);
+	// A user's program sends its fields again.
+	if (task->fields.size)
+		return;
+	task->captures.size = 0;
+	buffer_put(&task->captures, restart->captures.bytes, restart->captures.size);
 }
 
 static void end_call(struct kernel_tasks *tasks, struct kernel_task *task,
 		     const struct call_record *record, struct captures late)
 {
-	uint64_t start_ns = ledger_time(tasks->ledger, record->call.start_ns);
-
-	open_call(task, &record->call);
-	task->is_in_call = false;
+	uint64_t end_ns = ledger_time(tasks->ledger, record->header.time_ns);
 	struct captures early = captures_in(&task->captures);
-	struct syscall call = syscall_of(&record->call, shown_captures(task));
+	struct syscall call = syscall_of(&task->call, shown_captures(task));
 
 	if (late.size && !task->fields.size) {
 		tasks->joined.size = 0;
@@ -134,29 +202,48 @@ static void end_call(struct kernel_tasks *tasks, struct kernel_task *task,
 			import_captures(&tasks->joined, late);
 		call.captures = captures_in(&tasks->joined);
 	}
-	task->fields.size = 0;
 	call.result = record->result;
 	if (record->never_returns)
 		call.flags |= SYSCALL_NO_RESULT;
-	tasks->syscalls++;
-	trace_writer_add_syscall(tasks->ledger->writer, task->thread, start_ns,
-				 ledger_time(tasks->ledger, record->header.time_ns) - start_ns,
-				 &call);
+	if (will_restart(call.result) && ledger_was_paused(tasks->ledger, task->pid, end_ns))
+		await_restart(task, &call, end_ns);
+	else
+		close_call(tasks, task, &call, end_ns);
+	task->fields.size = 0;
+}
+
+static bool is_restart(const struct kernel_task *task, const struct kernel_call *call)
+{
+	if (task->restart.phase != RESTART_AWAITED)
+		return task->restart.phase == RESTART_RUNNING &&
+		       call->start_ns == task->restart.start_ns;
+	if (task->restart.result == -ERESTART_RESTARTBLOCK)
+		return call->number == restart_number(call->abi);
+	return call->abi == task->call.abi && call->number == task->call.number &&
+	       memcmp(call->arguments, task->call.arguments, sizeof(call->arguments)) == 0;
 }
 
 static void take_call(struct kernel_tasks *tasks, struct kernel_task *task,
 		      const struct call_record *record, size_t size)
 {
 	struct captures captures = { (const uint8_t *)(record + 1), size - sizeof(*record) };
+	const struct kernel_call *call = &record->call;
 
-	if (record->header.kind == KERNEL_CALL_ENDED) {
-		end_call(tasks, task, record, captures);
-	} else if (record->header.kind == KERNEL_CALL_BLOCKED) {
-		kernel_task_note_sleep(tasks, task, &record->call);
+	if (is_restart(task, call)) {
+		task->restart.phase = RESTART_RUNNING;
+		task->restart.start_ns = call->start_ns;
 	} else {
-		open_call(task, &record->call);
-		import_captures(&task->captures, captures);
+		give_up_restart(tasks, task);
+		if (tasks->hides_restarts && call->number == restart_number(call->abi))
+			return;
+		open_call(task, call);
 	}
+	if (record->header.kind == KERNEL_CALL_ENDED)
+		end_call(tasks, task, record, captures);
+	else if (record->header.kind == KERNEL_CALL_BLOCKED)
+		note_sleep(tasks, task);
+	else if (task->restart.phase == RESTART_NONE)
+		import_captures(&task->captures, captures);
 }
 
 static void take_custom(struct kernel_tasks *tasks, struct kernel_task *task,
@@ -236,12 +323,13 @@ static void take_process_end(struct kernel_tasks *tasks, const struct kernel_tas
 	if (!map_find(&tasks->live_pids, (uint64_t)task->pid))
 		return;
 	map_remove(&tasks->live_pids, (uint64_t)task->pid);
-	add_process_event(tasks, leader == NO_THREAD ? task->thread : leader, record,
-			  (struct process_change){
-				  PROCESS_EXIT,
-				  .status = WIFEXITED(status) ? WEXITSTATUS(status) : -1,
-				  .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
-			  });
+	ledger_add_exit(tasks->ledger, leader == NO_THREAD ? task->thread : leader,
+			ledger_time(tasks->ledger, record->header.time_ns),
+			&(struct process_change){
+				PROCESS_EXIT,
+				.status = WIFEXITED(status) ? WEXITSTATUS(status) : -1,
+				.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
+			});
 }
 
 static void take_life(struct kernel_tasks *tasks, struct kernel_task *task,
@@ -249,11 +337,17 @@ static void take_life(struct kernel_tasks *tasks, struct kernel_task *task,
 {
 	uint32_t kind = record->header.kind;
 
-	if (kind != KERNEL_SIGNALLED)
+	if (kind == KERNEL_SIGNALLED)
+		give_up_restart(tasks, task);
+	else
 		ledger_rename_thread(tasks->ledger, task->thread, record->name);
 	if (kind == KERNEL_BORN && record->value)
 		add_process_event(tasks, task->thread, record,
 				  (struct process_change){ PROCESS_FORK, (int32_t)record->value });
+	if (kind == KERNEL_BORN)
+		task->born_ns = ledger_time(tasks->ledger, record->header.time_ns);
+	if (kind == KERNEL_BORN && tasks->off)
+		add_disabled_gap(tasks, task, tasks->off, task->born_ns);
 	if (kind == KERNEL_EXECUTED && tasks->reports_execs)
 		add_process_event(
 			tasks, task->thread, record,
@@ -311,6 +405,22 @@ static size_t least_size(const struct kernel_record *record, size_t size)
 						    : sizeof(struct custom_record);
 }
 
+// A program that was running as its part was disabled may still have sent a record.
+static bool is_disabled(const struct kernel_tasks *tasks, const struct kernel_record *record)
+{
+	unsigned off = tasks->off;
+
+	if (tasks->fading && ledger_time(tasks->ledger, record->time_ns) >= tasks->fading_ns)
+		off |= tasks->fading;
+	if (!off)
+		return false;
+	if (record->kind <= KERNEL_CALL_ENDED || record->kind == KERNEL_FIELDS)
+		return off & KERNEL_PART(KERNEL_SYSCALLS);
+	if (record->kind <= KERNEL_BLOCKED)
+		return off & KERNEL_PART(KERNEL_SCHED);
+	return record->kind == KERNEL_CUSTOM && off == tasks->parts;
+}
+
 void kernel_tasks_take(struct kernel_tasks *tasks, const struct kernel_record *record, size_t size)
 {
 	if (size < least_size(record, size))
@@ -321,11 +431,14 @@ void kernel_tasks_take(struct kernel_tasks *tasks, const struct kernel_record *r
 	if (record->lost || record->kind == KERNEL_FIELDS_UNUSED)
 		task->fields.size = 0;
 	if (record->lost) {
+		give_up_restart(tasks, task);
 		tasks->reported_lost += record->lost;
 		ledger_add_gap(tasks->ledger, task->thread,
 			       ledger_time(tasks->ledger, record->time_ns), record->lost,
 			       KERNEL_RING_WAS_FULL);
 	}
+	if (is_disabled(tasks, record))
+		return;
 	if (record->kind <= KERNEL_CALL_ENDED)
 		take_call(tasks, task, (const struct call_record *)record, size);
 	else if (record->kind <= KERNEL_BLOCKED)
@@ -354,6 +467,50 @@ bool kernel_tasks_any_alive(const struct kernel_tasks *tasks)
 			return true;
 	}
 	return false;
+}
+
+void kernel_tasks_find_sleepers(struct kernel_tasks *tasks, const struct syscall_choice *choice)
+{
+	FOR_EACH_TASK(task, tasks)
+	{
+		struct kernel_call call = { 0 };
+		struct task_call found;
+
+		if (!task_system_call(task->tid, &found) ||
+		    !syscall_capture_rules(choice, ABI_X86_64, found.number).is_wanted)
+			continue;
+		call.number = found.number;
+		for (size_t i = 0; i < KERNEL_ARGUMENTS; i++)
+			call.arguments[i] = found.arguments[i];
+		open_call(task, &call);
+		note_sleep(tasks, task);
+	}
+}
+
+void kernel_tasks_fade(struct kernel_tasks *tasks, unsigned parts, uint64_t time_ns)
+{
+	tasks->fading = parts;
+	tasks->fading_ns = time_ns;
+}
+
+void kernel_tasks_disable_faded(struct kernel_tasks *tasks)
+{
+	FOR_EACH_TASK(task, tasks)
+	{
+		if (tasks->fading & KERNEL_PART(KERNEL_SYSCALLS))
+			abandon_call(tasks, task, tasks->fading_ns);
+		add_disabled_gap(tasks, task, tasks->fading,
+				 larger(tasks->fading_ns, task->born_ns));
+	}
+	tasks->off |= tasks->fading;
+	tasks->fading = 0;
+}
+
+void kernel_tasks_enable(struct kernel_tasks *tasks, unsigned parts, uint64_t time_ns)
+{
+	tasks->off &= ~parts;
+	if (parts & KERNEL_PART(KERNEL_SYSCALLS))
+		tasks->calls_since_ns = time_ns;
 }
 
 void kernel_tasks_end_all(struct kernel_tasks *tasks, uint64_t time_ns)

@@ -1,31 +1,64 @@
 // The traced tasks, and what their records become in the trace.
 #pragma once
 
+#include <sys/syscall.h>
+
 #include "sources/kernel/user_programs.h"
 #include "sources/ledger.h"
+#include "syscalls/capturing.h"
 
 #define KERNEL_RING_WAS_FULL "the kernel's ring was full"
+
+enum restart_phase {
+	RESTART_NONE,
+	RESTART_AWAITED,
+	RESTART_RUNNING,
+};
+
+// A call that ended only because weft held its thread still. The kernel runs it again, unseen by
+// the program, so the two are recorded as one.
+struct restart {
+	enum restart_phase phase;
+	uint64_t start_ns; // the kernel's, once it is running
+	// How the call ended, in case something else comes first.
+	int64_t result;
+	uint64_t end_ns;
+	struct buffer captures;
+};
 
 struct kernel_task {
 	pid_t pid, tid;
 	uint32_t thread;
+	uint64_t born_ns;  // or 0 if that was not seen
 	uint64_t state_ns; // of its last change of state
 	// The call that it is known to be in, from its entry or from its going to sleep.
 	bool is_in_call;
 	struct kernel_call call;
 	struct buffer captures;
 	struct buffer fields; // that the user's programs sent for it
+	struct restart restart;
 };
 
 struct kernel_tasks {
 	struct ledger *ledger;
 	const struct user_programs *user;
 	bool reports_execs;
+	bool hides_restarts; // restart_syscall is reported only so that it can be joined
+	// These three are of KERNEL_PART bits. A part is fading from `fading_ns` until it is off.
+	unsigned parts, fading, off;
+	uint64_t fading_ns;
+	uint64_t calls_since_ns; // when system calls were last enabled
 	struct map by_tid, live_pids;
 	struct kernel_task *recent;
 	struct buffer joined;
 	uint64_t syscalls, reported_lost;
 };
+
+// Disabling takes two steps, between which the records from before `time_ns` are taken. The second
+// ends the open calls at that time, and gives every thread a gap.
+void kernel_tasks_fade(struct kernel_tasks *tasks, unsigned parts, uint64_t time_ns);
+void kernel_tasks_disable_faded(struct kernel_tasks *tasks);
+void kernel_tasks_enable(struct kernel_tasks *tasks, unsigned parts, uint64_t time_ns);
 
 // Ends the calls that are still open.
 void kernel_tasks_end_all(struct kernel_tasks *tasks, uint64_t time_ns);
@@ -41,6 +74,11 @@ void kernel_tasks_take(struct kernel_tasks *tasks, const struct kernel_record *r
 // Whether any is still running. One whose last record was lost is found out here.
 bool kernel_tasks_any_alive(const struct kernel_tasks *tasks);
 
-// Notes the call in which a task was asleep when weft attached.
-void kernel_task_note_sleep(struct kernel_tasks *tasks, struct kernel_task *task,
-			    const struct kernel_call *call);
+// Notes the chosen calls in which tasks are asleep. They show nothing to BPF, but /proc knows them.
+void kernel_tasks_find_sleepers(struct kernel_tasks *tasks, const struct syscall_choice *choice);
+
+// The number of restart_syscall.
+static inline uint32_t restart_number(enum syscall_abi abi)
+{
+	return abi == ABI_I386 ? 0 : SYS_restart_syscall;
+}

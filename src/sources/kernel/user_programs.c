@@ -109,10 +109,17 @@ static struct error *attach(struct user_programs *user, struct bpf_program *prog
 	return NULL;
 }
 
-static struct error *load(struct user_programs *user, const struct programs *own, const char *path)
+static struct error *attach_all(struct user_programs *user, struct bpf_object *object)
 {
 	struct bpf_program *program;
 
+	bpf_object__for_each_program(program, object) if (bpf_program__autoload(program))
+		TRY(attach(user, program));
+	return NULL;
+}
+
+static struct error *load(struct user_programs *user, const struct programs *own, const char *path)
+{
 	if (access(path, R_OK))
 		return error_remedy(error_errno("cannot read it"), "give --bpf a compiled object");
 	struct bpf_object *object = bpf_object__open_file(path, NULL);
@@ -127,9 +134,7 @@ static struct error *load(struct user_programs *user, const struct programs *own
 		return error_remedy(error_new("the kernel does not accept it"),
 				    "check its licence section, and that it tests each pointer; "
 				    "WEFT_BPF_LOG=1 shows the verifier's reasons");
-	bpf_object__for_each_program(program, object) if (bpf_program__autoload(program))
-		TRY(attach(user, program));
-	return NULL;
+	return attach_all(user, object);
 }
 
 struct error *user_programs_add(struct user_programs *user, const struct programs *own,
@@ -148,6 +153,13 @@ void user_programs_detach(struct user_programs *user)
 	VECTOR_FOR_EACH(link, &user->links)
 		bpf_link__destroy(*link);
 	VECTOR_DEINIT(&user->links);
+}
+
+struct error *user_programs_attach_again(struct user_programs *user)
+{
+	VECTOR_FOR_EACH(object, &user->objects)
+		TRY(attach_all(user, *object));
+	return NULL;
 }
 
 void user_programs_deinit(struct user_programs *user)

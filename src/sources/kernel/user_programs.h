@@ -13,6 +13,7 @@ struct user_programs {
 struct error *user_programs_add(struct user_programs *user, const struct programs *own,
 				const char *path);
 void user_programs_detach(struct user_programs *user);
+struct error *user_programs_attach_again(struct user_programs *user);
 void user_programs_deinit(struct user_programs *user);
 
 // NULL if there is no such object.

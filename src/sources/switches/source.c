@@ -2,12 +2,15 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <time.h>
 
 #include "base/memory.h"
 #include "sources/polling.h"
 #include "sources/switches/perf_ring.h"
 #include "trace/kernel_writer.h"
+
+#define DISABLED_PATIENCE_NS (50 * NS_PER_MS)
 
 enum {
 	RING_PAGES = 64, // half of what any user may lock for each CPU
@@ -46,7 +49,9 @@ struct switch_source {
 	VECTOR(struct waiting_record) waiting;
 	struct map thread_of_tid; // for those alive
 	uint32_t taken;
-	bool is_busy;
+	pid_t child;
+	bool is_busy, is_disabled;
+	bool was_just_enabled;
 };
 
 static bool open_rings(struct switch_source *source, pid_t child)
@@ -90,6 +95,7 @@ struct switch_source *switch_source_create(pid_t child, struct ledger *ledger)
 	AUTO_DESTROY(switch_source) struct switch_source *made = NEW(struct switch_source);
 
 	made->ledger = ledger;
+	made->child = child;
 	return open_rings(made, child) ? TAKE(made) : NULL;
 }
 
@@ -124,7 +130,7 @@ static void take(struct switch_source *source, const struct waiting_record *reco
 	struct ledger *ledger = source->ledger;
 	uint64_t time_ns = ledger_time(ledger, origin.time_ns);
 
-	if ((pid_t)origin.pid <= 0 || (pid_t)origin.tid <= 0)
+	if (source->is_disabled || (pid_t)origin.pid <= 0 || (pid_t)origin.tid <= 0)
 		return;
 	uint32_t thread = thread_of(source, origin.pid, origin.tid);
 
@@ -191,17 +197,89 @@ static void take_until(struct switch_source *source, uint64_t time_ns)
 	source->waiting.count = done;
 }
 
+// It reaches the copies that children have inherited too.
+static void tell_kernel(const struct switch_source *source)
+{
+	VECTOR_FOR_EACH(ring, &source->rings)
+		if (ring->control)
+			ioctl(ring->fd,
+			      source->is_disabled ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE,
+			      0);
+}
+
 uint64_t switch_source_poll(struct switch_source *source)
 {
 	uint64_t settled_ns = polling_settled_ns(trace_clock_peek_ns(source->ledger->clock));
 
 	take_until(source, settled_ns);
+	// The first exec enables the events, and a fork may have copied them as they changed.
+	if (source->was_just_enabled || (source->is_disabled && source->is_busy))
+		tell_kernel(source);
+	source->was_just_enabled = false;
 	return settled_ns;
 }
 
 uint64_t switch_source_patience(const struct switch_source *source)
 {
-	return polling_patience(source->is_busy);
+	return source->is_disabled ? DISABLED_PATIENCE_NS : polling_patience(source->is_busy);
+}
+
+// No record tells of an exit or of a new name while the source is disabled.
+static void review_threads(struct switch_source *source)
+{
+	struct map alive = { 0 };
+
+	for (size_t i = 0; i < source->thread_of_tid.capacity; i++) {
+		const struct map_entry *entry = &source->thread_of_tid.entries[i];
+		uint32_t thread = (uint32_t)entry->value;
+		pid_t tid = (pid_t)entry->key;
+		char name[TASK_NAME_SIZE];
+
+		if (!entry->used)
+			continue;
+		if (!task_exists(source->ledger->threads.items[thread].pid, tid) ||
+		    !task_name(tid, name)) {
+			trace_writer_end_kernel_thread(source->ledger->writer, thread);
+			continue;
+		}
+		ledger_rename_thread(source->ledger, thread, name);
+		*map_insert(&alive, entry->key) = thread;
+	}
+	map_deinit(&source->thread_of_tid);
+	source->thread_of_tid = alive;
+}
+
+static void add_gaps(struct switch_source *source, uint64_t time_ns)
+{
+	// It may not have left a CPU yet.
+	if (!source->thread_of_tid.count && task_exists(source->child, source->child))
+		thread_of(source, (uint32_t)source->child, (uint32_t)source->child);
+	for (size_t i = 0; i < source->thread_of_tid.capacity; i++)
+		if (source->thread_of_tid.entries[i].used)
+			ledger_add_gap(source->ledger,
+				       (uint32_t)source->thread_of_tid.entries[i].value, time_ns,
+				       LOST_UNKNOWN, "scheduling was disabled by weft ctl");
+}
+
+void switch_source_switch(struct switch_source *source, bool on)
+{
+	if (on != source->is_disabled)
+		return;
+	uint64_t now = trace_clock_peek_ns(source->ledger->clock);
+
+	take_until(source, now);
+	if (on)
+		review_threads(source);
+	else
+		add_gaps(source, now);
+	source->is_disabled = !on;
+	source->was_just_enabled = on;
+	tell_kernel(source);
+}
+
+bool switch_source_is_enabled(const struct switch_source *source)
+{
+	return !source->is_disabled;
 }
 
 void switch_source_stop(struct switch_source *source)

@@ -19,4 +19,8 @@ uint64_t switch_source_poll(struct switch_source *source);
 // How long its rings may now be left alone.
 uint64_t switch_source_patience(const struct switch_source *source);
 
+// Disabling gives every thread a gap. Children that are born meanwhile are covered afterwards.
+void switch_source_switch(struct switch_source *source, bool on);
+bool switch_source_is_enabled(const struct switch_source *source);
+
 void switch_source_stop(struct switch_source *source);

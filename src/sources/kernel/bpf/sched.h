@@ -119,11 +119,13 @@ SEC("tp_btf/sched_waking")
 int BPF_PROG(sched_waking, struct task_struct *task)
 {
 	struct task_mark *mark = traced_mark_of(task);
+	enum part_state state = mark ? follow_sched(mark) : PART_OFF;
 
-	if (!mark)
+	if (state == PART_OFF)
 		return 0;
 	// One that was found just now has not been seen to block.
-	mark->is_blocked |= mark->call_phase == CALL_UNKNOWN && !mark->wake_up.time_ns;
+	mark->is_blocked |= state == PART_BACK_ON ||
+			    (mark->call_phase == CALL_UNKNOWN && !mark->wake_up.time_ns);
 	note_wake_up(mark);
 	return 0;
 }
@@ -139,7 +141,7 @@ int BPF_PROG(task_switch, bool preempted, struct task_struct *previous, struct t
 		announce_blocked_call(leaving);
 	if (!config.with_sched)
 		return 0;
-	if (leaving) {
+	if (leaving && follow_sched(leaving)) {
 		__u64 now = bpf_ktime_get_ns();
 
 		note_running(leaving, leaving->wake_up.time_ns ?: now);
@@ -147,7 +149,7 @@ int BPF_PROG(task_switch, bool preempted, struct task_struct *previous, struct t
 	}
 	struct task_mark *arriving = traced_mark_of(next);
 
-	if (arriving)
+	if (arriving && follow_sched(arriving))
 		emit_switch(arriving, KERNEL_SWITCHED_IN, bpf_ktime_get_ns());
 	return 0;
 }

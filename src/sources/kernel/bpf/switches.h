@@ -3,6 +3,17 @@
 
 #include "sources/kernel/bpf/tasks.h"
 
+static __always_inline enum part_state follow_sched(struct task_mark *mark)
+{
+	enum part_state state = config.with_sched ? catch_up(mark, KERNEL_SCHED) : PART_OFF;
+
+	if (state == PART_BACK_ON) {
+		mark->is_blocked = mark->is_off_cpu = false;
+		mark->wake_up.time_ns = 0;
+	}
+	return state;
+}
+
 static __always_inline void count_unreported(void)
 {
 	struct kernel_shared *counts = shared();
@@ -30,7 +41,7 @@ static __always_inline void emit_switch(struct task_mark *mark, __u32 kind, __u6
 // Some kernels leave out a switch now and then. The task is seen to run at `time_ns` all the same.
 static __always_inline void note_running(struct task_mark *mark, __u64 time_ns)
 {
-	if (!config.with_sched || !mark->is_off_cpu)
+	if (!mark->is_off_cpu || follow_sched(mark) != PART_ON)
 		return;
 	count_unreported();
 	emit_switch(mark, KERNEL_SWITCHED_IN, time_ns);

@@ -11,6 +11,15 @@ enum {
 	ERROR_LIMIT = 4095,
 };
 
+static __always_inline bool follow_calls(struct task_mark *mark)
+{
+	enum part_state state = config.with_syscalls ? catch_up(mark, KERNEL_SYSCALLS) : PART_OFF;
+
+	if (state == PART_BACK_ON)
+		mark->call_phase = CALL_UNKNOWN;
+	return state != PART_OFF;
+}
+
 static __always_inline void read_call(struct kernel_call *call, const struct task_struct *task,
 				      const struct pt_regs *registers)
 {
@@ -82,7 +91,8 @@ int BPF_PROG(syscall_entry, struct pt_regs *registers)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct task_mark *mark = mark_of(task);
-	const struct capture_rules *rules = mark ? open_call(mark, task, registers) : 0;
+	const struct capture_rules *rules =
+		mark && follow_calls(mark) ? open_call(mark, task, registers) : 0;
 
 	if (!rules)
 		return 0;
@@ -108,7 +118,7 @@ int BPF_PROG(syscall_entry, struct pt_regs *registers)
 	return 0;
 }
 
-// The entry was not seen: weft attached since, or seccomp refused the call.
+// The entry was not seen: weft attached or was enabled since, or seccomp refused the call.
 static __always_inline void open_call_late(struct task_mark *mark, const struct task_struct *task,
 					   const struct pt_regs *registers, __u64 now)
 {
@@ -128,7 +138,7 @@ int BPF_PROG(syscall_exit, struct pt_regs *registers, long result)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct task_mark *mark = mark_of(task);
 
-	if (!mark)
+	if (!mark || !follow_calls(mark))
 		return 0;
 	__u64 now = bpf_ktime_get_ns();
 
@@ -170,7 +180,7 @@ int BPF_PROG(syscall_exit, struct pt_regs *registers, long result)
 
 static __always_inline void announce_blocked_call(struct task_mark *mark)
 {
-	if (!config.with_syscalls || mark->call_phase != CALL_OPEN || mark->was_announced)
+	if (!follow_calls(mark) || mark->call_phase != CALL_OPEN || mark->was_announced)
 		return;
 	struct call_record record = record_of(mark, KERNEL_CALL_BLOCKED, bpf_ktime_get_ns(), 0);
 
@@ -221,10 +231,10 @@ __noinline int recapture_after_exec(__u32 index, __u64 path)
 // An exec ends here, while the thread still has its id, and before weft stops it for patching.
 static __always_inline void end_exec_call(struct task_mark *mark, struct linux_binprm *program)
 {
-	bool is_open = mark->call_phase == CALL_OPEN;
+	bool is_open = follow_calls(mark) && mark->call_phase == CALL_OPEN;
 
 	mark->call_phase = CALL_IGNORED;
-	if (!config.with_syscalls || !is_open)
+	if (!is_open)
 		return;
 	struct call_record record = record_of(mark, KERNEL_CALL_ENDED, bpf_ktime_get_ns(), 0);
 	__u64 path = (__u64)BPF_CORE_READ(program, filename);

@@ -37,6 +37,25 @@ static __always_inline struct kernel_shared *shared(void)
 	return bpf_map_lookup_elem(&weft_shared, &key);
 }
 
+enum part_state {
+	PART_OFF,
+	PART_ON,
+	PART_BACK_ON, // since the task was last seen, so what its mark says is out of date
+};
+
+static __always_inline enum part_state catch_up(struct task_mark *mark, enum kernel_part part)
+{
+	const volatile struct kernel_shared *settings = shared();
+	__u32 epoch = settings ? settings->epochs[part] : 1;
+
+	if (epoch & 1)
+		return PART_OFF;
+	if (mark->epochs[part] == epoch)
+		return PART_ON;
+	mark->epochs[part] = epoch;
+	return PART_BACK_ON;
+}
+
 static __always_inline void count_lost(struct task_mark *mark, __u32 events)
 {
 	struct kernel_shared *counts = shared();
@@ -120,6 +139,8 @@ static __always_inline struct task_mark *add_mark(struct task_struct *task)
 	mark->pid = pid_of(task);
 	mark->tid = tid_of(task);
 	mark->phase = TASK_TRACED;
+	catch_up(mark, KERNEL_SYSCALLS);
+	catch_up(mark, KERNEL_SCHED);
 	return mark;
 }
 
