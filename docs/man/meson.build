@@ -5,6 +5,7 @@ endif
 
 foreach page : [
   'weft',
+  'weft-ctl',
   'weft-doctor',
   'weft-export',
   'weft-help',

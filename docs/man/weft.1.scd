@@ -26,6 +26,9 @@ is gone.
 *weft-trace*(1)
 	Run a program and print its system calls as they happen.
 
+*weft-ctl*(1)
+	Steer a recording while it runs.
+
 *weft-report*(1)
 	Show calls and times by function.
 

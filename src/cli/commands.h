@@ -8,6 +8,7 @@
 	/* Recording */ \
 	COMMAND(record) \
 	COMMAND(trace) \
+	COMMAND(ctl) \
 	\
 	/* Reading */ \
 	COMMAND(report) \

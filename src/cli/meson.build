@@ -13,6 +13,7 @@ sources += files(
 # The commands.
 sources += files(
   'commands.c',
+  'ctl.c',
   'doctor.c',
   'export.c',
   'help.c',

@@ -41,6 +41,7 @@ unit_tests = [
 
   # probe, process, sources and record
   'call_tracker',
+  'control',
   'kernel_tasks',
   'mappings',
 
