@@ -49,7 +49,7 @@ int main(int argc, char **argv)
 
 	for (answer(); fgets(line, sizeof(line), stdin); answer()) {
 		if (line[0] == 'w') {
-			work(atol(line + 5));
+			work(strtol(line + 5, NULL, 10));
 			other();
 		} else if (line[0] == 'o') {
 			hand_over_to_orphan();
