@@ -79,3 +79,11 @@ void notice(const char *format, ...)
 
 	print_line("weft: ", text);
 }
+
+struct error *error_first(struct error *first, struct error *second)
+{
+	if (!first)
+		return second;
+	error_free(second);
+	return first;
+}

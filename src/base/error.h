@@ -29,6 +29,9 @@ __attribute__((returns_nonnull)) struct error *error_errno(const char *format, .
 struct error *error_context(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 struct error *error_remedy(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
+// Returns the first that is not NULL, and frees the other.
+struct error *error_first(struct error *first, struct error *second);
+
 // Prints "weft: MESSAGE" and the remedy to stderr, control characters escaped, and frees `error`.
 void error_report(struct error *error);
 

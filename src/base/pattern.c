@@ -191,3 +191,10 @@ bool pattern_matches_module(const struct pattern *pattern, const char *file_name
 	} while (cut_version_part(name));
 	return false;
 }
+
+bool pattern_is_exact(const struct pattern *pattern)
+{
+	char first = pattern->function[strcspn(pattern->function, "*?[(")];
+
+	return !first || first == '(';
+}

@@ -11,6 +11,9 @@ struct pattern {
 void pattern_init(struct pattern *pattern, const char *text);
 void pattern_deinit(struct pattern *pattern);
 
+// Whether its GLOB has no wildcard outside a list of parameters.
+bool pattern_is_exact(const struct pattern *pattern);
+
 // A function matches by its demangled name, with or without parameters, return type, template
 // arguments, anonymous namespaces and a clone's
 // suffix (".isra.0"), or by its symbol, which may be NULL. A name also matches itself literally.

@@ -1,9 +1,14 @@
 #include "cli/recording_settings.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/private_file.h"
 #include "base/units.h"
+
+enum {
+	BUDGET_PERCENT_MAX = 1000
+};
 
 static struct error *add_source(struct recording_settings *settings, const char *name)
 {
@@ -55,10 +60,23 @@ static struct error *ignore_option(void *field, const char *text)
 static struct error *parse_on_full(void *field, const char *text)
 {
 	static const char *const names[] = { "wait", "drop" };
+	struct recording_settings *settings = field;
 	size_t index;
 
 	TRY(option_choose(text, names, ARRAY_LENGTH(names), &index));
-	*(bool *)field = index == 0;
+	settings->recording.functions.wait_when_full = index == 0;
+	settings->names_on_full = true;
+	return NULL;
+}
+
+static struct error *parse_budget(void *field, const char *text)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	if (!isdigit((unsigned char)*text) || strcmp(end + (*end == '%'), "") != 0 || !(percent > 0) || percent > BUDGET_PERCENT_MAX)
+		return error_remedy(error_new("'%s' is not a percentage above 0 and up to %d", text, BUDGET_PERCENT_MAX), "give the CPU time that tracing may add, as in --budget 5");
+	*(double *)field = percent / 100;
 	return NULL;
 }
 
@@ -126,8 +144,10 @@ static const struct option_spec function_specs[] = {
 	  FIELD(excluded) },
 	{ 0, "args", "GLOB[@MODULE]", "also record the arguments and results of these; repeatable",
 	  option_text_list, FIELD(with_values) },
-	{ 0, "on-full", "wait|drop", "what a thread does when weft is behind (default wait)",
-	  parse_on_full, FIELD(recording.functions.wait_when_full) },
+	{ 0, "on-full", "wait|drop", "what a thread does when weft is behind (default: wait, but drop with -p)",
+	  parse_on_full },
+	{ 0, "budget", "PERCENT", "unpatch the hottest tiny functions until the overhead fits", parse_budget, FIELD(recording.functions.budget) },
+	{ 0, "suspend-seccomp", NULL, "with -p, as root: lift a filter for weft's own few calls", option_flag, FIELD(recording.functions.suspends_seccomp) },
 	{ 0, "clock", "auto|tsc|system", "how to time calls (default: the TSC, if stable)",
 	  parse_clock, FIELD(recording.clock) },
 };
@@ -175,6 +195,10 @@ static void note_needs(struct recording_settings *settings)
 {
 	if (settings->recording.syscalls.with_paths)
 		settings->needs_syscalls = "-y";
+	if (settings->recording.functions.budget > 0)
+		settings->needs_functions = "--budget";
+	if (settings->recording.functions.choice.triggers.count)
+		settings->needs_functions = "--snapshot-on";
 	if (settings->with_values.count)
 		settings->needs_functions = "--args";
 	if (settings->excluded.count)
@@ -202,12 +226,13 @@ static struct error *choose_sources(struct recording_settings *settings)
 	unsigned defaults = settings->replaces_sources ? 0 : options->sources;
 
 	note_needs(settings);
-	if (options->attach_pid || options->all_processes) {
+	if (options->attach_pid)
+		options->optional_sources |= SOURCE_FUNCTIONS;
+	if (options->all_processes) {
 		if (settings->needs_functions || settings->named_sources & SOURCE_FUNCTIONS)
 			return error_remedy(
-				error_new("tracing functions with %s is not supported yet",
-					  options->attach_pid ? "-p" : "-a"),
-				"let weft start the program, or trace only syscalls and sched");
+				error_new("tracing functions with -a is not supported"),
+				"name one program or process, or trace only syscalls and sched");
 		defaults &= ~(unsigned)SOURCE_FUNCTIONS;
 	}
 	TRY(require(settings, settings->needs_functions, SOURCE_FUNCTIONS, "functions"));
@@ -226,6 +251,8 @@ struct error *recording_settings_resolve(struct recording_settings *settings,
 	TRY(check_target(&settings->recording, call->command->name));
 	TRY(choose_sources(settings));
 	TRY(sudo_caller_check());
+	if (!settings->names_on_full)
+		settings->recording.functions.wait_when_full = !settings->recording.attach_pid;
 	VECTOR_FOR_EACH(text, &settings->included)
 		pattern_init(VECTOR_PUSH(&choice->included, (struct pattern){ 0 }), *text);
 	VECTOR_FOR_EACH(text, &settings->excluded)

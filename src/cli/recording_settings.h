@@ -10,6 +10,7 @@ struct recording_settings {
 
 	text_list included, excluded, with_values;
 	unsigned named_sources;
+	bool names_on_full;
 	bool replaces_sources; // one was named without a plus
 	// An option that needs the source, or NULL.
 	const char *needs_functions, *needs_syscalls;

@@ -88,7 +88,6 @@ static int run_trace(struct invocation *call)
 	CLEANUP(recording_settings_deinit)
 	struct recording_settings settings = {
 		.recording = { .sources = SOURCE_SYSCALLS,
-			       .functions.wait_when_full = true,
 			       .syscalls.buffer_size = DEFAULT_STRING_SIZE },
 	};
 	struct live_options live = { 0 };

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "symbols/demangle.h"
 
 void function_choice_deinit(struct function_choice *choice)
@@ -13,6 +14,9 @@ void function_choice_deinit(struct function_choice *choice)
 		pattern_deinit(pattern);
 	VECTOR_FOR_EACH(pattern, &choice->with_values)
 		pattern_deinit(pattern);
+	VECTOR_FOR_EACH(trigger, &choice->triggers)
+		pattern_deinit(&trigger->pattern);
+	VECTOR_DEINIT(&choice->triggers);
 	VECTOR_DEINIT(&choice->with_values);
 	VECTOR_DEINIT(&choice->included);
 	VECTOR_DEINIT(&choice->excluded);
@@ -75,6 +79,11 @@ void chooser_init(struct chooser *chooser, const struct function_choice *choice,
 		if (is_for(pattern, file, is_executable))
 			VECTOR_PUSH(&chooser->with_values, pattern);
 	}
+	VECTOR_FOR_EACH(trigger, &choice->triggers) {
+		VECTOR_PUSH(&plan->pattern_matched, false);
+		if (is_for(&trigger->pattern, file, is_executable))
+			VECTOR_PUSH(&chooser->triggers, trigger);
+	}
 	VECTOR_FOR_EACH(pattern, &choice->excluded)
 		if (is_for(pattern, file, is_executable))
 			VECTOR_PUSH(&chooser->excluded, pattern);
@@ -86,11 +95,12 @@ void chooser_deinit(struct chooser *chooser)
 	VECTOR_DEINIT(&chooser->included);
 	VECTOR_DEINIT(&chooser->excluded);
 	VECTOR_DEINIT(&chooser->with_values);
+	VECTOR_DEINIT(&chooser->triggers);
 }
 
 bool chooser_may_take_any(const struct chooser *chooser)
 {
-	return chooser->takes_all || chooser->included.count || chooser->with_values.count;
+	return chooser->takes_all || chooser->included.count || chooser->with_values.count || chooser->triggers.count;
 }
 
 static void match_for_values(struct chooser *chooser, struct lazy_name *name)
@@ -100,8 +110,23 @@ static void match_for_values(struct chooser *chooser, struct lazy_name *name)
 	VECTOR_FOR_EACH(pattern, &chooser->with_values) {
 		size_t index = choice->included.count + (*pattern - choice->with_values.items);
 
-		if (matches(*pattern, name))
-			chooser->wants_values = chooser->pattern_matched[index] = true;
+		if (!matches(*pattern, name))
+			continue;
+		chooser->wants_values = chooser->pattern_matched[index] = true;
+		chooser->is_named |= pattern_is_exact(*pattern);
+	}
+}
+
+static void match_triggers(struct chooser *chooser, struct lazy_name *name)
+{
+	const struct function_choice *choice = chooser->choice;
+	size_t first = choice->included.count + choice->with_values.count;
+
+	VECTOR_FOR_EACH(trigger, &chooser->triggers) {
+		if (!matches(&(*trigger)->pattern, name))
+			continue;
+		chooser->pattern_matched[first + (*trigger - choice->triggers.items)] = true;
+		chooser->trigger_ns = smaller(chooser->trigger_ns, (*trigger)->duration_ns);
 	}
 }
 
@@ -122,18 +147,23 @@ bool chooser_takes(struct chooser *chooser, const struct symbol *names, size_t c
 	bool included =
 		chooser->takes_all && !(chooser->has_xray_runtime && is_xray_runtime(names->name));
 
-	chooser->wants_values = false;
+	chooser->wants_values = chooser->is_named = false;
+	chooser->trigger_ns = NO_TRIGGER;
 	for (size_t i = 0; i < count; i++) {
 		CLEANUP(lazy_name_deinit) struct lazy_name name = { .symbol = names[i].name };
 
 		VECTOR_FOR_EACH(pattern, &chooser->included) {
 			bool *matched = &chooser->pattern_matched[*pattern -
 								  chooser->choice->included.items];
+			bool is_exact = pattern_is_exact(*pattern);
 
-			if (!(included && *matched) && matches(*pattern, &name))
-				included = *matched = true;
+			if ((included && *matched && !is_exact) || !matches(*pattern, &name))
+				continue;
+			included = *matched = true;
+			chooser->is_named |= is_exact;
 		}
 		match_for_values(chooser, &name);
+		match_triggers(chooser, &name);
 	}
-	return (included || chooser->wants_values) && !chooser_excludes(chooser, names, count);
+	return (included || chooser->wants_values || chooser->trigger_ns != NO_TRIGGER) && !chooser_excludes(chooser, names, count);
 }

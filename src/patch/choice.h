@@ -6,11 +6,14 @@
 
 struct chooser {
 	const struct function_choice *choice;
-	VECTOR(const struct pattern *)
-	included, excluded, with_values; // those that are for this file
+	// Those that are for this file.
+	VECTOR(const struct pattern *) included, excluded, with_values;
+	VECTOR(const struct function_trigger *) triggers;
 	bool takes_all;
 	bool has_xray_runtime; // which only a pattern chooses
-	bool wants_values;     // of the function last offered
+	// Of the function last offered.
+	bool wants_values, is_named;
+	uint64_t trigger_ns;
 	bool *pattern_matched;
 };
 

@@ -15,6 +15,7 @@ struct piece_plan {
 	bool is_chosen, is_shared;
 	const char *entry_failure, *exit_failure;
 	size_t entry_step;
+	uint32_t unit; // 0 until it needs one
 };
 
 typedef VECTOR(uint32_t) piece_list;
@@ -43,6 +44,15 @@ static bool has_sleds(const struct displacer *displacer, uint32_t piece)
 				 displacer->survey->pieces.items[piece].range.start);
 }
 
+static uint32_t unit_of(struct displacer *displacer, size_t piece)
+{
+	struct piece_plan *plan = &displacer->plans[piece];
+
+	if (!plan->unit)
+		plan->unit = displacer->planner->units->count++;
+	return plan->unit;
+}
+
 static uint32_t take_waiting(struct displacer *displacer)
 {
 	return displacer->waiting.items[--displacer->waiting.count];
@@ -58,7 +68,7 @@ static void find_needed_pieces(struct displacer *displacer)
 
 		if (has_sleds(displacer, piece))
 			continue;
-		displacer->plans[piece] = (struct piece_plan){ .function = i, .is_chosen = true };
+		displacer->plans[piece] = (struct piece_plan){ .function = i, .is_chosen = true, .unit = FIRST_FUNCTION_UNIT + i };
 		VECTOR_PUSH(&displacer->waiting, piece);
 	}
 	while (displacer->waiting.count) {
@@ -74,6 +84,7 @@ static void find_needed_pieces(struct displacer *displacer)
 				VECTOR_PUSH(&displacer->waiting, to);
 			}
 			reached->is_shared = true;
+			unit_graph_add_need(displacer->planner->units, unit_of(displacer, from), unit_of(displacer, to), UNIT_PRESENT | UNIT_REPORTS_EXITS);
 		}
 	}
 }
@@ -87,13 +98,36 @@ static void note_unplanned(struct piece_plan *plan, bool entry, bool exits)
 		plan->exit_failure = "no room for a jump at an exit";
 }
 
+// An island may stand on bytes that are spare only while a neighbour is patched.
+static size_t add_planned(struct displacer *displacer, size_t piece, uint32_t function)
+{
+	struct planner *planner = displacer->planner;
+
+	planner->sites->unit = unit_of(displacer, piece);
+	VECTOR_FOR_EACH(door, &displacer->detours.doors) {
+		const uint64_t ends[] = { door->address, door->address + door->size - 1 };
+
+		for (size_t i = 0; door->is_island && i < ARRAY_LENGTH(ends); i++) {
+			uint32_t host = survey_piece_at(displacer->survey, ends[i]);
+
+			if (host != NO_PIECE)
+				unit_graph_add_need(planner->units, planner->sites->unit, unit_of(displacer, host), UNIT_PRESENT);
+		}
+	}
+	return add_copies(planner->sites, planner->units, &displacer->detours, function);
+}
+
 static bool try_plan(struct displacer *displacer, struct piece_plan *plan, bool entry, bool exits)
 {
+	const struct body *body = &displacer->body;
+
 	if ((!entry && !exits) ||
 	    !detours_plan(&displacer->detours, &displacer->body, entry, exits))
 		return false;
-	plan->entry_step =
-		add_copies(displacer->planner->sites, &displacer->detours, plan->function);
+	plan->entry_step = add_planned(displacer, (size_t)(plan - displacer->plans), plan->function);
+	if (entry)
+		displacer->planner->plan->functions.items[plan->function].entry_offset =
+			(uint8_t)(body->code.instructions.items[body->entry].address - body->code.range.start);
 	note_unplanned(plan, !entry, !exits);
 	return true;
 }
@@ -112,7 +146,7 @@ static bool borrow_from(struct displacer *displacer, size_t lender, uint64_t fro
 	    displacer->lender.section.start != displacer->body.section.start ||
 	    !detours_lend_island(&displacer->detours, &displacer->lender, from))
 		return false;
-	add_copies(displacer->planner->sites, &displacer->detours, 0);
+	add_planned(displacer, lender, 0);
 	return true;
 }
 
@@ -216,7 +250,12 @@ void plan_displacement(struct planner *planner)
 	find_needed_pieces(&displacer);
 	plan_pieces(&displacer);
 	spread_exit_failures(&displacer);
-	for (size_t piece = 0; piece < survey->pieces.count; piece++)
-		if (displacer.plans[piece].is_chosen)
-			report_outcome(planner, &displacer.plans[piece]);
+	for (size_t piece = 0; piece < survey->pieces.count; piece++) {
+		const struct piece_plan *plan = &displacer.plans[piece];
+
+		if (plan->is_chosen)
+			report_outcome(planner, plan);
+		else if (plan->is_shared && planner->functions->list.items[piece].is_part)
+			VECTOR_PUSH(&planner->plan->details->parts, (struct function_part){ survey->pieces.items[piece].range, plan->function });
+	}
 }

@@ -2,15 +2,16 @@
 #include "patch/planner.h"
 #include "patch/x86_64/assembler.h"
 
-static void begin_edit(struct patch_image *image, const struct patch_plan *plan,
-		       const struct patch_placement *placement, uint64_t address, uint32_t size)
+static struct code_edit *begin_edit(struct patch_image *image, const struct patch_plan *plan,
+		       const struct patch_placement *placement, uint64_t address, uint32_t size, uint32_t unit)
 {
-	VECTOR_PUSH(&image->edits,
+	return VECTOR_PUSH(&image->edits,
 		    (struct code_edit){
 			    .address = placement->load_bias + address,
 			    .size = size,
 			    .offset = (uint32_t)image->edit_bytes.size,
 			    .original = elf_file_bytes(plan->details->file, address, size),
+			    .unit = unit,
 		    });
 }
 
@@ -25,8 +26,7 @@ uint64_t patch_stubs_size(const struct patch_plan *plan, const struct function_r
 {
 	const struct patch_placement placement = { .recipes = recipes };
 	CLEANUP(buffer_deinit) struct buffer stub = { 0 };
-	struct stub_assembly assembly = { &stub, &placement, &plan->details->sites,
-					  .only_measures = true };
+	struct stub_assembly assembly = { &stub, &placement, &plan->details->sites };
 	uint64_t size = 0;
 
 	VECTOR_FOR_EACH(site, &assembly.list->sites) {
@@ -42,12 +42,12 @@ void patch_image_init(struct patch_image *image, const struct patch_plan *plan,
 {
 	const struct site_list *list = &plan->details->sites;
 	CLEANUP(stub_assembly_deinit)
-	struct stub_assembly assembly = { &image->stubs, placement, list };
+	struct stub_assembly assembly = { &image->stubs, placement, list, image };
 
 	*image = (struct patch_image){ 0 };
 	VECTOR_FOR_EACH(site, &list->sites) {
 		if (site->size) {
-			begin_edit(image, plan, placement, site->address, site->size);
+			begin_edit(image, plan, placement, site->address, site->size, site->unit);
 			assemble_detour(&image->edit_bytes, placement->load_bias + site->address,
 					site->size, placement->stub_address + image->stubs.size);
 		}
@@ -55,12 +55,12 @@ void patch_image_init(struct patch_image *image, const struct patch_plan *plan,
 	}
 	assemble_local_jumps(&assembly);
 	VECTOR_FOR_EACH(door, &list->doors) {
-		begin_edit(image, plan, placement, door->address, door->size);
+		begin_edit(image, plan, placement, door->address, door->size, door->unit)->is_island = door->is_island;
 		assemble_door(&image->edit_bytes, &assembly, door);
 	}
 	VECTOR_FOR_EACH(redirection, &list->redirections) {
 		begin_edit(image, plan, placement, redirection->branch.address,
-			   redirection->branch.size);
+			   redirection->branch.size, redirection->unit);
 		assemble_redirection(&image->edit_bytes, redirection);
 	}
 	if (list->redirections.count || list->doors.count)
@@ -72,4 +72,6 @@ void patch_image_deinit(struct patch_image *image)
 	buffer_deinit(&image->stubs);
 	buffer_deinit(&image->edit_bytes);
 	VECTOR_DEINIT(&image->edits);
+	VECTOR_DEINIT(&image->resume_points);
+	VECTOR_DEINIT(&image->events);
 }

@@ -31,7 +31,9 @@ static void take(struct offering *offering, const struct function *function, con
 		.address = function->address,
 		.size = function->size,
 		.tracing = TRACING_SKIPPED,
+		.trigger_ns = offering->chooser->trigger_ns,
 		.wants_values = offering->chooser->wants_values,
+		.is_named = offering->chooser->is_named,
 	};
 }
 

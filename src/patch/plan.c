@@ -71,6 +71,7 @@ static struct error *plan_functions(struct planner *planner, struct chooser *cho
 					      SITE_FUNCTION_LIMIT),
 				    "choose fewer with -F");
 	survey_if_needed(planner);
+	planner->units->count += (uint32_t)plan->functions.count;
 	for (uint32_t i = 0; i < plan->functions.count; i++)
 		if (planner_has_sleds(planner, plan->functions.items[i].address))
 			plan_sleds(planner, i);
@@ -97,11 +98,31 @@ static struct error *plan_file(struct planner *planner, bool is_executable,
 	find_entry_hooks(planner);
 	if (chooser_may_take_any(&chooser))
 		TRY(plan_functions(planner, &chooser));
+	planner->sites->unit = UNIT_OF_MARKS;
+	plan_note_hooks(planner);
+	planner->sites->unit = UNIT_OF_HOOKS;
 	plan_entry_hooks(planner);
 	plan_syscall_hooks(planner);
 	plan_displacement(planner);
 	site_list_finish(planner->sites);
+	unit_graph_finish(planner->units);
+	plan->unit_count = planner->units->count;
 	return NULL;
+}
+
+static void count_edits(struct patch_plan *plan)
+{
+	const struct site_list *list = &plan->details->sites;
+
+	plan->edit_count = list->doors.count + list->redirections.count;
+	VECTOR_FOR_EACH(site, &list->sites) {
+		plan->edit_count += site->size != 0;
+		plan->edit_size += site->size;
+	}
+	VECTOR_FOR_EACH(door, &list->doors)
+		plan->edit_size += door->size;
+	VECTOR_FOR_EACH(redirection, &list->redirections)
+		plan->edit_size += redirection->branch.size;
 }
 
 struct error *patch_plan_create(struct elf_file *file, bool is_executable,
@@ -117,10 +138,12 @@ struct error *patch_plan_create(struct elf_file *file, bool is_executable,
 		.symbols = &details->symbols,
 		.functions = &details->functions,
 		.sites = &details->sites,
+		.units = &details->units,
 		.decoder = decoder_create(),
 	};
 
 	details->file = file;
+	details->units.count = FIRST_FUNCTION_UNIT;
 	struct error *error = plan_file(&planner, is_executable, choice);
 	struct error *changed = elf_file_check_unchanged(file);
 
@@ -128,6 +151,7 @@ struct error *patch_plan_create(struct elf_file *file, bool is_executable,
 		error_free(error);
 	TRY(changed ? changed : error);
 	made->stub_size = patch_stubs_size(made, NULL);
+	count_edits(made);
 	*plan = TAKE(made);
 	return NULL;
 }
@@ -140,6 +164,8 @@ void patch_plan_destroy(struct patch_plan *plan)
 		free(*name);
 	VECTOR_DEINIT(&details->made_names);
 	site_list_deinit(&details->sites);
+	unit_graph_deinit(&details->units);
+	VECTOR_DEINIT(&details->parts);
 	function_table_deinit(&details->functions);
 	symbol_table_deinit(&details->symbols);
 	unwind_table_deinit(&details->unwind);
@@ -148,4 +174,46 @@ void patch_plan_destroy(struct patch_plan *plan)
 	VECTOR_DEINIT(&plan->pattern_matched);
 	VECTOR_DEINIT(&plan->missed_hooks);
 	free(plan);
+}
+
+void patch_plan_complete_units(const struct patch_plan *plan, uint8_t *states)
+{
+	unit_graph_complete(&plan->details->units, states);
+}
+
+static int compare_with_function(const void *key, const void *item)
+{
+	const struct planned_function *function = item;
+	uint64_t address = *(const uint64_t *)key;
+
+	return address < function->address ? -1 : address - function->address >= function->size;
+}
+
+static int compare_with_part(const void *key, const void *item)
+{
+	const struct function_part *part = item;
+	uint64_t address = *(const uint64_t *)key;
+
+	return address < part->range.start ? -1 : address >= part->range.end;
+}
+
+uint32_t patch_plan_function_running(const struct patch_plan *plan, uint64_t address)
+{
+	const struct planned_function *function =
+		VECTOR_SEARCH(&plan->functions, &address, compare_with_function);
+	const struct function_part *part =
+		VECTOR_SEARCH(&plan->details->parts, &address, compare_with_part);
+
+	if (function && address <= function->address + function->entry_offset)
+		return NO_FUNCTION;
+	if (!function && part)
+		function = &plan->functions.items[part->function];
+	return function && function->tracing == TRACING_FULL
+		       ? (uint32_t)(function - plan->functions.items)
+		       : NO_FUNCTION;
+}
+
+const struct unwind_table *patch_plan_unwind_table(const struct patch_plan *plan)
+{
+	return &plan->details->unwind;
 }

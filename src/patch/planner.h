@@ -9,12 +9,20 @@
 #include "patch/x86_64/survey.h"
 #include "symbols/functions.h"
 
+// Code outside a fully traced function in which its calls go on.
+struct function_part {
+	struct address_range range;
+	uint32_t function;
+};
+
 struct plan_details {
 	struct elf_file *file;
 	struct unwind_table unwind;
 	struct symbol_table symbols;
 	struct function_table functions; // empty if nothing in the file can be chosen
 	struct site_list sites;
+	struct unit_graph units;
+	VECTOR(struct function_part) parts; // in address order
 	VECTOR(char *) made_names;
 };
 
@@ -31,6 +39,7 @@ struct planner {
 	const struct symbol_table *symbols;
 	const struct function_table *functions;
 	struct site_list *sites;
+	struct unit_graph *units;
 	struct decoder *decoder;
 	struct sled_map sleds;
 	struct survey survey; // empty unless a chosen function has no sleds
@@ -53,6 +62,8 @@ void add_entry_steps(struct planner *planner, uint64_t function, uint32_t word);
 
 // Sets the `tracing` and `reason` of the plan's function `number`, which has sleds.
 void plan_sleds(struct planner *planner, uint32_t number);
+
+void plan_note_hooks(struct planner *planner);
 
 // For the hooks that no function's entry site took.
 void plan_entry_hooks(struct planner *planner);

@@ -47,12 +47,12 @@ void site_list_claim(struct site_list *list, uint64_t address, uint64_t size)
 void site_begin(struct site_list *list, uint64_t address, uint32_t size)
 {
 	site_list_claim(list, address, size);
-	VECTOR_PUSH(&list->sites, (struct site){ address, 0, size, (uint32_t)list->steps.count });
+	VECTOR_PUSH(&list->sites, (struct site){ address, 0, size, (uint32_t)list->steps.count, .unit = list->unit });
 }
 
 void site_begin_copy(struct site_list *list, uint64_t address, uint64_t label)
 {
-	VECTOR_PUSH(&list->sites, (struct site){ address, label, 0, (uint32_t)list->steps.count });
+	VECTOR_PUSH(&list->sites, (struct site){ address, label, 0, (uint32_t)list->steps.count, .unit = list->unit });
 }
 
 static void add_step(struct site_list *list, struct step step)
@@ -93,12 +93,13 @@ struct site *site_list_find_detour(const struct site_list *list, uint64_t addres
 	return NULL;
 }
 
-void site_list_absorb(struct site_list *list, uint64_t address)
+uint32_t site_list_absorb(struct site_list *list, uint64_t address)
 {
 	struct site *site = site_list_find_detour(list, address);
 
 	site->label = address;
 	site->size = 0;
+	return site->unit;
 }
 
 void site_take_stack_mark(struct site_list *list, struct site *hooked)
@@ -115,7 +116,7 @@ void site_take_stack_mark(struct site_list *list, struct site *hooked)
 void site_list_redirect(struct site_list *list, const struct instruction *branch, uint64_t target)
 {
 	site_list_claim(list, branch->address, branch->size);
-	VECTOR_PUSH(&list->redirections, (struct redirection){ *branch, target });
+	VECTOR_PUSH(&list->redirections, (struct redirection){ *branch, target, list->unit });
 }
 
 static int compare_sites(const void *left, const void *right)

@@ -19,6 +19,7 @@ enum step_kind {
 	STEP_IF_TAKEN,     // goes on if the conditional jump `instruction` is taken, else past it
 	STEP_JUMP,         // goes to `address`
 	STEP_SYSCALL,      // hooks the system call at `address`, and leaves by its sequel
+	STEP_ORIGIN,       // says that what follows stands for the instruction at `address`
 	STEP_LABEL,        // names the next step `address`
 	STEP_LOCAL_JUMP,   // goes to the label `address` if there is one, else to that address
 	STEP_LOCAL_BRANCH, // does what the jump `instruction` did, but prefers a label likewise
@@ -41,6 +42,7 @@ struct site {
 	uint64_t label; // of the stub's start, or 0
 	uint32_t size;  // of the bytes that a jump to the stub overwrites; 0 if there are doors
 	uint32_t first_step, step_count;
+	uint32_t unit;
 };
 
 struct tail_call {
@@ -60,6 +62,8 @@ struct door {
 	uint64_t address, target;
 	uint8_t kind; // an enum door_kind
 	uint8_t size;
+	bool is_island; // it stands on spare bytes, and only a short jump leads to it
+	uint32_t unit;
 };
 
 // Where a call arrives. The label of the first instruction itself comes after the event.
@@ -72,6 +76,7 @@ static inline uint64_t entry_label(uint64_t address)
 struct redirection {
 	struct instruction branch;
 	uint64_t target;
+	uint32_t unit;
 };
 
 struct site_list {
@@ -81,6 +86,7 @@ struct site_list {
 	VECTOR(struct tail_call) tail_calls;
 	VECTOR(struct door) doors;
 	VECTOR(struct redirection) redirections;
+	uint32_t unit;      // of whatever is added next
 	struct map claimed; // a bit for each byte that no new site may overwrite or copy
 };
 
@@ -103,8 +109,8 @@ void site_add_tail_call(struct site_list *list, const struct instruction *jump, 
 // The site that overwrites the bytes from `address` on, or NULL.
 struct site *site_list_find_detour(const struct site_list *list, uint64_t address);
 
-// Gives that site a label, and leaves its bytes to a door.
-void site_list_absorb(struct site_list *list, uint64_t address);
+// Gives that site a label, and leaves its bytes to a door. Returns its unit.
+uint32_t site_list_absorb(struct site_list *list, uint64_t address);
 
 // A stack mark ends every call from its frame down, so it must come before its function's own
 // entry. If `hooked` starts with one, that step moves to the site that was last begun.

@@ -29,7 +29,12 @@ struct probe_header {
 	uint32_t slow_event, slow_hook, sequence_start, sequence_abort;
 };
 
+// By which a later weft knows a home that it can clean up. Change it with any layout that the
+// recorder reads there.
+#define PROBE_MAGIC UINT64_C(0x0131656d6f687766)
+
 struct probe_config {
+	uint64_t magic;
 	uint64_t cookie;        // tells the recorder that this memory is the probe's
 	uint64_t clock_gettime; // in the vDSO, or 0 to read the TSC
 	uint32_t recorder;      // what the pool's field holds while the recorder lives
@@ -53,6 +58,7 @@ struct module_note {
 	uint64_t base, end, inode;
 	uint64_t stubs;
 	uint32_t stubs_size;
+	uint32_t undo_size; // of the log that ends the stubs' memory; 0 if the file has no patches
 	uint32_t module; // the recorder's number for the file
 	uint16_t state;  // enum module_state
 	uint16_t attempts;
@@ -79,6 +85,14 @@ struct writer {
 struct new_stack {
 	uint64_t thread_pointer, size;
 };
+
+// glibc keeps its struct rseq in the thread's control block, or just past its static TLS.
+static inline bool is_libc_rseq_offset(uint64_t offset)
+{
+	const uint64_t reach = UINT64_C(1) << 20;
+
+	return offset + reach < 2 * reach;
+}
 
 // Private, and inherited by a forked child.
 struct probe_state {

@@ -82,6 +82,26 @@ static void context_made(const ucontext_t *context)
 	emit(RECORD_ENTRY(RECORD_COROUTINE_STACK, made, stack));
 }
 
+// The program never reads the text itself, so a bad pointer must do no harm.
+static __attribute__((noinline)) void mark(uint64_t address)
+{
+	struct record_text record;
+	size_t length = 0;
+
+	record.truncated = address != 0;
+	for (uint64_t at = address; address && recorder_alive(); at++, length++) {
+		if ((at == address || at % PROBE_PAGE == 0) && !kernel_can_read(at))
+			break;
+		record.text[length] = *(const volatile char *)at;
+		record.truncated = record.text[length];
+		if (!record.truncated || length == RECORD_TEXT_MAX)
+			break;
+	}
+	record.text[length] = '\0';
+	emit(record_entry(RECORD_TEXT, (const struct slot *)&record,
+			  (offsetof(struct record_text, text) + length) / sizeof(struct slot) + 1));
+}
+
 void probe_hook(struct saved_registers *registers)
 {
 	switch ((enum probe_hook)registers->word) {
@@ -111,6 +131,12 @@ void probe_hook(struct saved_registers *registers)
 		break;
 	case HOOK_VALUES:
 		capture_values(registers);
+		break;
+	case HOOK_MARK:
+		mark(registers->rdi);
+		break;
+	case HOOK_SNAPSHOT:
+		emit(record_entry(RECORD_SNAPSHOT, NULL, 0));
 		break;
 	case HOOK_VFORK_RETURNED:
 		identity_unshare();

@@ -77,7 +77,7 @@ bool kernel_pause(const uint32_t *word, uint32_t seen)
 }
 
 // rt_sigprocmask reads its set before it rejects the operation, and so changes nothing.
-static bool readable(uint64_t address)
+bool kernel_can_read(uint64_t address)
 {
 	uint64_t word = address & -(uint64_t)SIGNAL_SET_SIZE;
 
@@ -89,7 +89,7 @@ bool kernel_read_argument(void *copy, uint64_t address, size_t size)
 {
 	uint64_t last = address + size - 1;
 
-	if (!readable(address) || (last / PROBE_PAGE != address / PROBE_PAGE && !readable(last)))
+	if (!kernel_can_read(address) || (last / PROBE_PAGE != address / PROBE_PAGE && !kernel_can_read(last)))
 		return false;
 	for (size_t i = 0; i < size; i++)
 		((uint8_t *)copy)[i] = ((const volatile uint8_t *)address)[i];

@@ -21,6 +21,9 @@ void kernel_ring_doorbell(void);
 // Returns when `*word` may have changed, or after a while. False if it has only spun.
 bool kernel_pause(const uint32_t *word, uint32_t seen);
 
+// True too where the kernel may not be asked.
+bool kernel_can_read(uint64_t address);
+
 // Copies what the program is about to give the kernel. False if the kernel would find a fault.
 bool kernel_read_argument(void *copy, uint64_t address, size_t size);
 

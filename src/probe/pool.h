@@ -22,6 +22,16 @@ enum {
 	RING_RESERVE = 2 * (RECORD_PAYLOAD_SLOTS_MAX + 1) * sizeof(struct slot),
 };
 
+static inline uint64_t page_down(uint64_t address)
+{
+	return address & -(uint64_t)PROBE_PAGE;
+}
+
+static inline uint64_t page_up(uint64_t address)
+{
+	return page_down(address + PROBE_PAGE - 1);
+}
+
 struct ring_head {
 	uint64_t position; // moving it commits an event
 	uint64_t lost;

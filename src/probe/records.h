@@ -47,6 +47,8 @@ enum record_type {
 	RECORD_NAME,            // struct record_name
 	RECORD_EXIT,            // struct record_value: the process's status
 	RECORD_VALUES,          // an event with its arguments or result: see recipe.h
+	RECORD_TEXT,            // struct record_text, up to its NUL: a mark
+	RECORD_SNAPSHOT,        // none
 	// Requests: the thread waits until the ring's tail has passed them.
 	RECORD_ASK_IDENTIFY, // none
 	RECORD_ASK_PATCH,    // none
@@ -100,6 +102,15 @@ struct record_stack {
 struct record_name {
 	char text[16];
 };
+
+enum {
+	RECORD_TEXT_MAX = 500
+};
+
+struct record_text {
+	bool truncated;
+	char text[RECORD_TEXT_MAX + 1];
+} __attribute__((aligned(sizeof(struct slot))));
 
 struct record_exec {
 	uint64_t path; // an address in the program

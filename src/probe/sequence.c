@@ -2,9 +2,6 @@
 
 #include <linux/rseq.h>
 
-// glibc keeps its struct rseq in the thread's control block, or just past its static TLS.
-#define LIBC_RSEQ_REACH (UINT64_C(1) << 20)
-
 bool sequence_note_call(uint64_t area, uint32_t flags, uint32_t signature)
 {
 	struct probe_state *state = &home()->state;
@@ -15,7 +12,7 @@ bool sequence_note_call(uint64_t area, uint32_t flags, uint32_t signature)
 	uint64_t offset = area - thread_word(0);
 	bool usual = !flags && signature == SEQUENCE_SIGNATURE;
 
-	if (usual && !state->rseq_offset && offset + LIBC_RSEQ_REACH < 2 * LIBC_RSEQ_REACH)
+	if (usual && !state->rseq_offset && is_libc_rseq_offset(offset))
 		state->rseq_offset = offset;
 	if (!usual && offset == state->rseq_offset)
 		state->rseq_distrusted = true;

@@ -53,6 +53,9 @@ enum probe_hook {
 	HOOK_VFORK_RETURNED,
 	// In place of an event whose values are wanted: see recipe.h.
 	HOOK_VALUES,
+	// In place of a NOP from weft/weft.h.
+	HOOK_MARK, // the text is in %rdi
+	HOOK_SNAPSHOT,
 };
 
 enum syscall_sequel {

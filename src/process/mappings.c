@@ -28,6 +28,7 @@ static bool parse_line(char *line, struct mapping *mapping)
 	rest = skip_field(rest);
 	if (strcspn(rest, " ") != strlen("rwxp"))
 		return false;
+	mapping->writable = rest[1] == 'w';
 	mapping->executable = rest[2] == 'x';
 	mapping->shared = rest[3] == 's';
 	mapping->offset = strtoull(skip_field(rest), &rest, 16);
@@ -62,6 +63,14 @@ void mappings_deinit(struct mappings *mappings)
 {
 	VECTOR_DEINIT(&mappings->list);
 	buffer_deinit(&mappings->text);
+}
+
+const struct mapping *mappings_named(const struct mappings *mappings, const char *path)
+{
+	VECTOR_FOR_EACH(mapping, &mappings->list)
+		if (strcmp(mapping->path, path) == 0)
+			return mapping;
+	return NULL;
 }
 
 const struct mapping *mappings_find(const struct mappings *mappings, uint64_t address)

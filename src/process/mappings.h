@@ -11,7 +11,7 @@
 
 struct mapping {
 	uint64_t start, end, offset, inode;
-	bool executable, shared;
+	bool writable, executable, shared;
 	const char *path; // "[stack]", or "" for anonymous memory
 };
 
@@ -27,6 +27,14 @@ void mappings_deinit(struct mappings *mappings);
 void mappings_parse(struct mappings *mappings, struct buffer text);
 
 const struct mapping *mappings_find(const struct mappings *mappings, uint64_t address);
+
+// The first with that path, such as "[stack]", or NULL.
+const struct mapping *mappings_named(const struct mappings *mappings, const char *path);
+
+static inline const struct mapping *mappings_vdso(const struct mappings *mappings)
+{
+	return mappings_named(mappings, "[vdso]");
+}
 
 // Finds `size` free bytes from which a 32-bit jump reaches all of `low` to `high`, out of the way
 // of the heap and the stack, and marks them used. Returns 0 if there are none.

@@ -2,9 +2,12 @@ sources += files(
   'exec_target.c',
   'launch.c',
   'mappings.c',
+  'pause.c',
   'proc.c',
   'process_memory.c',
   'program_files.c',
+  'refusals.c',
   'remote_calls.c',
+  'thread_stacks.c',
   'tracee.c',
 )

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/seccomp.h>
 #include <signal.h>
 #include <string.h>
 
@@ -108,6 +109,10 @@ bool task_status_init(struct task_status *status, pid_t tid)
 		.pid = (pid_t)last_number(&text, "\nTgid:", 10),
 		.parent_pid = (pid_t)last_number(&text, "\nPPid:", 10),
 		.tracer_pid = (pid_t)last_number(&text, "\nTracerPid:", 10),
+		.inner_pid = (pid_t)(last_number(&text, "\nNStgid:", 10) ?: last_number(&text, "\nTgid:", 10)),
+		.state = *status_line(&text, "\nState:\t"),
+		.threads = (uint32_t)last_number(&text, "\nThreads:", 10),
+		.is_seccomp_strict = last_number(&text, "\nSeccomp:", 10) == SECCOMP_MODE_STRICT,
 		.inner_tid = (pid_t)last_number(&text, "\nNSpid:", 10) ?: tid,
 		.in_child_namespace = count_numbers(status_line(&text, "\nNSpid:")) > 1,
 		.uid = (uid_t)last_number(&text, "\nUid:", 10),
@@ -153,18 +158,30 @@ char task_state(pid_t tid)
 	return *status_line(&text, "\nState:\t");
 }
 
-bool task_descends_from_us(pid_t tid)
+bool task_has_ended(pid_t tid)
+{
+	char state = task_state(tid);
+
+	return !state || state == 'Z' || state == 'X';
+}
+
+bool task_descends_from(pid_t tid, pid_t ancestor)
 {
 	for (int step = 0; step < ANCESTORS_MAX && tid > 0; step++) {
 		CLEANUP(task_status_deinit) struct task_status status;
 
 		if (!task_status_init(&status, tid))
 			return false;
-		if (status.parent_pid == getpid())
+		if (status.parent_pid == ancestor)
 			return true;
 		tid = status.parent_pid;
 	}
 	return false;
+}
+
+bool task_descends_from_us(pid_t tid)
+{
+	return task_descends_from(tid, getpid());
 }
 
 bool task_system_call(pid_t tid, struct task_call *call)
@@ -197,7 +214,26 @@ void list_threads(pid_t pid, pid_list *tids)
 	closedir(folder);
 }
 
-static void list_children_threads(pid_t tid, pid_list *tids)
+pid_t live_thread(pid_t pid)
+{
+	CLEANUP(pid_list_deinit) pid_list tids = { 0 };
+
+	list_threads(pid, &tids);
+	VECTOR_FOR_EACH(tid, &tids)
+		if (!task_has_ended(*tid))
+			return *tid;
+	return 0;
+}
+
+bool process_is_64_bit(pid_t tid)
+{
+	AUTO_CLOSE int fd = proc_open(tid, "exe", O_RDONLY);
+	unsigned char identity[EI_NIDENT];
+
+	return fd >= 0 && read(fd, identity, sizeof(identity)) == sizeof(identity) && identity[EI_CLASS] == ELFCLASS64;
+}
+
+void list_children(pid_t tid, pid_list *pids)
 {
 	CLEANUP(buffer_deinit) struct buffer text = { 0 };
 	AUTO_FREE char *file = xasprintf("task/%d/children", tid);
@@ -206,14 +242,19 @@ static void list_children_threads(pid_t tid, pid_list *tids)
 	const char *next = (const char *)text.bytes;
 
 	for (uint64_t child; next_number(&next, 10, &child);)
-		list_threads((pid_t)child, tids);
+		VECTOR_PUSH(pids, (pid_t)child);
 }
 
 void list_descendant_tasks(pid_list *tids)
 {
-	list_children_threads(getpid(), tids);
-	for (size_t i = 0; i < tids->count; i++)
-		list_children_threads(tids->items[i], tids);
+	CLEANUP(pid_list_deinit) pid_list children = { 0 };
+
+	for (size_t i = 0; i < tids->count; i++) {
+		children.count = 0;
+		list_children(tids->items[i], &children);
+		VECTOR_FOR_EACH(child, &children)
+			list_threads(*child, tids);
+	}
 }
 
 uint64_t proc_auxv(pid_t pid, uint64_t type)

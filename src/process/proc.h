@@ -14,9 +14,16 @@ enum {
 
 typedef VECTOR(pid_t) pid_list;
 
+static inline void pid_list_deinit(pid_list *list)
+{
+	VECTOR_DEINIT(list);
+}
+
 struct task_status {
 	pid_t pid, parent_pid, tracer_pid;
-	pid_t inner_tid; // as the task itself sees it
+	pid_t inner_pid, inner_tid; // as the task itself sees them
+	char state;
+	uint32_t threads;
 	bool in_child_namespace;
 	uid_t uid; // these three decide which files it may open
 	gid_t gid;
@@ -24,6 +31,7 @@ struct task_status {
 	uint64_t capabilities;
 	bool no_new_privileges;
 	uint64_t seccomp_filters; // at least 1 in any seccomp mode
+	bool is_seccomp_strict;
 };
 
 // Opens /proc/TID/NAME, or returns -1 and sets errno.
@@ -45,7 +53,9 @@ bool task_exists(pid_t pid, pid_t tid);
 
 // As ps shows it: 'T' for stopped, 'Z' for a zombie; 0 if the task is gone.
 char task_state(pid_t tid);
+bool task_has_ended(pid_t tid);
 
+bool task_descends_from(pid_t tid, pid_t ancestor);
 bool task_descends_from_us(pid_t tid);
 
 struct task_call {
@@ -59,7 +69,21 @@ bool task_system_call(pid_t tid, struct task_call *call);
 // Appends the ids of a process's threads.
 void list_threads(pid_t pid, pid_list *tids);
 
-// Every thread of every process that descends from this one.
+// One of the process's threads that has not ended, the leader if possible; or 0.
+pid_t live_thread(pid_t pid);
+
+static inline bool task_lives(pid_t pid)
+{
+	return live_thread(pid) != 0;
+}
+
+// False too if its executable cannot be read, or it has none.
+bool process_is_64_bit(pid_t tid);
+
+// Appends the processes that a thread has started.
+void list_children(pid_t tid, pid_list *pids);
+
+// Appends every thread of every process that descends from those listed.
 void list_descendant_tasks(pid_list *tids);
 
 // One value of the auxiliary vector, or 0.

@@ -47,10 +47,17 @@ struct error *process_memory_write(const struct process_memory *memory, uint64_t
 			      pwrite(memory->fd, bytes, size, (off_t)address), size);
 }
 
+size_t process_memory_read_some(const struct process_memory *memory, uint64_t address, void *bytes, size_t size)
+{
+	ssize_t done = pread(memory->fd, bytes, size, (off_t)address);
+
+	return done > 0 ? (size_t)done : 0;
+}
+
 char *process_memory_read_path(const struct process_memory *memory, uint64_t address)
 {
 	char path[PATH_MAX];
-	ssize_t size = pread(memory->fd, path, sizeof(path), (off_t)address);
+	size_t size = process_memory_read_some(memory, address, path, sizeof(path));
 
-	return size > 0 && memchr(path, '\0', (size_t)size) ? xstrdup(path) : NULL;
+	return memchr(path, '\0', size) ? xstrdup(path) : NULL;
 }

@@ -1,72 +1,142 @@
 #include "process/remote_calls.h"
 
 #include <errno.h>
+#include <linux/rseq.h>
 #include <string.h>
-#include <sys/ptrace.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
 
+#include "base/cleanup.h"
 #include "probe/own_calls.h"
 #include "process/tracee.h"
 
 enum {
-	USER_CODE_SEGMENT_64 = 0x33,
+	// The vDSO ends with section headers and padding, which nothing runs.
+	CODE_ROOM = 192,
 	SYSCALL_SIZE = 2,
 	ERRNO_MAX = 4095
 };
 
-static struct error *transfer_registers(enum __ptrace_request direction, pid_t tid,
-					struct user_regs_struct *registers)
+enum register_number { RAX, RCX, RDX, RSI = 6, RDI, R8, R9, R10, R11, R12 };
+
+bool remote_calls_hold(const struct mapping *vdso, uint64_t pc)
 {
-	if (ptrace(direction, tid, NULL, registers))
-		return error_errno("cannot reach the registers of process %d", tid);
+	return pc < vdso->end && pc >= vdso->end - CODE_ROOM;
+}
+
+static void put_load(struct buffer *code, enum register_number target, uint64_t value)
+{
+	buffer_put_u8(code, 0x48 | target >> 3); // movabs
+	buffer_put_u8(code, 0xb8 | (target & 7));
+	buffer_put_u64(code, value);
+}
+
+// Does for an interrupted system call what the kernel would.
+static struct user_regs_struct restarted(const struct paused_thread *thread)
+{
+	struct user_regs_struct registers = thread->registers;
+	uint64_t errnum = paused_thread_in_syscall(thread) ? -registers.rax : 0;
+
+	if (errnum >= RESTART_IF_ASKED && errnum <= RESTART_WITH_BLOCK) {
+		registers.rax = errnum == RESTART_WITH_BLOCK ? SYS_restart_syscall : registers.orig_rax;
+		registers.rip -= SYSCALL_SIZE;
+	}
+	return registers;
+}
+
+// None of this changes the flags. The signal mask comes before the code.
+static struct error *write_code(const struct remote_calls *calls, uint64_t address)
+{
+	static const uint8_t system_call[] = { 0x0f, 0x05 }, jump[] = { 0xff, 0x25, 0, 0, 0, 0 };
+	const struct user_regs_struct saved = restarted(calls->thread);
+	CLEANUP(buffer_deinit) struct buffer code = { 0 };
+
+	buffer_put_u64(&code, calls->signal_mask);
+	buffer_put(&code, system_call, sizeof(system_call));
+	put_load(&code, RAX, SYS_rt_sigprocmask);
+	put_load(&code, RDI, SIG_SETMASK);
+	put_load(&code, RSI, address);
+	put_load(&code, RDX, 0);
+	put_load(&code, R10, sizeof(calls->signal_mask));
+	buffer_put(&code, system_call, sizeof(system_call));
+	put_load(&code, RAX, saved.rax);
+	put_load(&code, RCX, saved.rcx);
+	put_load(&code, RDX, saved.rdx);
+	put_load(&code, RSI, saved.rsi);
+	put_load(&code, RDI, saved.rdi);
+	put_load(&code, R8, saved.r8);
+	put_load(&code, R9, saved.r9);
+	put_load(&code, R10, saved.r10);
+	put_load(&code, R11, saved.r11);
+	put_load(&code, R12, saved.r12);
+	buffer_put(&code, jump, sizeof(jump));
+	buffer_put_u64(&code, saved.rip);
+	return process_memory_write(calls->memory, address, code.bytes, code.size);
+}
+
+// The kernel would abort the thread's restartable sequence, but will find it running our code.
+static struct error *abort_sequence(const struct process_memory *memory, struct paused_thread *thread)
+{
+	uint64_t area = tracee_rseq(thread->tid).area, address = 0;
+	struct rseq_cs sequence;
+
+	if (area)
+		TRY(process_memory_read(memory, area + offsetof(struct rseq, rseq_cs), &address, sizeof(address)));
+	if (address &&
+	    process_memory_read_some(memory, address, &sequence, sizeof(sequence)) == sizeof(sequence) &&
+	    thread->registers.rip - sequence.start_ip < sequence.post_commit_offset)
+		thread->registers.rip = sequence.abort_ip;
 	return NULL;
 }
 
-struct error *remote_calls_init(struct remote_calls *calls, const struct process_memory *memory)
+static struct user_regs_struct registers_for(const struct remote_calls *calls, long number)
 {
-	*calls = (struct remote_calls){ .memory = memory };
-	// The exec stop is inside execve, whose return would overwrite a register.
-	TRY(tracee_step_to_syscall(memory->tid));
-	TRY(transfer_registers(PTRACE_GETREGS, memory->tid, &calls->registers));
-	if (calls->registers.cs != USER_CODE_SEGMENT_64)
-		return error_new("it is a 32-bit program, and weft patches only x86-64 code");
-	return NULL;
+	struct user_regs_struct registers = calls->thread->registers;
+
+	registers.rip = calls->code;
+	registers.r12 = (calls->code + SYSCALL_SIZE) ^ OWN_CALL_KEY;
+	registers.orig_rax = UINT64_MAX;
+	registers.rax = (uint64_t)number;
+	return registers;
 }
 
-struct error *remote_calls_begin(struct remote_calls *calls, uint64_t spare)
+struct error *remote_calls_init(struct remote_calls *calls, const struct process_memory *memory,
+				struct paused_thread *thread, const struct mapping *vdso)
 {
-	// Of the registers at entry, the ABI gives meaning only to %rsp and %rdx.
-	uint8_t code[REMOTE_CODE_SIZE] = {
-		0x0f, 0x05,             // syscall
-		0x31, 0xd2,             // xor %edx, %edx
-		0xff, 0x25, 0, 0, 0, 0, // jmp *0(%rip)
-	};
+	*calls = (struct remote_calls){ memory, thread };
+	if (!vdso)
+		return error_remedy(error_new("it has no vDSO"), "boot without vdso=0");
+	uint64_t room = vdso->end - CODE_ROOM;
 
-	memcpy(code + 10, &calls->registers.rip, sizeof(calls->registers.rip));
-	TRY(process_memory_read(calls->memory, spare, calls->replaced, sizeof(code)));
-	TRY(process_memory_write(calls->memory, spare, code, sizeof(code)));
-	calls->code = spare;
-	return NULL;
+	TRY(abort_sequence(memory, thread));
+	TRY(tracee_load_signal_mask(thread->tid, &calls->signal_mask));
+	TRY(write_code(calls, room));
+	calls->code = room + sizeof(calls->signal_mask);
+	calls->vdso_offset = room - vdso->start;
+
+	// Signals are blocked only once the thread is sure to unblock them.
+	const struct user_regs_struct idle = registers_for(calls, SYS_getpid);
+
+	TRY(tracee_store_registers(thread->tid, &idle));
+	return tracee_store_signal_mask(thread->tid, UINT64_MAX);
 }
 
 struct error *remote_call(struct remote_calls *calls, const char *name, long number,
 			  const uint64_t arguments[SYSCALL_ARGUMENTS], uint64_t *result)
 {
-	struct user_regs_struct registers = calls->registers;
-	pid_t tid = calls->memory->tid;
+	struct user_regs_struct registers = registers_for(calls, number);
+	pid_t tid = calls->thread->tid;
 
-	registers.rip = calls->code;
-	registers.r12 = (calls->code + SYSCALL_SIZE) ^ OWN_CALL_KEY;
-	registers.rax = (uint64_t)number;
 	registers.rdi = arguments[0];
 	registers.rsi = arguments[1];
 	registers.rdx = arguments[2];
 	registers.r10 = arguments[3];
 	registers.r8 = arguments[4];
 	registers.r9 = arguments[5];
-	TRY(transfer_registers(PTRACE_SETREGS, tid, &registers));
+	TRY(tracee_store_registers(tid, &registers));
 	TRY(tracee_step_to_syscall(tid));
 	TRY(tracee_step_to_syscall(tid));
-	TRY(transfer_registers(PTRACE_GETREGS, tid, &registers));
+	TRY(tracee_load_registers(tid, &registers));
 	if (registers.rax >= (uint64_t)-ERRNO_MAX) {
 		errno = (int)-registers.rax;
 		return error_errno("%s failed inside the program", name);
@@ -76,12 +146,18 @@ struct error *remote_call(struct remote_calls *calls, const char *name, long num
 	return NULL;
 }
 
+// The kernel restarts a system call only on the way out of a stop like the one that it was in.
 void remote_calls_deinit(struct remote_calls *calls)
 {
 	if (!calls->code)
 		return;
-	error_free(transfer_registers(PTRACE_SETREGS, calls->memory->tid, &calls->registers));
-	error_free(process_memory_write(calls->memory, calls->code, calls->replaced,
-					sizeof(calls->replaced)));
+	// Every 64-bit process has the same vDSO as we do.
+	const uint8_t *original = (const uint8_t *)getauxval(AT_SYSINFO_EHDR) + calls->vdso_offset;
+	pid_t tid = calls->thread->tid;
+
+	error_free(tracee_stop_again(tid));
+	error_free(tracee_store_signal_mask(tid, calls->signal_mask));
+	error_free(paused_thread_store(calls->thread));
+	error_free(process_memory_write(calls->memory, calls->code - sizeof(calls->signal_mask), original, CODE_ROOM));
 	calls->code = 0;
 }

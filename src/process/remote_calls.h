@@ -1,32 +1,30 @@
-// Makes system calls inside a process that is stopped at the end of its exec.
+// Makes system calls inside a process, on a thread that is stopped.
 //
-// They run from a few bytes written into the unused end of a code page. Those bytes go on to the
-// program's entry point, so the program starts unharmed even if the recorder is killed midway.
+// They run from a few bytes written into the unused end of the vDSO. Those bytes go on to restore
+// the thread, so the program is unharmed even if the recorder is killed midway.
 #pragma once
 
 #include <stdint.h>
-#include <sys/user.h>
 
 #include "base/error.h"
+#include "process/mappings.h"
+#include "process/pause.h"
 #include "process/process_memory.h"
-
 #include "trace/syscall.h"
-
-enum {
-	REMOTE_CODE_SIZE = 24
-};
 
 struct remote_calls {
 	const struct process_memory *memory;
-	struct user_regs_struct registers; // what the program will start with
-	uint64_t code;                     // 0 until `remote_calls_begin`
-	uint8_t replaced[REMOTE_CODE_SIZE];
+	struct paused_thread *thread; // whose registers, as they are at the end, it goes on with
+	uint64_t signal_mask;
+	uint64_t code; // or 0
+	size_t vdso_offset;
 };
 
-struct error *remote_calls_init(struct remote_calls *calls, const struct process_memory *memory);
+// Whether a thread at `pc` is still on its way out of calls that a killed recorder made.
+bool remote_calls_hold(const struct mapping *vdso, uint64_t pc);
 
-// `spare` is REMOTE_CODE_SIZE executable bytes that the program does not use.
-struct error *remote_calls_begin(struct remote_calls *calls, uint64_t spare);
+struct error *remote_calls_init(struct remote_calls *calls, const struct process_memory *memory,
+				struct paused_thread *thread, const struct mapping *vdso);
 
 // A call that fails is an error that names it.
 struct error *remote_call(struct remote_calls *calls, const char *name, long number,
@@ -36,5 +34,5 @@ struct error *remote_call(struct remote_calls *calls, const char *name, long num
 	remote_call(calls, #name, SYS_##name, (const uint64_t[SYSCALL_ARGUMENTS]){ __VA_ARGS__ },  \
 		    result)
 
-// Restores the registers and the code.
+// Restores the thread and the code.
 void remote_calls_deinit(struct remote_calls *calls);

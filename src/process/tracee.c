@@ -5,6 +5,9 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "base/units.h"
+#include "process/proc.h"
+
 enum {
 	OPTIONS = PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD,
 	SYSCALL_STOP = SIGTRAP | 0x80,
@@ -41,6 +44,11 @@ bool tracee_stopped_at_exec(int status)
 	return stop_event(status) == PTRACE_EVENT_EXEC;
 }
 
+bool tracee_stopped_for_signal(int status)
+{
+	return pending_signal(status);
+}
+
 void tracee_resume(pid_t tid, int status)
 {
 	bool job_control = stop_event(status) == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
@@ -66,31 +74,134 @@ bool tracee_suspend_seccomp(pid_t tid)
 	return !request(PTRACE_SETOPTIONS, tid, OPTIONS | PTRACE_O_SUSPEND_SECCOMP);
 }
 
-static bool await_stop(pid_t tid, int *status)
+enum tracee_news tracee_poll(pid_t tid, int *status)
 {
 	siginfo_t news = { 0 };
 
-	while (waitid(P_PID, (id_t)tid, &news, WEXITED | WSTOPPED | WNOWAIT | __WALL))
-		if (errno != EINTR)
-			return false;
+	if (waitid(P_PID, (id_t)tid, &news, WEXITED | WSTOPPED | WNOWAIT | WNOHANG | __WALL))
+		return TRACEE_ENDED;
+	if (!news.si_pid)
+		return TRACEE_RUNS;
 	errno = ESRCH;
 	if (news.si_code != CLD_TRAPPED ||
 	    waitid(P_PID, (id_t)tid, &news, WSTOPPED | WNOHANG | __WALL) || !news.si_pid)
-		return false;
+		return TRACEE_ENDED;
 	*status = W_STOPCODE(news.si_status);
-	return true;
+	return TRACEE_STOPPED;
 }
 
-// Signals are passed on at once: just after an exec none has a handler. A job-control stop takes
-// effect when the thread is detached.
+static sigset_t child_news(void)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGCHLD);
+	return set;
+}
+
+void tracee_hold_news(sigset_t *before)
+{
+	const sigset_t news = child_news();
+
+	sigprocmask(SIG_BLOCK, &news, before);
+}
+
+bool tracee_await_news(void)
+{
+	const sigset_t news = child_news();
+
+	return sigtimedwait(&news, NULL, &(struct timespec){ .tv_nsec = NS_PER_MS }) == SIGCHLD;
+}
+
+// Some of the news that was taken may have been of other children.
+void tracee_release_news(const sigset_t *before)
+{
+	if (sigismember(before, SIGCHLD))
+		return;
+	raise(SIGCHLD);
+	sigprocmask(SIG_SETMASK, before, NULL);
+}
+
+// A process's leader that was killed has no status until its other threads have been reaped.
+static bool await_stop(pid_t tid, int *status)
+{
+	enum tracee_news news;
+
+	while ((news = tracee_poll(tid, status)) == TRACEE_RUNS) {
+		if (!tracee_await_news() && task_state(tid) == 'Z') {
+			errno = ESRCH;
+			return false;
+		}
+	}
+	return news == TRACEE_STOPPED;
+}
+
+static struct error *continue_to_stop(enum __ptrace_request how, pid_t tid, int *status)
+{
+	sigset_t before;
+
+	tracee_hold_news(&before);
+	bool has_stopped = !request(how, tid, pending_signal(*status)) && await_stop(tid, status);
+	struct error *error = has_stopped ? NULL : error_errno("lost process %d while preparing it", tid);
+
+	tracee_release_news(&before);
+	return error;
+}
+
+// No signal with a handler can come: all are blocked, or the process has just executed a program.
+// A job-control stop takes effect when the thread is detached.
 struct error *tracee_step_to_syscall(pid_t tid)
 {
 	int status = 0;
 
-	do {
-		if (request(PTRACE_SYSCALL, tid, pending_signal(status)) ||
-		    !await_stop(tid, &status))
-			return error_errno("lost process %d while preparing it", tid);
-	} while (WSTOPSIG(status) != SYSCALL_STOP);
+	do
+		TRY(continue_to_stop(PTRACE_SYSCALL, tid, &status));
+	while (WSTOPSIG(status) != SYSCALL_STOP);
 	return NULL;
+}
+
+struct error *tracee_stop_again(pid_t tid)
+{
+	int status = 0;
+
+	do {
+		tracee_interrupt(tid);
+		TRY(continue_to_stop(PTRACE_CONT, tid, &status));
+	} while (stop_event(status) != PTRACE_EVENT_STOP);
+	return NULL;
+}
+
+static struct error *transfer(enum __ptrace_request what, pid_t tid, size_t size, const void *data)
+{
+	if (ptrace(what, tid, size, data))
+		return error_errno("cannot reach the state of thread %d", tid);
+	return NULL;
+}
+
+struct error *tracee_load_registers(pid_t tid, struct user_regs_struct *registers)
+{
+	return transfer(PTRACE_GETREGS, tid, 0, registers);
+}
+
+struct error *tracee_store_registers(pid_t tid, const struct user_regs_struct *registers)
+{
+	return transfer(PTRACE_SETREGS, tid, 0, registers);
+}
+
+struct error *tracee_load_signal_mask(pid_t tid, uint64_t *mask)
+{
+	return transfer(PTRACE_GETSIGMASK, tid, sizeof(*mask), mask);
+}
+
+struct error *tracee_store_signal_mask(pid_t tid, uint64_t mask)
+{
+	return transfer(PTRACE_SETSIGMASK, tid, sizeof(mask), &mask);
+}
+
+struct tracee_rseq tracee_rseq(pid_t tid)
+{
+	struct __ptrace_rseq_configuration found = { 0 };
+
+	ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tid, sizeof(found), &found);
+	return (struct tracee_rseq){ found.rseq_abi_pointer, found.signature };
 }

@@ -39,7 +39,7 @@ struct recording {
 
 	struct error *write_error;
 	struct stop_request stop;
-	uint64_t next_flush_ns, stop_ns;
+	uint64_t attached_ns, next_flush_ns, stop_ns;
 	int status; // the command's, or -1 while it runs
 	bool published, finished, children_left;
 };
@@ -120,7 +120,7 @@ static struct error *start(struct recording *recording)
 		TRY(launch_init(launch, options->command, options->user));
 	signals_catch();
 	descriptors_prepare();
-	if (options->sources & SOURCE_FUNCTIONS)
+	if (options->command && options->sources & SOURCE_FUNCTIONS)
 		TRY(check_program(launch->path));
 	if (!options->listener && options->command)
 		TRY(check_output(options->output, launch->path));
@@ -259,21 +259,24 @@ static bool is_out_of_time(const struct recording *recording)
 {
 	uint64_t duration_ns = recording->options->duration_ns;
 
-	return duration_ns && recording->clock.now.ns >= duration_ns;
+	return duration_ns && recording->clock.now.ns >= recording->attached_ns + duration_ns;
 }
 
 // For -p, and for -a without a command.
 static struct error *watch(struct recording *recording)
 {
 	recording->status = 0;
+	recording->attached_ns = recording->clock.now.ns;
 	TRY(publish(recording));
 	for (;;) {
 		source_set_poll(&recording->sources, signals_doorbell());
+		if (signals_take_child_news())
+			TRY(reap_children(recording));
 		tend_file(recording);
 		if (recording->finished || signals_take_stop_request().signal ||
 		    is_out_of_time(recording) ||
 		    (recording->options->attach_pid &&
-		     !kernel_source_has_tasks(recording->sources.kernel)))
+		     !source_set_has_tasks(&recording->sources)))
 			return NULL;
 		source_set_sleep(&recording->sources);
 	}

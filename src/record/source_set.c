@@ -1,5 +1,6 @@
 #include "record/source_set.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 
@@ -34,7 +35,7 @@ static struct error *start_kernel(struct source_set *set, const struct recording
 	const struct kernel_options wanted = {
 		.syscalls = options->sources & SOURCE_SYSCALLS ? &options->syscalls : NULL,
 		.with_sched = options->sources & SOURCE_SCHED,
-		.with_functions = options->sources & SOURCE_FUNCTIONS,
+		.with_functions = set->running & SOURCE_FUNCTIONS,
 		.child = child,
 		.attach_pid = options->attach_pid,
 		.all_processes = options->all_processes,
@@ -65,7 +66,7 @@ static struct error *do_without_bpf(struct source_set *set, const struct recordi
 	if (missing & SOURCE_SCHED && child && !options->all_processes &&
 	    start_switches(set, child))
 		missing &= ~(unsigned)SOURCE_SCHED;
-	if (missing & ~options->optional_sources || missing == options->sources || !child)
+	if (missing & ~options->optional_sources || missing == options->sources || !(child || set->running & SOURCE_FUNCTIONS))
 		return error_context(refusal, "cannot record %s", in_words(missing));
 	if (missing)
 		notice("%s are not recorded, as %s%s%s",
@@ -105,6 +106,22 @@ static bool start_thread(pthread_t *thread, struct kernel_start *start)
 	return started;
 }
 
+// What the user can take out of the way is an error even for the defaults.
+static struct error *choose_functions(struct source_set *set, const struct recording_options *options)
+{
+	bool is_wanted = options->sources & SOURCE_FUNCTIONS;
+	struct error *error = is_wanted && options->attach_pid ? function_source_check_attachable(&options->functions, options->attach_pid) : NULL;
+
+	if (!error) {
+		set->running |= options->sources & SOURCE_FUNCTIONS;
+		return NULL;
+	}
+	if (error->errnum == EBUSY || !(options->optional_sources & SOURCE_FUNCTIONS) || !task_lives(options->attach_pid))
+		return error_context(error, "cannot attach to process %d", options->attach_pid);
+	set->function_refusal = error;
+	return NULL;
+}
+
 // Loading BPF and planning the program take about as long, so they share the time.
 struct error *source_set_prepare(struct source_set *set, const struct recording_options *options,
 				 pid_t child, const char *path)
@@ -113,17 +130,23 @@ struct error *source_set_prepare(struct source_set *set, const struct recording_
 	bool wants_kernel = options->sources & SOURCES_IN_KERNEL;
 	pthread_t loader;
 
-	if (wants_kernel && options->sources & SOURCE_FUNCTIONS && start_thread(&loader, &start)) {
+	TRY(choose_functions(set, options));
+	if (wants_kernel && child && set->running & SOURCE_FUNCTIONS && start_thread(&loader, &start)) {
 		set->foreseen = module_foresee(child, path, &options->functions.choice);
 		pthread_join(loader, NULL);
 	} else if (wants_kernel) {
 		run_kernel_start(&start);
 	}
+	if (start.refusal && set->function_refusal) {
+		error_free(start.refusal);
+		return error_context(TAKE(set->function_refusal), "cannot attach to process %d", options->attach_pid);
+	}
+	if (set->function_refusal)
+		notice("functions are not recorded, as %s", set->function_refusal->message);
 	if (start.refusal && options->bpf_objects.count)
 		return error_context(start.refusal, "cannot use --bpf");
 	if (start.refusal)
 		TRY(do_without_bpf(set, options, child, start.refusal));
-	set->running |= options->sources & SOURCE_FUNCTIONS;
 	return NULL;
 }
 
@@ -136,6 +159,8 @@ struct error *source_set_begin(struct source_set *set, const struct recording_op
 		return NULL;
 	set->functions =
 		function_source_create(&options->functions, &set->ledger, TAKE(set->foreseen));
+	if (!child)
+		return error_context(function_source_attach(set->functions, options->attach_pid), "cannot attach to process %d", options->attach_pid);
 	struct error *error = function_source_follow(set->functions, child, path);
 
 	// Ctrl-C may have ended the child meanwhile, which the caller will learn as it reaps it.
@@ -179,6 +204,11 @@ void source_set_sleep(struct source_set *set)
 		doorbells_sleep(&set->doorbells, most_ns);
 }
 
+bool source_set_has_tasks(struct source_set *set)
+{
+	return (set->functions && function_source_has_tasks(set->functions)) || (set->kernel && kernel_source_has_tasks(set->kernel));
+}
+
 void source_set_stop(struct source_set *set)
 {
 	if (set->stopped)
@@ -200,6 +230,7 @@ void source_set_deinit(struct source_set *set)
 {
 	function_source_cleanup(&set->functions);
 	module_cleanup(&set->foreseen);
+	error_free(set->function_refusal);
 	kernel_source_cleanup(&set->kernel);
 	switch_source_cleanup(&set->switches);
 	ledger_deinit(&set->ledger);

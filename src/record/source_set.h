@@ -13,6 +13,7 @@ struct source_set {
 	struct kernel_source *kernel;
 	struct switch_source *switches;
 	struct module *foreseen; // until the function source takes it
+	struct error *function_refusal; // why they are left out of an attach, or NULL
 	unsigned running;        // of enum source
 	doorbell_list doorbells;
 	uint64_t syscalls;
@@ -38,5 +39,8 @@ void source_set_poll(struct source_set *set, const uint32_t *wake);
 
 // Returns when it is time to poll again.
 void source_set_sleep(struct source_set *set);
+
+// Whether the process that it attached to, or any of its new descendants, still runs.
+bool source_set_has_tasks(struct source_set *set);
 
 void source_set_stop(struct source_set *set);

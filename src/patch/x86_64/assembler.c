@@ -28,6 +28,7 @@ struct assembler {
 	uint64_t origin; // where the buffer's first byte will lie
 	const struct patch_placement *placement;
 	struct stub_assembly *assembly;
+	uint32_t unit;
 };
 
 #define PUT(assembler, ...)                                                                        \
@@ -90,7 +91,7 @@ static const struct recipe *recipe_for(const struct patch_placement *placement, 
 	return recipe->count ? recipe : NULL;
 }
 
-static void put_event(struct assembler *assembler, uint32_t word)
+static void put_report(struct assembler *assembler, uint32_t word)
 {
 	const struct patch_placement *placement = assembler->placement;
 	const struct recipe *recipe = recipe_for(placement, word);
@@ -106,6 +107,20 @@ static void put_event(struct assembler *assembler, uint32_t word)
 	buffer_put(assembler->out, &(struct site_recipe){ word, *recipe },
 		   site_recipe_size(recipe));
 	land(assembler, past_recipe);
+}
+
+static void put_event(struct assembler *assembler, uint32_t word)
+{
+	struct patch_image *image = assembler->assembly->image;
+	size_t start = assembler->out->size;
+	bool leaves = site_kind_of(word) == SITE_RETURN || site_kind_of(word) == SITE_TAIL;
+
+	put_report(assembler, word);
+	if (image)
+		VECTOR_PUSH(&image->events, (struct stub_event){
+				(uint32_t)start, assembler->unit,
+				{ OPCODE_SHORT_JUMP, (uint8_t)(assembler->out->size - start - MUTE_SIZE) },
+				leaves ? UNIT_REPORTS_EXITS : UNIT_REPORTS_ENTRY });
 }
 
 // Copies the instruction with another distance in its relative field.
@@ -214,14 +229,21 @@ static void put_tail_call(struct assembler *assembler, const struct tail_call *c
 
 static void put_label(struct assembler *assembler, uint64_t label)
 {
-	if (!assembler->assembly->only_measures)
+	if (assembler->assembly->image)
 		*map_insert(&assembler->assembly->labels, label) = assembler->out->size;
+}
+
+static void put_origin(struct assembler *assembler, uint64_t address)
+{
+	if (assembler->assembly->image)
+		VECTOR_PUSH(&assembler->assembly->image->resume_points,
+			(struct resume_point){ assembler->placement->load_bias + address, (uint32_t)assembler->out->size, assembler->unit });
 }
 
 // For the jump that was just put.
 static void prefer_label(struct assembler *assembler, uint64_t target)
 {
-	if (!assembler->assembly->only_measures)
+	if (assembler->assembly->image)
 		VECTOR_PUSH(&assembler->assembly->local_jumps,
 			    (struct local_jump){ assembler->out->size, target });
 }
@@ -279,6 +301,9 @@ static void put_step(struct assembler *assembler, const struct site_list *list,
 	case STEP_SYSCALL:
 		put_syscall(assembler, step->address);
 		break;
+	case STEP_ORIGIN:
+		put_origin(assembler, step->address);
+		break;
 	case STEP_LABEL:
 		put_label(assembler, step->address);
 		break;
@@ -304,7 +329,7 @@ void assemble_stub(struct stub_assembly *assembly, const struct site *site)
 {
 	const struct site_list *list = assembly->list;
 	struct assembler assembler = { assembly->stubs, assembly->placement->stub_address,
-				       assembly->placement, assembly };
+				       assembly->placement, assembly, site->unit };
 
 	if (site->label)
 		put_label(&assembler, site->label);
@@ -364,4 +389,12 @@ void assemble_redirection(struct buffer *out, const struct redirection *redirect
 {
 	put_with_distance(out, &redirection->branch,
 			  redirection->target - instruction_end(&redirection->branch));
+}
+
+uint64_t island_target(uint64_t address, const uint8_t *bytes)
+{
+	int32_t distance;
+
+	memcpy(&distance, bytes + 1, sizeof(distance));
+	return address + JUMP_SIZE + (uint64_t)distance;
 }

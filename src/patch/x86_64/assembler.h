@@ -14,7 +14,7 @@ struct stub_assembly {
 	struct buffer *stubs; // its first byte lies at the placement's `stub_address`
 	const struct patch_placement *placement;
 	const struct site_list *list;
-	bool only_measures; // so it keeps neither of these
+	struct patch_image *image; // or NULL, to measure the stubs and keep neither of these
 	struct map labels;  // to offsets in the stubs
 	VECTOR(struct local_jump) local_jumps;
 };

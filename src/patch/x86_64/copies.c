@@ -2,6 +2,7 @@
 
 struct copier {
 	struct site_list *sites;
+	struct unit_graph *units;
 	const struct detours *detours;
 	const struct body *body;
 	uint32_t function;
@@ -77,12 +78,25 @@ static void end_run(const struct copier *copier, uint32_t last)
 			 next < copier->body->code.range.end ? STEP_LOCAL_JUMP : STEP_JUMP, next);
 }
 
+static void absorb(const struct copier *copier, uint64_t hooked)
+{
+	const struct body *body = copier->body;
+	struct site_list *sites = copier->sites;
+
+	unit_graph_add_need(copier->units, site_list_absorb(sites, hooked), sites->unit, UNIT_PRESENT);
+	if (hooked == body->code.instructions.items[body->entry].address)
+		return;
+	site_begin_copy(sites, hooked, 0);
+	site_add_address(sites, STEP_ORIGIN, hooked);
+	site_add_address(sites, STEP_LOCAL_JUMP, hooked);
+}
+
 static void add_doors(const struct copier *copier)
 {
 	const struct code *code = &copier->body->code;
 
 	VECTOR_FOR_EACH(address, &copier->detours->absorbed)
-		site_list_absorb(copier->sites, *address);
+		absorb(copier, *address);
 	VECTOR_FOR_EACH(door, &copier->detours->doors) {
 		if (door->kind == DOOR_BRANCH || door->kind == DOOR_SHORT_BRANCH) {
 			uint32_t branch = code_index_at(code, door->address);
@@ -92,14 +106,14 @@ static void add_doors(const struct copier *copier)
 			*body_marks(copier->body, code->instructions.items[branch].address) |=
 				MARK_USED;
 		}
-		VECTOR_PUSH(&copier->sites->doors, *door);
+		VECTOR_PUSH(&copier->sites->doors, *door)->unit = copier->sites->unit;
 	}
 }
 
-size_t add_copies(struct site_list *sites, const struct detours *detours, uint32_t function)
+size_t add_copies(struct site_list *sites, struct unit_graph *units, const struct detours *detours, uint32_t function)
 {
 	const struct body *body = detours->body;
-	const struct copier copier = { sites, detours, body, function };
+	const struct copier copier = { sites, units, detours, body, function };
 	size_t entry_step = 0;
 	bool in_run = false;
 
@@ -118,6 +132,9 @@ size_t add_copies(struct site_list *sites, const struct detours *detours, uint32
 			site_begin_copy(sites, instruction->address, instruction->address);
 		else if (code_is_target(&body->code, i) || has_door(&copier, instruction))
 			site_add_address(sites, STEP_LABEL, instruction->address);
+		// A thread that is about to run the entry takes its door, and so reports the call.
+		if (!is_entry)
+			site_add_address(sites, STEP_ORIGIN, instruction->address);
 		add_instruction(&copier, i);
 		in_run = instruction_falls_through(instruction) &&
 			 !instruction_is_call(instruction) && is_new_copy(&copier, i + 1);

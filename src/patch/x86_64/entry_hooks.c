@@ -80,6 +80,7 @@ static void add_entry_hook_step(struct planner *planner, uint64_t function)
 
 	if (hook) {
 		site_add_word(planner->sites, STEP_HOOK, hook->hook);
+		unit_graph_add_need(planner->units, UNIT_OF_HOOKS, planner->sites->unit, UNIT_PRESENT);
 		hook->planned = true;
 	}
 }
@@ -161,8 +162,13 @@ static void displace_entry(struct planner *planner, struct code *code, uint32_t 
 		return;
 	site_begin(planner->sites, start, size);
 	add_entry_hook_step(planner, code->range.start);
-	for (uint32_t i = first; i <= last_index; i++)
-		site_add_instruction(planner->sites, STEP_MOVED, &code->instructions.items[i]);
+	for (uint32_t i = first; i <= last_index; i++) {
+		const struct instruction *instruction = &code->instructions.items[i];
+
+		if (i > first)
+			site_add_address(planner->sites, STEP_ORIGIN, instruction->address);
+		site_add_instruction(planner->sites, STEP_MOVED, instruction);
+	}
 	if (instruction_falls_through(last) && last->operation != OPERATION_CALL)
 		site_add_address(planner->sites, STEP_JUMP, instruction_end(last));
 }

@@ -240,6 +240,8 @@ void plan_sleds(struct planner *planner, uint32_t number)
 	if (planned->reason)
 		return;
 	decode_function(&subject);
+	planner->sites->unit = FIRST_FUNCTION_UNIT + number;
+	planned->entry_offset = (uint8_t)(subject.entry->address - function->address);
 	planned->reason = check_exits(&subject);
 	planned->tracing = planned->reason ? TRACING_ENTRY_ONLY : TRACING_FULL;
 	add_entry_site(&subject, planned->reason ? SITE_ENTER_ONLY : SITE_ENTER);

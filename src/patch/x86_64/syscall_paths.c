@@ -80,12 +80,16 @@ static bool add_steps_before(struct path_search *search, uint32_t step)
 
 static void add_site(struct site_list *sites, const struct path_search *search, uint32_t step)
 {
-	site_begin(sites, instruction_of(search, step)->address, search->steps[step].room);
+	uint64_t start = instruction_of(search, step)->address;
+
+	site_begin(sites, start, search->steps[step].room);
 	for (; step; step = search->steps[step].toward) {
 		const struct instruction *instruction = instruction_of(search, step);
 		uint64_t next = instruction_of(search, search->steps[step].toward)->address;
 
 		site_list_claim(sites, instruction->address, instruction->size);
+		if (instruction->address != start)
+			site_add_address(sites, STEP_ORIGIN, instruction->address);
 		if (instruction->operation == OPERATION_JUMP)
 			continue;
 		bool is_taken = next != instruction_end(instruction);

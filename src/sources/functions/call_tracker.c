@@ -1,5 +1,7 @@
 #include "sources/functions/call_tracker.h"
 
+#include "base/numbers.h"
+
 // Abandoned frames this far beneath the rest of a guessed stack were on another one.
 enum {
 	SPLIT_DISTANCE = 4 << 10,
@@ -10,9 +12,19 @@ static size_t view_depth(void *context)
 	return ((struct call_tracker *)context)->frames.count - 1;
 }
 
+static uint32_t site_of(const struct frame *frame)
+{
+	return site_function_of(frame->return_word);
+}
+
+static bool is_cut(const struct call_tracker *tracker, const struct frame *frame)
+{
+	return !site_is_on(tracker->sites, site_of(frame));
+}
+
 static uint32_t function_of(const struct call_tracker *tracker, const struct frame *frame)
 {
-	return tracker->sites->functions[site_function_of(frame->return_word)];
+	return tracker->sites->functions[site_of(frame)];
 }
 
 static struct open_call view_call_at(void *context, size_t level)
@@ -109,14 +121,53 @@ static void leave_side(struct call_tracker *tracker)
 		side_stacks_remove(tracker->layout.sides, side);
 }
 
+static void check_trigger(struct call_tracker *tracker, const struct frame *frame, uint64_t time_ns)
+{
+	uint64_t duration_ns = frame->earlier_ns + time_ns - frame->start_ns;
+
+	for (size_t i = 0; i < RECENT_STALLS; i++)
+		if (tracker->recent_stalls[i].start_ns >= frame->start_ns)
+			duration_ns -= smaller(duration_ns, tracker->recent_stalls[i].duration_ns);
+	if (duration_ns > larger(tracker->sites->states[site_of(frame)].trigger_ns, tracker->slowest.duration_ns))
+		tracker->slowest = (struct slow_call){ site_of(frame), time_ns, duration_ns };
+}
+
+static void end_innermost(struct call_tracker *tracker, uint64_t time_ns, enum exit_how how)
+{
+	const struct frame *frame = innermost(tracker);
+
+	if (how == EXIT_UNWOUND && is_cut(tracker, frame))
+		how = EXIT_UNFINISHED;
+	call_encoder_exit(tracker->encoder, time_ns, how);
+	if (how == EXIT_SWITCHED || how == EXIT_UNFINISHED)
+		return;
+	if (tracker->sites->states[site_of(frame)].has_trigger)
+		check_trigger(tracker, frame, time_ns);
+	if (tracker->sites->tally)
+		call_tally_add_slow(tracker->sites->tally, function_of(tracker, frame), time_ns - frame->start_ns);
+}
+
 static void pop_to(struct call_tracker *tracker, size_t depth, uint64_t time_ns, enum exit_how how)
 {
 	for (; tracker->frames.count > depth; tracker->frames.count--)
-		call_encoder_exit(tracker->encoder, time_ns, how);
+		end_innermost(tracker, time_ns, how);
 	if (tracker->signal_base >= depth)
 		tracker->signal_base = 0;
 	if (tracker->side && tracker->side_base >= depth)
 		leave_side(tracker);
+}
+
+static void pop_cut(struct call_tracker *tracker, uint64_t time_ns)
+{
+	while (tracker->frames.count > 1 && is_cut(tracker, innermost(tracker)))
+		pop_to(tracker, tracker->frames.count - 1, time_ns, EXIT_UNFINISHED);
+}
+
+static void guard_cut(struct call_tracker *tracker, size_t from)
+{
+	for (size_t i = from + 1; i < tracker->frames.count; i++)
+		if (is_cut(tracker, &tracker->frames.items[i - 1]))
+			tracker->frames.items[i].boundary = true;
 }
 
 // Moves the frames from `depth` up to `side`.
@@ -133,6 +184,8 @@ static void suspend_into(struct call_tracker *tracker, struct side_stack *side, 
 		VECTOR_FOR_EACH(stall, &tracker->side_stalls)
 			if (stall->start_ns >= frame->start_ns)
 				frame->earlier_ns -= stall->duration_ns;
+		// None at all would say that its start is unknown.
+		frame->earlier_ns = larger(frame->earlier_ns, 1);
 	}
 	// The fast loop may have gone deeper than the range says.
 	uint64_t sp = innermost(tracker)->sp;
@@ -183,6 +236,7 @@ static void resume(struct call_tracker *tracker, struct side_stack *side, uint64
 		VECTOR_PUSH(&tracker->frames, *frame);
 	}
 	side->suspended.count = 0;
+	guard_cut(tracker, tracker->side_base);
 }
 
 // Frames from `depth` up looked like calls on the running stack, but were on one just beneath it.
@@ -238,6 +292,7 @@ static void move_to(struct call_tracker *tracker, uint64_t sp, uint64_t limit, u
 	}
 	if (is_current(tracker, place))
 		unwind(tracker, limit, time_ns, announced);
+	pop_cut(tracker, time_ns);
 	end_inner_stacks(tracker, time_ns);
 }
 
@@ -262,20 +317,35 @@ static bool extend_stack(struct call_tracker *tracker, uint64_t sp)
 	return starts;
 }
 
+// Follows the event in the encoder.
 static void push(struct call_tracker *tracker, uint32_t site, uint64_t sp, uint64_t time_ns)
 {
 	update_floor(tracker);
 	uint64_t floor = tracker->floor;
-
-	call_encoder_enter(tracker->encoder, time_ns, tracker->sites->functions[site]);
 	bool starts = extend_stack(tracker, sp);
 
 	VECTOR_PUSH(&tracker->frames,
 		    (struct frame){ sp, time_ns, 0, site_word(site, SITE_RETURN) });
 	update_floor(tracker);
-	if (starts || tracker->floor != floor)
+	if (starts || tracker->floor != floor || tracker->sites->states[site].has_trigger)
 		innermost(tracker)->boundary = true;
-	tracker->calls++;
+}
+
+void call_tracker_adopt(struct call_tracker *tracker, uint32_t site, uint64_t sp, uint64_t time_ns)
+{
+	time_ns = not_before_last(tracker, time_ns);
+	move_to(tracker, sp, sp + 1, time_ns, false);
+	call_encoder_resume(tracker->encoder, time_ns, tracker->sites->functions[site], 0);
+	push(tracker, site, sp, time_ns);
+}
+
+void call_tracker_cut(struct call_tracker *tracker, uint64_t time_ns)
+{
+	time_ns = not_before_last(tracker, time_ns);
+	pop_cut(tracker, time_ns);
+	guard_cut(tracker, 1);
+	end_inner_stacks(tracker, time_ns);
+	update_floor(tracker);
 }
 
 void call_tracker_event_with(struct call_tracker *tracker, uint32_t site, enum site_kind kind,
@@ -291,7 +361,9 @@ void call_tracker_event_with(struct call_tracker *tracker, uint32_t site, enum s
 	time_ns = not_before_last(tracker, time_ns);
 	move_to(tracker, sp, sp + enters, time_ns, false);
 	if (enters) {
+		call_encoder_enter(tracker->encoder, time_ns, tracker->sites->functions[site]);
 		push(tracker, site, sp, time_ns);
+		tracker->calls++;
 		call_encoder_attach_values(tracker->encoder, values);
 	}
 	// The function may differ, where one has jumped into the middle of another.
@@ -301,6 +373,7 @@ void call_tracker_event_with(struct call_tracker *tracker, uint32_t site, enum s
 		pop_to(tracker, tracker->frames.count - 1, time_ns, how_ended[kind]);
 		if (is_own_result)
 			call_encoder_attach_values(tracker->encoder, values);
+		pop_cut(tracker, time_ns);
 		end_inner_stacks(tracker, time_ns);
 	}
 	update_floor(tracker);
@@ -370,6 +443,7 @@ void call_tracker_stall(struct call_tracker *tracker, uint64_t from_ns, uint64_t
 	if (to_ns <= from_ns || (tracker->is_first_program && !tracker->calls))
 		return;
 	call_encoder_stall(tracker->encoder, from_ns, to_ns - from_ns);
+	tracker->recent_stalls[tracker->stall_count++ % RECENT_STALLS] = (struct stall){ from_ns, to_ns - from_ns };
 	if (tracker->side)
 		VECTOR_PUSH(&tracker->side_stalls, (struct stall){ from_ns, to_ns - from_ns });
 }

@@ -10,18 +10,13 @@
 
 #include "probe/records.h"
 #include "probe/stub_abi.h"
+#include "sources/functions/site_numbers.h"
 #include "sources/functions/stack_layout.h"
 #include "trace/call_encoder.h"
 
 enum {
-	TRACKER_BATCH_MAX = 1024
-}; // a batch stays in the first-level cache
-
-// What the tracker knows of each site's function. Both arrays have `count` items.
-struct site_numbers {
-	uint32_t *functions; // the trace's number for it, once it has been called
-	uint16_t *ops;       // the op that enters it; 0 until it is called, or if it has none
-	uint32_t count;
+	TRACKER_BATCH_MAX = 1024, // a batch stays in the first-level cache
+	RECENT_STALLS = 16,
 };
 
 // Events up to `ticks` are read, and dated back from there.
@@ -39,6 +34,12 @@ struct stall {
 	uint64_t start_ns, duration_ns;
 };
 
+// A call that outlasted its trigger.
+struct slow_call {
+	uint32_t site;
+	uint64_t end_ns, duration_ns;
+};
+
 struct call_tracker {
 	struct call_encoder *encoder;
 	const struct site_numbers *sites;
@@ -51,6 +52,9 @@ struct call_tracker {
 	size_t signal_base;               // or 0
 	uint64_t floor; // a call between here and the innermost frame simply nests in it
 	VECTOR(struct inner_stack) inner_stacks;
+	struct stall recent_stalls[RECENT_STALLS]; // by `stall_count` modulo their number
+	uint64_t stall_count;
+	struct slow_call slowest; // since the caller last cleared its duration
 	uint64_t calls;
 	bool is_first_program; // so nothing waits for it while it is being set up
 };
@@ -75,6 +79,13 @@ void call_tracker_event(struct call_tracker *tracker, uint32_t site, enum site_k
 // The same for an event with values, which `values_pack` made.
 void call_tracker_event_with(struct call_tracker *tracker, uint32_t site, enum site_kind kind,
 			     uint64_t sp, uint64_t time_ns, const struct buffer *values);
+
+// Takes a call that was already in progress. Outer ones come first.
+void call_tracker_adopt(struct call_tracker *tracker, uint32_t site, uint64_t sp, uint64_t time_ns);
+
+// Some functions were switched off, so no exit will come. Each of their open calls ends as
+// unfinished: at once, or else when the calls inside it have ended.
+void call_tracker_cut(struct call_tracker *tracker, uint64_t time_ns);
 
 // The thread has jumped, and a call made now would have this stack pointer.
 void call_tracker_land(struct call_tracker *tracker, uint64_t sp, uint64_t time_ns);

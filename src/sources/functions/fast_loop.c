@@ -121,6 +121,8 @@ size_t call_tracker_run(struct call_tracker *tracker, const struct slot *slots, 
 	     frame--)
 		frame->start_ns = deadline.ns - ago[1 + (frame->start_ns & ~START_PENDING)];
 	tracker->calls += (count + tracker->frames.count - depth) / 2;
+	if (tracker->sites->tally)
+		call_tally_add_batch(tracker->sites->tally, room.ops, ago + 1, count);
 	call_encoder_commit(tracker->encoder, count, long_deltas, deadline.ns - ago[count]);
 	return count;
 }

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "process/exec_target.h"
 #include "process/tracee.h"
+#include "sources/functions/kin.h"
 #include "sources/functions/rings.h"
 #include "sources/functions/threads.h"
 
@@ -22,16 +23,14 @@ static bool read_home(const struct process_memory *memory, const struct ring *ri
 static bool owns_ring(const struct process_memory *memory, const struct ring *ring)
 {
 	size_t entry = (size_t)(ring->inner_tid & (THREAD_ID_LIMIT - 1)) * sizeof(uint16_t);
-	uint64_t cookie;
 	uint16_t index;
 
-	return read_home(memory, ring, HOME_OFFSET(config.cookie), &cookie, sizeof(cookie)) &&
-	       cookie == ring->image->injection.cookie &&
+	return image_is_in(ring->image, memory) &&
 	       read_home(memory, ring, HOME_OFFSET(tables.by_tid) + entry, &index, sizeof(index)) &&
 	       index == ring->index;
 }
 
-static struct error *open_asker(const struct ring *ring, struct process_memory *memory)
+static struct error *open_asker(const struct function_source *source, const struct ring *ring, struct process_memory *memory)
 {
 	size_t writer = HOME_OFFSET(writers) + ring->index * sizeof(struct writer);
 	pid_t tid = ring->thread->tid;
@@ -39,7 +38,7 @@ static struct error *open_asker(const struct ring *ring, struct process_memory *
 
 	TRY(process_memory_init(memory, tid));
 	read_home(memory, ring, writer + offsetof(struct writer, asking), &asking, sizeof(asking));
-	if (!asking || !owns_ring(memory, ring) || !task_descends_from_us(tid))
+	if (!asking || !owns_ring(memory, ring) || !task_is_kin(source, tid))
 		return error_new("thread %d did not make the request that bears its id", tid);
 	return NULL;
 }
@@ -60,17 +59,17 @@ static bool translate_if_owner(const struct ring *ring, pid_t tid, struct record
 	return true;
 }
 
-void translate_ids(const struct ring *ring, struct record_begin *ids)
+void translate_ids(const struct function_source *source, const struct ring *ring, struct record_begin *ids)
 {
 	pid_list tids = { 0 };
 
-	list_descendant_tasks(&tids);
+	list_kin(source, &tids);
 	for (size_t i = tids.count; i-- > 0 && !translate_if_owner(ring, tids.items[i], ids);)
 		continue;
 	VECTOR_DEINIT(&tids);
 }
 
-static void report_failures(struct function_source *source, const struct traced_thread *thread,
+void report_failures(struct function_source *source, const struct traced_thread *thread,
 			    error_list *failures, uint64_t time_ns)
 {
 	VECTOR_FOR_EACH(failure, failures) {
@@ -87,12 +86,13 @@ static void patch_libraries(struct function_source *source, const struct ring *r
 	CLEANUP(process_memory_deinit) struct process_memory memory = NO_PROCESS_MEMORY;
 	CLEANUP(patcher_deinit)
 	struct patcher patcher = {
+		.stage = PATCH_CODE,
 		.modules = &source->modules,
 		.memory = &memory,
 		.home = ring->image->injection.home,
 		.key_offset = ring->image->injection.key_offset,
 	};
-	struct error *error = open_asker(ring, &memory) ?: patcher_update(&patcher);
+	struct error *error = open_asker(source, ring, &memory) ?: patcher_update(&patcher);
 
 	if (error)
 		VECTOR_PUSH(&patcher.failures, error_context(error, "new libraries are untraced"));
@@ -143,13 +143,13 @@ static void answer_exec(struct function_source *source, const struct ring *ring,
 {
 	CLEANUP(process_memory_deinit) struct process_memory memory = NO_PROCESS_MEMORY;
 	struct traced_thread *thread = ring->thread;
-	struct error *error = open_asker(ring, &memory);
+	struct error *error = open_asker(source, ring, &memory);
 	AUTO_FREE char *path = error ? NULL : process_memory_read_path(&memory, target->path);
 
 	if (!error)
 		error = follow_exec(source, thread, target->directory_fd, path ?: "");
 	// Had the thread died before the seizure, its id could by now be a stranger's.
-	if (!error && !task_descends_from_us(thread->tid))
+	if (!error && !task_is_kin(source, thread->tid))
 		release(source, thread->tid);
 	if (error)
 		process_set_unfollowed(thread->process, path ?: "a program", error,

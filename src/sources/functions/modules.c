@@ -4,13 +4,13 @@
 
 #include "base/memory.h"
 #include "base/progress.h"
+#include "probe/pool.h"
 #include "symbols/demangle.h"
 #include "symbols/source_lines.h"
 
-#define UNNAMED UINT32_MAX
-
 void module_destroy(struct module *module)
 {
+	patch_image_deinit(&module->placed.image);
 	module_values_deinit(&module->values);
 	patch_plan_cleanup(&module->plan);
 	elf_file_cleanup(&module->elf);
@@ -24,8 +24,10 @@ void modules_deinit(struct modules *modules)
 		module_destroy(*module);
 	VECTOR_DEINIT(&modules->list);
 	module_cleanup(&modules->foreseen);
-	free(modules->sites.functions);
-	free(modules->sites.ops);
+	site_numbers_deinit(&modules->sites);
+	VECTOR_FOR_EACH(rule, &modules->rules)
+		pattern_deinit(&rule->pattern);
+	VECTOR_DEINIT(&modules->rules);
 	buffer_deinit(&modules->values);
 }
 
@@ -44,14 +46,23 @@ static struct error *number_sites(struct site_numbers *sites, struct module *mod
 			error_new("a recording can hold at most %d functions", SITE_FUNCTION_LIMIT),
 			"choose fewer with -F or -N");
 	module->first_site = sites->count;
-	sites->count += (uint32_t)added;
-	sites->functions = xreallocarray(sites->functions, sites->count + 1, sizeof(uint32_t));
-	sites->ops = xreallocarray(sites->ops, sites->count + 1, sizeof(uint16_t));
-	for (uint32_t site = module->first_site; site < sites->count; site++) {
-		sites->functions[site] = UNNAMED;
-		sites->ops[site] = 0;
+	site_numbers_add(sites, (uint32_t)added);
+	for (size_t i = 0; i < added; i++) {
+		const struct planned_function *planned = &module->plan->functions.items[i];
+
+		sites->states[module->first_site + i] = (struct site_state){
+			.trigger_ns = planned->trigger_ns,
+			.has_trigger = planned->trigger_ns != NO_TRIGGER,
+			.is_kept = planned->is_named || planned->trigger_ns != NO_TRIGGER,
+			.is_skipped = planned->tracing == TRACING_SKIPPED,
+		};
 	}
 	return NULL;
+}
+
+uint64_t module_load_bias(const struct module *module, uint64_t base)
+{
+	return base - page_down(module->elf->segments.items[0].address);
 }
 
 static void write_coverage(struct modules *modules, struct module *module)
@@ -137,6 +148,65 @@ struct module *module_foresee(pid_t pid, const char *path, const struct function
 	return is_planned ? TAKE(module) : NULL;
 }
 
+static bool rule_matches(const struct switch_rule *rule, const struct planned_function *planned)
+{
+	if (planned->tracing == TRACING_SKIPPED)
+		return false;
+	AUTO_FREE char *name = demangle(planned->symbol);
+
+	return pattern_matches_function(&rule->pattern, name ?: planned->symbol, planned->symbol);
+}
+
+static void apply_rule(struct modules *modules, const struct module *module,
+		       const struct switch_rule *rule, struct switch_outcome *outcome)
+{
+	if (!pattern_matches_module(&rule->pattern, module->elf->name))
+		return;
+	for (uint32_t i = 0; i < module->plan->functions.count; i++) {
+		uint32_t site = module->first_site + i;
+		struct site_state *state = &modules->sites.states[site];
+
+		if (!rule_matches(rule, &module->plan->functions.items[i]))
+			continue;
+		outcome->matched++;
+		outcome->changed += rule->on != (state->position == SWITCH_ON);
+		if (!rule->on) {
+			modules_turn_off(modules, site, SWITCH_DISABLED);
+			continue;
+		}
+		state->is_kept |= state->position == SWITCH_DROPPED;
+		state->position = SWITCH_ON;
+		site_numbers_refresh(&modules->sites, site);
+	}
+}
+
+static bool same_pattern(const struct pattern *a, const struct pattern *b)
+{
+	return strcmp(a->function, b->function) == 0 && strcmp(a->module ?: "", b->module ?: "") == 0;
+}
+
+struct switch_outcome modules_switch(struct modules *modules, const struct pattern *pattern, bool on)
+{
+	const struct switch_rule rule = { { xstrdup(pattern->function), pattern->module ? xstrdup(pattern->module) : NULL }, on };
+	struct switch_outcome outcome = { 0 };
+	size_t kept = 0;
+
+	VECTOR_FOR_EACH(earlier, &modules->rules) {
+		if (same_pattern(&earlier->pattern, pattern))
+			pattern_deinit(&earlier->pattern);
+		else
+			modules->rules.items[kept++] = *earlier;
+	}
+	modules->rules.count = kept;
+	VECTOR_PUSH(&modules->rules, rule);
+	VECTOR_FOR_EACH(module, &modules->list)
+		apply_rule(modules, *module, &rule, &outcome);
+	// The caller reports that as a mistake, which must not take effect later.
+	if (!outcome.matched)
+		pattern_deinit(&modules->rules.items[--modules->rules.count].pattern);
+	return outcome;
+}
+
 static struct error *enrol_module(struct modules *modules, struct module *module)
 {
 	module->number = (uint32_t)modules->list.count;
@@ -178,6 +248,8 @@ struct error *modules_open(struct modules *modules, pid_t tid, const struct mapp
 	}
 	TRY(enrol_module(modules, module));
 	*result = *VECTOR_PUSH(&modules->list, TAKE(module));
+	VECTOR_FOR_EACH(rule, &modules->rules)
+		apply_rule(modules, *result, rule, &(struct switch_outcome){ 0 });
 	return NULL;
 }
 
@@ -211,12 +283,31 @@ bool modules_name_site(struct modules *modules, uint32_t site)
 		.address = planned->address,
 		.signature = module_values_signature(&module->values, site - module->first_site),
 	};
-	uint32_t number = trace_writer_add_function(modules->writer, &function);
 
-	modules->sites.functions[site] = number;
-	if (number < CALL_DIRECT_FUNCTIONS)
-		modules->sites.ops[site] = (uint16_t)(CALL_OP_FIRST_FUNCTION + number);
+	modules->sites.functions[site] = trace_writer_add_function(modules->writer, &function);
+	site_numbers_refresh(&modules->sites, site);
 	return true;
+}
+
+char *modules_site_name(const struct modules *modules, uint32_t site)
+{
+	const struct module *module = module_of_site(modules, site);
+	const char *symbol = module->plan->functions.items[site - module->first_site].symbol;
+
+	return demangle(symbol) ?: xstrdup(symbol);
+}
+
+void modules_turn_off(struct modules *modules, uint32_t site, enum site_switch cause)
+{
+	struct site_state *state = &modules->sites.states[site];
+
+	state->position = cause;
+	modules_name_site(modules, site);
+	site_numbers_refresh(&modules->sites, site);
+	if (!state->is_partial)
+		trace_writer_mark_partial(modules->writer, modules->sites.functions[site], modules->clock->now.ns,
+					  cause == SWITCH_DROPPED ? "dropped by --budget" : "disabled by weft ctl");
+	state->is_partial = true;
 }
 
 bool modules_unpack_values(struct modules *modules, uint32_t word, struct cursor record)
@@ -237,13 +328,16 @@ void modules_write_lines(struct modules *modules)
 
 	progress_init(&progress, "Finding source lines", modules->sites.count);
 	VECTOR_FOR_EACH(entry, &modules->list) {
-		const uint32_t *numbers = modules->sites.functions + (*entry)->first_site;
+		uint32_t site = (*entry)->first_site;
 
 		VECTOR_FOR_EACH(function, &(*entry)->plan->functions) {
-			uint32_t number = *numbers++;
+			struct site_state *state = &modules->sites.states[site];
+			uint32_t number = modules->sites.functions[site++];
+			bool is_due = number != UNNAMED && !state->is_located;
 			struct source_line line;
 
-			if (number != UNNAMED &&
+			state->is_located |= is_due;
+			if (is_due &&
 			    source_line_find((*entry)->elf, function->address, &line))
 				trace_writer_locate_function(modules->writer, number, line.file,
 							     line.line);

@@ -4,66 +4,26 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "probe/image.h"
 #include "sources/functions/code_writer.h"
+#include "sources/functions/undo_log.h"
 
 #define NO_MODULE UINT32_MAX
-#define NOTES_ADDRESS(patcher, member) ((patcher)->home + HOME_OFFSET(state.modules.member))
-
-static uint64_t page_down(uint64_t address)
-{
-	return address & -(uint64_t)PROBE_PAGE;
-}
-
-static uint64_t page_up(uint64_t address)
-{
-	return page_down(address + PROBE_PAGE - 1);
-}
-
-static uint64_t load_bias(const struct module *module, uint64_t base)
-{
-	return base - page_down(module->elf->segments.items[0].address);
-}
 
 static uint64_t module_end(const struct module *module, uint64_t base)
 {
 	const struct elf_segment *last = VECTOR_LAST(&module->elf->segments);
 
-	return page_up(load_bias(module, base) + last->address + last->memory_size);
-}
-
-static uint64_t stubs_size(const struct module *module)
-{
-	return page_up(gate_size() + (module->values.stub_size ?: module->plan->stub_size));
+	return page_up(module_load_bias(module, base) + last->address + last->memory_size);
 }
 
 static bool in_reserve(const struct patcher *patcher, uint64_t address)
 {
-	return address - (patcher->home + HOME_OFFSET(stub_reserve)) < STUB_RESERVE_SIZE;
-}
-
-static struct error *load_notes(struct patcher *patcher)
-{
-	uint64_t count;
-
-	TRY(process_memory_read(patcher->memory, NOTES_ADDRESS(patcher, count), &count,
-				sizeof(count)));
-	if (count > MODULE_LIMIT)
-		return error_new("the program has overwritten weft's list of its libraries");
-	VECTOR_RESERVE(&patcher->notes, count + 1);
-	patcher->notes.count = count;
-	return process_memory_read(patcher->memory, NOTES_ADDRESS(patcher, items),
-				   patcher->notes.items, count * sizeof(struct module_note));
+	return in_stub_reserve(patcher->home, address);
 }
 
 struct error *patcher_store_notes(const struct patcher *patcher)
 {
-	uint64_t count = patcher->notes.count;
-
-	TRY(process_memory_write(patcher->memory, NOTES_ADDRESS(patcher, items),
-				 patcher->notes.items, count * sizeof(struct module_note)));
-	return process_memory_write(patcher->memory, NOTES_ADDRESS(patcher, count), &count,
-				    sizeof(count));
+	return notes_store(&patcher->notes, patcher->memory, patcher->home);
 }
 
 static void forget_unloaded(struct patcher *patcher, const struct mappings *mappings)
@@ -71,12 +31,8 @@ static void forget_unloaded(struct patcher *patcher, const struct mappings *mapp
 	size_t kept = 0;
 
 	VECTOR_FOR_EACH(note, &patcher->notes) {
-		const struct mapping *mapping = mappings_find(mappings, note->base);
-
-		if (note->state == MODULE_DONE && (!mapping || mapping->inode != note->inode))
-			note->state = note->stubs && !in_reserve(patcher, note->stubs)
-					      ? MODULE_WANTS_UNMAP
-					      : MODULE_FREE;
+		if (note->state != MODULE_WANTS_UNMAP && !note_is_loaded(note, mappings))
+			note->state = note_owns_memory(note, patcher->home) ? MODULE_WANTS_UNMAP : MODULE_FREE;
 		if (note->state != MODULE_FREE)
 			patcher->notes.items[kept++] = *note;
 	}
@@ -108,7 +64,7 @@ static void place_stubs(struct patcher *patcher, struct module_note *note,
 			const struct module *module, struct mappings *mappings)
 {
 	note->stubs = 0;
-	note->stubs_size = (uint32_t)stubs_size(module);
+	note->stubs_size = (uint32_t)stub_region_size(module);
 	if ((note->stubs = place_in_reserve(patcher, note)))
 		note->state = MODULE_MAPPED;
 	else if (note->attempts++ < STUB_MAP_ATTEMPTS &&
@@ -120,25 +76,35 @@ static void place_stubs(struct patcher *patcher, struct module_note *note,
 			error_new("no memory for stubs can be mapped near %s", module->elf->path));
 }
 
-static void apply(struct patcher *patcher, struct module_note *note, const struct module *module)
+static void add_stubs(struct patcher *patcher, struct module_note *note, struct module *module)
 {
-	const struct code_site site = {
-		.memory = patcher->memory,
-		.home = patcher->home,
-		.key_offset = patcher->key_offset,
-		.load_bias = load_bias(module, note->base),
-		.stubs = note->stubs,
-		.first_function = module->first_site,
-		.recipes = module->values.recipes,
-	};
-	struct error *error = within_jump_reach(note->base, module_end(module, note->base),
-						note->stubs, note->stubs + stubs_size(module))
-				      ? write_patches(&site, module->plan)
-				      : error_new("its stubs are out of reach");
+	const struct code_site site = { patcher->memory, note, module };
+	bool is_placed = note->stubs_size == stub_region_size(module) &&
+			 within_jump_reach(note->base, module_end(module, note->base), note->stubs, note->stubs + note->stubs_size);
+	struct error *error = is_placed ? write_stubs(&site, patcher->home, patcher->key_offset)
+					: error_new("its stubs are out of reach");
 
 	note->state = MODULE_DONE;
+	note->undo_size = error ? 0 : (uint32_t)undo_log_size(module->plan);
 	if (error)
 		give_up(patcher, note, error_context(error, "cannot patch %s", module->elf->path));
+}
+
+// The note goes in first, so that no patch is ever without its undo log.
+static void add_patches(struct patcher *patcher, struct module_note *note, struct module *module)
+{
+	const struct code_site site = { patcher->memory, note, module };
+	CLEANUP(rewrite_deinit) struct rewrite rewrite = { 0 };
+	struct error *error = prepare_patches(&site, &patcher->modules->sites, NULL, &rewrite);
+
+	if (error)
+		note->undo_size = 0;
+	else
+		error = patcher_store_notes(patcher) ?: rewrite_commit(&rewrite, patcher->memory, NULL);
+	if (error)
+		give_up(patcher, note, error_context(error, "cannot patch %s", module->elf->path));
+	if (!patcher->modules->sites.tally)
+		forget_placement(module);
 }
 
 // A program may map a library's file for its own ends. Only the loader's layout is patched.
@@ -146,7 +112,7 @@ static bool loaded_at(const struct module *module, const struct mapping *first,
 		      const struct mappings *mappings)
 {
 	VECTOR_FOR_EACH(segment, &module->elf->segments) {
-		uint64_t address = load_bias(module, first->start) + segment->address;
+		uint64_t address = module_load_bias(module, first->start) + segment->address;
 		const struct mapping *mapping = mappings_find(mappings, address);
 
 		if (segment->executable && segment->file_size &&
@@ -206,23 +172,20 @@ static void note_file(struct patcher *patcher, const struct mapping *first,
 			return;
 		}
 	}
-	if (!loaded_at(module, first, mappings))
+	if (!loaded_at(module, first, mappings)) {
+		patcher->notes.count -= patcher->is_attaching;
 		return;
+	}
 	note->end = module_end(module, first->start);
 	note->module = module->number;
 	if (module->plan->stub_size)
 		note->state = MODULE_UNPLACED;
 }
 
-struct error *patcher_update(struct patcher *patcher)
+void patcher_note_files(struct patcher *patcher, const struct mappings *mappings)
 {
-	CLEANUP(mappings_deinit) struct mappings mappings;
-
-	TRY(mappings_init(&mappings, patcher->memory->tid));
-	TRY(load_notes(patcher));
-	forget_unloaded(patcher, &mappings);
-	VECTOR_FOR_EACH(mapping, &mappings.list) {
-		if (!starts_code_file(mapping, &mappings) || is_noted(patcher, mapping))
+	VECTOR_FOR_EACH(mapping, &mappings->list) {
+		if (!starts_code_file(mapping, mappings) || is_noted(patcher, mapping))
 			continue;
 		if (patcher->notes.count == MODULE_LIMIT) {
 			VECTOR_PUSH(&patcher->failures,
@@ -230,17 +193,32 @@ struct error *patcher_update(struct patcher *patcher)
 					      MODULE_LIMIT));
 			break;
 		}
-		note_file(patcher, mapping, &mappings);
+		note_file(patcher, mapping, mappings);
 	}
+}
+
+struct error *patcher_update(struct patcher *patcher)
+{
+	CLEANUP(mappings_deinit) struct mappings mappings;
+
+	TRY(mappings_init(&mappings, patcher->memory->tid));
+	if (!mappings.list.count)
+		return error_new("thread %d has ended", patcher->memory->tid);
+	TRY(notes_load(&patcher->notes, patcher->memory, patcher->home));
+	forget_unloaded(patcher, &mappings);
+	patcher_note_files(patcher, &mappings);
 	VECTOR_FOR_EACH(note, &patcher->notes) {
 		if (note->module >= patcher->modules->list.count)
 			continue;
-		const struct module *module = patcher->modules->list.items[note->module];
+		struct module *module = patcher->modules->list.items[note->module];
 
 		if (note->state == MODULE_UNPLACED)
 			place_stubs(patcher, note, module, &mappings);
-		if (note->state == MODULE_MAPPED)
-			apply(patcher, note, module);
+		if (note->state != MODULE_MAPPED || patcher->stage == PATCH_PLACES)
+			continue;
+		add_stubs(patcher, note, module);
+		if (note->undo_size && patcher->stage == PATCH_CODE)
+			add_patches(patcher, note, module);
 	}
 	return patcher_store_notes(patcher);
 }
@@ -250,5 +228,5 @@ void patcher_deinit(struct patcher *patcher)
 	VECTOR_FOR_EACH(failure, &patcher->failures)
 		error_free(*failure);
 	VECTOR_DEINIT(&patcher->failures);
-	VECTOR_DEINIT(&patcher->notes);
+	note_list_deinit(&patcher->notes);
 }

@@ -1,13 +1,18 @@
 #include "sources/functions/ring_reader.h"
 
 #include "base/memory.h"
+#include "base/numbers.h"
+#include "base/units.h"
 #include "sources/functions/follow.h"
 #include "sources/functions/rings.h"
 #include "sources/functions/threads.h"
+#include "trace/kernel_writer.h"
 
 enum {
 	NESTING_MAX = 64,
-	USUAL_THREAD_STACK = 8 << 20
+	USUAL_THREAD_STACK = 8 << 20,
+	// Less than this in a round is no reason to keep polling.
+	BUSY_BYTES = SMALL_RING_SIZE / 8,
 };
 
 // The recorder may be stopped between reading the clock and a ring's head, so a slot from the
@@ -101,14 +106,14 @@ static struct traced_thread *new_thread(const struct reading *reading, const str
 	struct record_begin ids = item->payload.begin;
 
 	if (ids.foreign_ids)
-		translate_ids(ring, &ids);
+		translate_ids(reading->source, ring, &ids);
 	if (ids.pid <= 0 || ids.tid <= 0)
 		return NULL;
 
 	struct traced_thread *thread =
 		thread_get(reading->source, ids.pid, ids.tid, ids.parent_pid, item->time_ns);
 
-	if (!thread->rings.count) {
+	if (!thread->rings.count && !thread->is_adopted) {
 		call_tracker_close_all(&thread->tracker, 0);
 		call_tracker_set_stack(
 			&thread->tracker,
@@ -137,6 +142,19 @@ static struct stack_range range_of(struct record_stack stack)
 	return (struct stack_range){ stack.low, stack.low + stack.size };
 }
 
+static void report_slow_call(struct function_source *source, struct traced_thread *thread)
+{
+	struct slow_call *call = &thread->tracker.slowest;
+
+	if (!call->duration_ns)
+		return;
+	AUTO_FREE char *name = modules_site_name(&source->modules, call->site);
+	AUTO_FREE char *reason = xasprintf("%s took %s", name, format_duration(call->duration_ns).text);
+
+	ledger_wish_snapshot(source->ledger, thread->trace_thread, call->end_ns, reason);
+	call->duration_ns = 0;
+}
+
 static void take_record(const struct reading *reading, enum record_type type,
 			const struct item *item)
 {
@@ -157,6 +175,7 @@ static void take_record(const struct reading *reading, enum record_type type,
 		if (call_tracker_switches(&thread->tracker, slot_sp(item->slot)))
 			catch_up_other_threads(reading, item);
 		call_tracker_land(&thread->tracker, slot_sp(item->slot), item->time_ns);
+		report_slow_call(source, thread);
 		break;
 	case RECORD_COROUTINE_STACK:
 		catch_up_other_threads(reading, item);
@@ -168,6 +187,10 @@ static void take_record(const struct reading *reading, enum record_type type,
 		break;
 	case RECORD_NAME:
 		thread_rename(source, thread, payload->name.text);
+		break;
+	case RECORD_SNAPSHOT:
+		if (!source->modules.sites.all_off)
+			ledger_wish_snapshot(source->ledger, thread->trace_thread, item->time_ns, "the program called weft_snapshot");
 		break;
 	case RECORD_EXIT:
 		process_note_exit(source, thread, (uint8_t)payload->value.value, 0, item->time_ns);
@@ -190,6 +213,9 @@ static bool take_event(const struct reading *reading, const struct item *item, u
 
 	if (!slot_sp(item->slot) || site >= modules->sites.count)
 		return false;
+	// It was on its way when the function was switched off.
+	if (enters && !site_is_on(&modules->sites, site))
+		return true;
 	if (enters)
 		modules_name_site(modules, site);
 	if (call_tracker_switches(tracker, slot_sp(item->slot)))
@@ -200,6 +226,7 @@ static bool take_event(const struct reading *reading, const struct item *item, u
 		return false;
 	call_tracker_event_with(tracker, site, kind, slot_sp(item->slot), item->time_ns,
 				&modules->values);
+	report_slow_call(reading->source, reading->ring->thread);
 	return true;
 }
 
@@ -226,6 +253,22 @@ static bool take_values(const struct reading *reading, const struct item *item, 
 	return take_event(reading, item, word, &rest);
 }
 
+static bool take_mark(const struct reading *reading, const struct item *item, uint32_t slots)
+{
+	struct slot payload[sizeof(struct record_text) / sizeof(struct slot)] = { 0 };
+	char *text = (char *)payload + offsetof(struct record_text, text);
+	const struct traced_thread *thread = reading->ring->thread;
+
+	if (!thread || !copy_payload(reading->ring, slots, payload, ARRAY_LENGTH(payload)))
+		return false;
+	text[RECORD_TEXT_MAX] = '\0';
+	if (!reading->source->modules.sites.all_off)
+		trace_writer_add_mark(reading->source->writer, thread->trace_thread,
+				      larger(item->time_ns, call_encoder_time(thread->tracker.encoder)),
+				      &(struct mark){ text, (uint8_t)payload[0].low != 0 });
+	return true;
+}
+
 // Returns the item's length in slots, or 0 if it cannot be one that the probe wrote.
 static uint32_t take_item(const struct reading *reading, struct slot slot)
 {
@@ -241,6 +284,8 @@ static uint32_t take_item(const struct reading *reading, struct slot slot)
 
 	if (record_type_of(word) == RECORD_VALUES)
 		return take_values(reading, &item, payload_slots) ? payload_slots + 1 : 0;
+	if (record_type_of(word) == RECORD_TEXT)
+		return take_mark(reading, &item, payload_slots) ? payload_slots + 1 : 0;
 	if (!copy_payload(ring, payload_slots, item.payload.slots,
 			  ARRAY_LENGTH(item.payload.slots)))
 		return 0;
@@ -307,11 +352,23 @@ static void read_ring(const struct reading *reading)
 	ring->being_read = false;
 }
 
-void read_backlog(struct function_source *source)
+void read_rings(struct function_source *source)
 {
 	const struct deadline deadline = deadline_at(source->clock, source->clock->now.ticks);
 
+	source->behind = false;
+	VECTOR_FOR_EACH(image, &source->images)
+		rings_survey(source, *image);
+	VECTOR_FOR_EACH(ring, &source->backlog)
+		if ((*ring)->head - (*ring)->tail >= BUSY_BYTES)
+			source->busy_ns = deadline.ns;
 	VECTOR_FOR_EACH(ring, &source->backlog)
 		read_ring(&(struct reading){ source, *ring, deadline });
 	source->backlog.count = 0;
+}
+
+void read_round(struct function_source *source)
+{
+	trace_clock_update(source->clock);
+	read_rings(source);
 }

@@ -3,6 +3,9 @@
 
 #include "sources/functions/state.h"
 
-// Reads the backlog up to the clock's last update. What is newer waits for the next round, so that
+// Reads them all up to the clock's last update. What is newer waits for the next round, so that
 // whatever another thread did before an event has been seen by the time that the event is read.
-void read_backlog(struct function_source *source);
+void read_rings(struct function_source *source);
+
+// Updates the clock first.
+void read_round(struct function_source *source);

@@ -4,11 +4,15 @@
 #include <sys/wait.h>
 
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "base/units.h"
 #include "process/tracee.h"
+#include "sources/functions/attach.h"
+#include "sources/functions/budget.h"
 #include "sources/functions/follow.h"
 #include "sources/functions/ring_reader.h"
 #include "sources/functions/rings.h"
+#include "sources/functions/switching.h"
 #include "sources/functions/threads.h"
 #include "sources/functions/unmatched.h"
 
@@ -16,11 +20,7 @@
 // While events flow the recorder polls, so that the program need not spend a system call waking it.
 #define POLL_INTERVAL_NS (300 * NS_PER_US)
 #define POLL_AFTER_BUSY_NS (3 * NS_PER_MS)
-
-// Less than this in a round is no reason to keep polling.
-enum {
-	BUSY_BYTES = SMALL_RING_SIZE / 8
-};
+#define RETRY_STEP_NS (5 * NS_PER_MS)
 
 struct function_source *function_source_create(const struct function_options *options,
 					       struct ledger *ledger, struct module *foreseen)
@@ -31,23 +31,12 @@ struct function_source *function_source_create(const struct function_options *op
 	source->writer = ledger->writer;
 	source->clock = ledger->clock;
 	source->injection_options =
-		(struct injection_options){ ledger->clock->tsc, options->wait_when_full };
+		(struct injection_options){ ledger->clock->tsc, options->wait_when_full, options->suspends_seccomp };
 	source->modules =
-		(struct modules){ ledger->writer, &options->choice, .foreseen = foreseen };
+		(struct modules){ ledger->writer, ledger->clock, &options->choice, .foreseen = foreseen };
+	if (options->budget > 0)
+		source->budget = budget_create(options->budget, &source->modules.sites, source->clock);
 	return source;
-}
-
-static void read_round(struct function_source *source)
-{
-	uint64_t now = trace_clock_update(source->clock);
-
-	source->behind = false;
-	VECTOR_FOR_EACH(image, &source->images)
-		rings_survey(source, *image);
-	VECTOR_FOR_EACH(ring, &source->backlog)
-		if ((*ring)->head - (*ring)->tail >= BUSY_BYTES)
-			source->busy_ns = now;
-	read_backlog(source);
 }
 
 static void image_destroy(struct function_source *source, struct image *image)
@@ -144,6 +133,59 @@ static void end_sweep(struct function_source *source, bool wanted)
 	source->next_sweep_ns = source->clock->now.ns + SWEEP_INTERVAL_NS;
 }
 
+// The trace follows at once, whether or not the code can be changed.
+static struct error *apply_switches(struct function_source *source)
+{
+	VECTOR_FOR_EACH(thread, &source->threads)
+		call_tracker_cut(&(*thread)->tracker, source->clock->now.ns);
+	source->switch_attempts = 0;
+	source->next_switch_ns = 0;
+	return switch_all_processes(source);
+}
+
+static void tend_switches(struct function_source *source)
+{
+	uint64_t now = source->clock->now.ns;
+	struct error *error = NULL;
+
+	if (source->budget && budget_enforce(source->budget, source)) {
+		error = apply_switches(source);
+	} else if (source->wants_switching && now >= source->next_switch_ns) {
+		source->next_switch_ns = now + smaller(++source->switch_attempts * RETRY_STEP_NS, NS_PER_S);
+		error = switch_all_processes(source);
+	}
+	if (error && !source->remarked_switching) {
+		AUTO_FREE char *remark = xasprintf("functions could not be switched in %s", error->message);
+
+		trace_writer_add_remark(source->writer, remark);
+		notice("%s", remark);
+		source->remarked_switching = true;
+	}
+	error_free(error);
+}
+
+static struct switch_outcome switch_whole(struct function_source *source, bool on)
+{
+	struct site_numbers *sites = &source->modules.sites;
+	uint64_t functions = function_source_status(source).enabled;
+
+	if (on != sites->all_off)
+		return (struct switch_outcome){ functions };
+	site_numbers_switch_all(sites, on);
+	VECTOR_FOR_EACH(entry, &source->threads) {
+		struct traced_thread *thread = *entry;
+
+		if (on || thread->dead || thread->zombie)
+			continue;
+		call_tracker_close_all(&thread->tracker, source->clock->now.ns);
+		ledger_add_gap(source->ledger, thread->trace_thread, source->clock->now.ns, LOST_UNKNOWN, "functions were disabled by weft ctl");
+	}
+	VECTOR_FOR_EACH(thread, &source->threads)
+		if (!on)
+			side_stacks_deinit(&(*thread)->process->sides);
+	return (struct switch_outcome){ functions, functions };
+}
+
 void function_source_poll(struct function_source *source, doorbell_list *doorbells)
 {
 	VECTOR_FOR_EACH(image, &source->images)
@@ -158,6 +200,8 @@ void function_source_poll(struct function_source *source, doorbell_list *doorbel
 	read_round(source);
 	if (sweep)
 		end_sweep(source, wanted);
+	if (!source->stopped)
+		tend_switches(source);
 }
 
 static void set_asleep(const struct function_source *source, uint32_t asleep)
@@ -186,8 +230,22 @@ struct error *function_source_follow(struct function_source *source, pid_t pid, 
 {
 	struct traced_thread *thread = thread_get(source, pid, pid, 0, source->clock->now.ns);
 
+	source->injection_options.may_suspend_seccomp = true;
 	TRY(error_context(follow_exec(source, thread, AT_FDCWD, path), "cannot trace %s", path));
 	source->started = thread->process->unfollowed;
+	return NULL;
+}
+
+struct error *function_source_check_attachable(const struct function_options *options, pid_t pid)
+{
+	return check_attachable(pid, options->suspends_seccomp);
+}
+
+struct error *function_source_attach(struct function_source *source, pid_t pid)
+{
+	TRY(attach_to_process(source, pid));
+	source->started = true;
+	notice("attached to process %d, which was paused for %s", pid, format_duration(source->longest_pause_ns).text);
 	return NULL;
 }
 
@@ -254,6 +312,11 @@ void function_source_stop(struct function_source *source)
 	// A live thread must not find its ring gone while it believes that we still read.
 	VECTOR_FOR_EACH(image, &source->images)
 		SHARED_STORE(image_pool(*image)->control.recorder, 0);
+
+	const struct trace_clock at_end = *source->clock;
+
+	detach_from_all(source);
+	*source->clock = at_end;
 	end_sweep(source, false);
 	modules_write_lines(&source->modules);
 }
@@ -279,6 +342,9 @@ static void add_value_notices(struct function_totals *totals, const struct modul
 			VECTOR_PUSH(&totals->value_notices,
 				    explain_unmatched(modules, "--args", pattern));
 	}
+	for (size_t i = 0; i < choice->triggers.count; i++)
+		if (!modules_matched_pattern(modules, choice->included.count + choice->with_values.count + i))
+			VECTOR_PUSH(&totals->value_notices, explain_unmatched(modules, "--snapshot-on", &choice->triggers.items[i].pattern));
 	VECTOR_FOR_EACH(module, &modules->list)
 		VECTOR_FOR_EACH(text, &(*module)->values.notices)
 			VECTOR_PUSH(&totals->value_notices, xstrdup(*text));
@@ -291,6 +357,7 @@ struct function_totals function_source_take_totals(struct function_source *sourc
 	source->totals = (struct function_totals){ 0 };
 	for (int kind = 0; kind < TRACING_KINDS; kind++)
 		totals.functions[kind] = source->modules.functions[kind];
+	totals.dropped = function_source_status(source).dropped;
 	totals.all_excluded = modules_all_excluded(&source->modules);
 	add_unmatched(&totals, &source->modules);
 	add_value_notices(&totals, &source->modules);
@@ -311,6 +378,7 @@ void function_source_destroy(struct function_source *source)
 {
 	function_source_stop(source);
 	modules_deinit(&source->modules);
+	budget_cleanup(&source->budget);
 	VECTOR_DEINIT(&source->images);
 	VECTOR_DEINIT(&source->threads);
 	VECTOR_DEINIT(&source->backlog);
@@ -324,19 +392,42 @@ void function_source_destroy(struct function_source *source)
 struct error *function_source_switch(struct function_source *source, const struct pattern *pattern,
 				     bool on, struct switch_outcome *outcome)
 {
-	return error_new("functions cannot be switched yet");
+	read_round(source);
+	*outcome = pattern ? modules_switch(&source->modules, pattern, on) : switch_whole(source, on);
+	source->longest_pause_ns = 0;
+	source->wants_calls_in_progress |= on;
+	struct error *error = outcome->changed || !pattern ? apply_switches(source) : NULL;
+
+	outcome->longest_pause_ns = source->longest_pause_ns;
+	return error;
 }
 
 struct function_status function_source_status(const struct function_source *source)
 {
-	return (struct function_status){ .processes = source->processes_by_pid.count,
-					 .threads = source->threads.count,
-					 .is_enabled = true };
+	const struct site_numbers *sites = &source->modules.sites;
+	struct function_status status = { .processes = source->processes_by_pid.count,
+					  .threads = source->threads.count,
+					  .calls = source->totals.calls,
+					  .is_enabled = !sites->all_off };
+
+	VECTOR_FOR_EACH(thread, &source->threads)
+		status.calls += (*thread)->tracker.calls;
+	for (const struct site_state *state = sites->states; state < sites->states + sites->count; state++) {
+		status.enabled += state->position == SWITCH_ON && !state->is_skipped;
+		status.disabled += state->position == SWITCH_DISABLED;
+		status.dropped += state->position == SWITCH_DROPPED;
+	}
+	return status;
 }
 
 bool function_source_has_process(const struct function_source *source, pid_t pid)
 {
 	return map_find(&source->processes_by_pid, (uint64_t)pid);
+}
+
+bool function_source_has_tasks(const struct function_source *source)
+{
+	return source->images.count || source->seized.count;
 }
 
 void function_source_write_lines(struct function_source *source)

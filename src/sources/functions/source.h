@@ -7,18 +7,11 @@
 #include "sources/functions/modules.h"
 #include "sources/ledger.h"
 
-// A call of a matching function that lasts longer asks for a snapshot.
-struct function_trigger {
-	struct pattern pattern;
-	uint64_t duration_ns;
-};
-
 struct function_options {
 	struct function_choice choice;
 	bool wait_when_full;
 	bool suspends_seccomp;
 	double budget; // the share of the program's CPU time that tracing may add, or 0
-	VECTOR(struct function_trigger) triggers;
 };
 
 struct function_status {
@@ -27,17 +20,13 @@ struct function_status {
 	bool is_enabled;                     // the source as a whole
 };
 
-struct switch_outcome {
-	uint64_t matched, changed; // functions
-	uint64_t longest_pause_ns;
-};
-
 struct function_totals {
 	uint64_t calls;
 	uint64_t functions[TRACING_KINDS];
+	uint64_t dropped; // by the budget
 	bool all_excluded;            // -N left no function
 	VECTOR(char *) unmatched;     // why each -F that matched no function did not
-	VECTOR(char *) value_notices; // what --args could not do
+	VECTOR(char *) value_notices; // what --args and --snapshot-on could not do
 };
 
 void function_totals_deinit(struct function_totals *totals);
@@ -52,6 +41,16 @@ DEFINE_AUTO_DESTROY(function_source)
 
 // Follows a child that is about to execute `path`.
 struct error *function_source_follow(struct function_source *source, pid_t pid, const char *path);
+
+// Finds what would make an attach fail, without touching the process. The error's `errnum` is EBUSY
+// for a second recorder, a debugger, Yama or seccomp.
+struct error *function_source_check_attachable(const struct function_options *options, pid_t pid);
+
+// Patches a running process. After an error it is as it was.
+struct error *function_source_attach(struct function_source *source, pid_t pid);
+
+// Whether any traced process still runs.
+bool function_source_has_tasks(const struct function_source *source);
 
 // Takes each status that waitpid gives. It fails only if the first program cannot be traced, and
 // that has then not started.
@@ -82,7 +81,7 @@ bool function_source_has_process(const struct function_source *source, pid_t pid
 // Adds the source lines of the functions called so far, as a snapshot needs them.
 void function_source_write_lines(struct function_source *source);
 
-// Reads the last events and ends the calls still open. Programs that still run stop recording.
+// Reads the last events and ends the calls still open. Programs that still run are restored.
 void function_source_stop(struct function_source *source);
 
 // Once the source has stopped.

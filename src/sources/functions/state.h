@@ -35,6 +35,8 @@ struct traced_process {
 	size_t threads;
 	struct side_stacks sides;
 	uint64_t exit_ns; // or 0
+	uint64_t cpu_ns;  // as the budget last saw it
+	bool has_vanished;
 	// An exec that weft cannot follow. It is recorded once it is known not to have failed.
 	struct error *unfollowed;
 	char *unfollowed_path;
@@ -50,6 +52,7 @@ struct traced_thread {
 	VECTOR(struct ring *) rings;
 	uint64_t born_ns, alive_ns, next_check_ns;
 	bool dead;
+	bool is_adopted; // its stack has been known since before its first ring
 	bool zombie; // it has ended, but its id lives on
 };
 
@@ -64,6 +67,9 @@ struct function_source {
 	struct trace_clock *clock;
 	struct injection_options injection_options;
 	struct modules modules;
+	struct budget *budget; // or NULL
+	pid_t attached_pid;    // or 0
+	uid_t attached_uid;
 
 	VECTOR(struct image *) images;
 	VECTOR(struct traced_thread *) threads;
@@ -72,7 +78,11 @@ struct function_source {
 	VECTOR(struct ring *) backlog; // the rings with something to read in this round
 
 	uint64_t next_sweep_ns, busy_ns;
+	uint64_t longest_pause_ns, restored_processes;
+	bool wants_switching, wants_calls_in_progress;
+	uint32_t switch_attempts;
+	uint64_t next_switch_ns;
 	bool behind; // a ring was filling fast
-	bool started, stopped, remarked_coarse;
+	bool started, stopped, remarked_coarse, remarked_switching;
 	struct function_totals totals;
 };

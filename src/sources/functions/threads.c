@@ -98,6 +98,7 @@ void thread_leave_image(struct function_source *source, struct traced_thread *th
 		ring_release(*ring);
 	}
 	thread->rings.count = 0;
+	thread->is_adopted = false;
 	call_tracker_close_all(&thread->tracker, time_ns);
 }
 
@@ -178,7 +179,7 @@ void threads_check(struct function_source *source, bool all)
 		if (thread->dead || !(due || all))
 			continue;
 		thread->dead = !task_exists(thread->process->pid, thread->tid);
-		if (!thread->dead && thread->rings.count && thread->tid == thread->process->pid)
+		if (!thread->dead && (thread->rings.count || thread->is_adopted) && thread->tid == thread->process->pid)
 			thread->zombie = task_state(thread->tid) == 'Z';
 		if (thread->dead || thread->zombie || !due)
 			continue;
@@ -200,12 +201,30 @@ static void process_release(struct function_source *source, struct traced_proces
 	free(process);
 }
 
+// Where neither the kernel's source nor waitpid will say how it ended.
+static void check_vanishing(struct function_source *source, const struct traced_thread *thread)
+{
+	struct traced_process *process = thread->process;
+	CLEANUP(task_status_deinit) struct task_status status = { 0 };
+
+	if (!source->ledger->takes_snapshots || source->ledger->kernel_follows_tasks || process->exit_ns ||
+	    process->has_vanished || !process->executable_inode || task_lives(process->pid) ||
+	    (task_status_init(&status, process->pid) && status.parent_pid == getpid()))
+		return;
+	AUTO_FREE char *reason = xasprintf("process %d ended without calling exit, as in a crash", process->pid);
+
+	process->has_vanished = true;
+	ledger_wish_snapshot(source->ledger, thread->trace_thread, source->clock->now.ns, reason);
+}
+
 static void thread_destroy(struct function_source *source, struct traced_thread *thread)
 {
 	struct traced_process *process = thread->process;
 
 	if (process->threads == 1 || thread->tid == process->pid)
 		process_confirm_unfollowed(source, thread);
+	if (process->threads == 1)
+		check_vanishing(source, thread);
 	thread_leave_image(source, thread, thread_end_ns(thread));
 	source->totals.calls += thread->tracker.calls;
 	call_tracker_deinit(&thread->tracker);

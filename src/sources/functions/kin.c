@@ -1,0 +1,86 @@
+#include "sources/functions/kin.h"
+
+#include <errno.h>
+
+// A program that forks without end must not hold us.
+enum {
+	VISIT_ROUNDS_MAX = 8
+};
+
+bool task_is_kin(const struct function_source *source, pid_t tid)
+{
+	CLEANUP(task_status_deinit) struct task_status status = { 0 };
+
+	if (!source->attached_pid)
+		return task_descends_from_us(tid);
+	return task_status_init(&status, tid) && status.pid != getpid() &&
+	       (status.pid == source->attached_pid || status.uid == source->attached_uid ||
+		task_descends_from(tid, source->attached_pid));
+}
+
+bool image_is_in(const struct image *image, const struct process_memory *memory)
+{
+	uint64_t cookie, address = image->injection.home + HOME_OFFSET(config.cookie);
+
+	return process_memory_read_some(memory, address, &cookie, sizeof(cookie)) == sizeof(cookie) &&
+	       cookie == image->injection.cookie;
+}
+
+// weft is no subreaper of a process that it attached to, so there orphans are known by their events.
+void list_kin(const struct function_source *source, pid_list *tids)
+{
+	const struct map *known = &source->processes_by_pid;
+
+	list_threads(source->attached_pid ?: getpid(), tids);
+	for (size_t i = 0; source->attached_pid && i < known->capacity; i++) {
+		pid_t pid = (pid_t)known->entries[i].key;
+
+		if (known->entries[i].used && pid != source->attached_pid &&
+		    !task_descends_from(pid, source->attached_pid))
+			list_threads(pid, tids);
+	}
+	list_descendant_tasks(tids);
+}
+
+// A leader that has ended has no memory, so any of a process's threads may stand for it.
+static struct error *visit_thread(struct function_source *source, process_visitor *visit,
+				  pid_t tid, struct map *met)
+{
+	CLEANUP(process_memory_deinit) struct process_memory memory = NO_PROCESS_MEMORY;
+	CLEANUP(task_status_deinit) struct task_status status;
+	CLEANUP(pid_list_deinit) pid_list siblings = { 0 };
+
+	*map_insert(met, (uint64_t)tid) = true;
+	if (!task_status_init(&status, tid) || status.state == 'Z' || !task_is_kin(source, tid))
+		return NULL;
+	list_threads(status.pid, &siblings);
+	VECTOR_FOR_EACH(sibling, &siblings)
+		*map_insert(met, (uint64_t)*sibling) = true;
+	struct error *error = process_memory_init(&memory, tid);
+
+	if (error && !function_source_has_process(source, status.pid))
+		error_free(TAKE(error));
+	VECTOR_FOR_EACH(image, &source->images)
+		if (!error && image_is_in(*image, &memory))
+			error = visit(source, *image, status.pid, &memory);
+	if (error && (error->errnum == ESRCH || !task_lives(status.pid)))
+		error_free(TAKE(error));
+	return error_context(error, "process %d", status.pid);
+}
+
+struct error *visit_traced_processes(struct function_source *source, process_visitor *visit)
+{
+	CLEANUP(map_deinit) struct map met = { 0 };
+	struct error *first = NULL;
+
+	for (size_t round = 0, before = SIZE_MAX; round < VISIT_ROUNDS_MAX && met.count != before; round++) {
+		CLEANUP(pid_list_deinit) pid_list tids = { 0 };
+
+		before = met.count;
+		list_kin(source, &tids);
+		VECTOR_FOR_EACH(tid, &tids)
+			if (!map_find(&met, (uint64_t)*tid))
+				first = error_first(first, visit_thread(source, visit, *tid, &met));
+	}
+	return first;
+}
