@@ -19,6 +19,7 @@ struct rig {
 	struct trace_writer *writer;
 	uint32_t functions[FUNCTIONS];
 	uint16_t ops[FUNCTIONS];
+	struct site_state states[FUNCTIONS];
 	struct site_numbers sites;
 	struct side_stacks sides;
 	struct call_tracker trackers[THREADS];
@@ -31,7 +32,7 @@ static void rig_init(struct rig *rig, bool fast)
 {
 	*rig = (struct rig){ .fd = memory_file(), .fast = fast, .tracker = rig->trackers };
 	rig->writer = trace_writer_create(rig->fd, &(struct trace_header){ 0 });
-	rig->sites = (struct site_numbers){ rig->functions, rig->ops, FUNCTIONS };
+	rig->sites = (struct site_numbers){ rig->functions, rig->ops, rig->states, FUNCTIONS };
 	trace_writer_add_module(rig->writer, &(struct trace_module){ "app", "/app" });
 	for (uint32_t i = 0; i < FUNCTIONS; i++) {
 		const char name[] = { (char)('a' + i), '\0' };
