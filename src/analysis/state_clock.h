@@ -35,6 +35,8 @@ static inline void state_clock_take(struct state_clock *clock, const struct even
 {
 	if (event->type == EVENT_SCHED)
 		clock->state = event->sched->state;
+	else if (event->type == EVENT_GAP)
+		clock->state = SCHED_RUNNING;
 	else if (event->type == EVENT_STALL)
 		state_clock_advance(clock, event->time_ns + event->duration_ns);
 }

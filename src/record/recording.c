@@ -128,12 +128,12 @@ static struct error *start(struct recording *recording)
 		TRY(private_file_init(&recording->file, options->output));
 	if (!options->keep_descriptors)
 		descriptors_release_inherited();
+	recording->steering = steering_create(options, &recording->sources, &recording->snapshots);
 	TRY(source_set_prepare(&recording->sources, options, launch->pid, launch->path));
 	TRY(start_writer(recording));
 	TRY(source_set_begin(&recording->sources, options, launch->pid, launch->path));
 	if (options->ring.size)
 		recording->snapshots = snapshots_create(options, &recording->sources);
-	recording->steering = steering_create(options, &recording->sources, recording->snapshots);
 	if (options->command)
 		launch_proceed(launch);
 	return NULL;
@@ -275,8 +275,7 @@ static struct error *watch(struct recording *recording)
 		tend_file(recording);
 		if (recording->finished || signals_take_stop_request().signal ||
 		    is_out_of_time(recording) ||
-		    (recording->options->attach_pid &&
-		     !source_set_has_tasks(&recording->sources)))
+		    (recording->options->attach_pid && !source_set_has_tasks(&recording->sources)))
 			return NULL;
 		source_set_sleep(&recording->sources);
 	}

@@ -8,12 +8,12 @@
 struct steering {
 	const struct recording_options *options;
 	struct source_set *sources;
-	struct snapshots *snapshots; // or NULL
+	struct snapshots *const *snapshots;
 	struct control_server *server;
 };
 
 struct steering *steering_create(const struct recording_options *options,
-				 struct source_set *sources, struct snapshots *snapshots)
+				 struct source_set *sources, struct snapshots *const *snapshots)
 {
 	struct control_server *server;
 	struct error *error = control_server_create(
@@ -124,10 +124,10 @@ static struct error *switch_subject(struct source_set *set, const char *subject,
 
 static struct error *take_snapshot(struct steering *steering, char **path)
 {
-	if (!steering->snapshots)
+	if (!*steering->snapshots)
 		return error_remedy(error_new("this recording keeps no ring to take a snapshot of"),
 				    "start it with `weft record --ring SIZE`");
-	return snapshots_take(steering->snapshots, path);
+	return snapshots_take(*steering->snapshots, path);
 }
 
 static bool has_process(const struct steering *steering, pid_t pid)
@@ -196,8 +196,8 @@ static void describe(const struct steering *steering, pid_t pid, struct buffer *
 	status.figures[FIGURE_ELAPSED_NS] = ledger->clock->now.ns;
 	status.figures[FIGURE_GAPS] = ledger->gaps.gaps;
 	status.figures[FIGURE_LOST] = ledger->gaps.lost;
-	if (steering->snapshots)
-		describe_ring(steering->snapshots, status.figures);
+	if (*steering->snapshots)
+		describe_ring(*steering->snapshots, status.figures);
 	else if (output)
 		status.figures[FIGURE_SIZE] = trace_writer_size(ledger->writer);
 	describe_sources(steering->sources, &status);

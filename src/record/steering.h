@@ -5,9 +5,10 @@
 
 struct steering;
 
-// `snapshots` may be NULL. If the recording cannot be reached, it says so and returns NULL.
+// It may come before the sources and `*snapshots`, which can stay NULL. If the recording cannot be
+// reached, it says so and returns NULL.
 struct steering *steering_create(const struct recording_options *options,
-				 struct source_set *sources, struct snapshots *snapshots);
+				 struct source_set *sources, struct snapshots *const *snapshots);
 void steering_destroy(struct steering *steering);
 DEFINE_AUTO_DESTROY(steering)
 

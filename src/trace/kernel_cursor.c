@@ -114,6 +114,14 @@ static bool approach_next_chunk(struct kernel_cursor *cursor)
 			  (struct gap){ header->count, GAP_DAMAGED });
 }
 
+static bool has_gap_between(const struct thread_parts *thread, uint64_t from_ns, uint64_t to_ns)
+{
+	for (size_t i = 0; i < thread->note_count && thread->notes[i].time_ns < to_ns; i++)
+		if (thread->notes[i].type == EVENT_GAP && thread->notes[i].time_ns > from_ns)
+			return true;
+	return false;
+}
+
 // Moves an event from before the window to its start, or returns false if it is over by then.
 static bool carry_into_window(struct kernel_cursor *cursor)
 {
@@ -122,7 +130,8 @@ static bool carry_into_window(struct kernel_cursor *cursor)
 	uint64_t from_ns = cursor->window.from_ns;
 
 	if (event->type == EVENT_SCHED) {
-		if (loaded->columns.left && kernel_chunk_next_time(loaded) <= from_ns)
+		if ((loaded->columns.left && kernel_chunk_next_time(loaded) <= from_ns) ||
+		    has_gap_between(cursor->thread, event->time_ns, from_ns))
 			return false;
 		// The wake-up itself lies outside.
 		loaded->sched = (struct sched_change){ .state = loaded->sched.state,

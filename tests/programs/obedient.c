@@ -14,7 +14,7 @@ __attribute__((noipa)) void work(long tag)
 
 __attribute__((noipa)) void other(void)
 {
-	asm volatile("");
+	asm volatile("nop; nop; nop; nop; nop");
 }
 
 static void answer(void)

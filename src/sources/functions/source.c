@@ -31,11 +31,13 @@ struct function_source *function_source_create(const struct function_options *op
 	source->writer = ledger->writer;
 	source->clock = ledger->clock;
 	source->injection_options =
-		(struct injection_options){ ledger->clock->tsc, options->wait_when_full, options->suspends_seccomp };
-	source->modules =
-		(struct modules){ ledger->writer, ledger->clock, &options->choice, .foreseen = foreseen };
+		(struct injection_options){ ledger->clock->tsc, options->wait_when_full,
+					    options->suspends_seccomp };
+	source->modules = (struct modules){ ledger->writer, ledger->clock, &options->choice,
+					    .foreseen = foreseen };
 	if (options->budget > 0)
-		source->budget = budget_create(options->budget, &source->modules.sites, source->clock);
+		source->budget =
+			budget_create(options->budget, &source->modules.sites, source->clock);
 	return source;
 }
 
@@ -151,11 +153,13 @@ static void tend_switches(struct function_source *source)
 	if (source->budget && budget_enforce(source->budget, source)) {
 		error = apply_switches(source);
 	} else if (source->wants_switching && now >= source->next_switch_ns) {
-		source->next_switch_ns = now + smaller(++source->switch_attempts * RETRY_STEP_NS, NS_PER_S);
+		source->next_switch_ns =
+			now + smaller(++source->switch_attempts * RETRY_STEP_NS, NS_PER_S);
 		error = switch_all_processes(source);
 	}
 	if (error && !source->remarked_switching) {
-		AUTO_FREE char *remark = xasprintf("functions could not be switched in %s", error->message);
+		AUTO_FREE char *remark =
+			xasprintf("functions could not be switched in %s", error->message);
 
 		trace_writer_add_remark(source->writer, remark);
 		notice("%s", remark);
@@ -178,7 +182,8 @@ static struct switch_outcome switch_whole(struct function_source *source, bool o
 		if (on || thread->dead || thread->zombie)
 			continue;
 		call_tracker_close_all(&thread->tracker, source->clock->now.ns);
-		ledger_add_gap(source->ledger, thread->trace_thread, source->clock->now.ns, LOST_UNKNOWN, "functions were disabled by weft ctl");
+		ledger_add_gap(source->ledger, thread->trace_thread, source->clock->now.ns,
+			       LOST_UNKNOWN, "functions were disabled by weft ctl");
 	}
 	VECTOR_FOR_EACH(thread, &source->threads)
 		if (!on)
@@ -222,7 +227,9 @@ void function_source_sleep(struct function_source *source, const doorbell_list *
 		return;
 	}
 	set_asleep(source, 1);
-	doorbells_sleep(doorbells, most_ns < SWEEP_INTERVAL_NS ? most_ns : SWEEP_INTERVAL_NS);
+	doorbells_sleep(doorbells, source->modules.sites.all_off && !source->wants_switching
+					   ? most_ns
+					   : smaller(most_ns, SWEEP_INTERVAL_NS));
 	set_asleep(source, 0);
 }
 
@@ -245,7 +252,8 @@ struct error *function_source_attach(struct function_source *source, pid_t pid)
 {
 	TRY(attach_to_process(source, pid));
 	source->started = true;
-	notice("attached to process %d, which was paused for %s", pid, format_duration(source->longest_pause_ns).text);
+	notice("attached to process %d, which was paused for %s", pid,
+	       format_duration(source->longest_pause_ns).text);
 	return NULL;
 }
 
@@ -343,8 +351,11 @@ static void add_value_notices(struct function_totals *totals, const struct modul
 				    explain_unmatched(modules, "--args", pattern));
 	}
 	for (size_t i = 0; i < choice->triggers.count; i++)
-		if (!modules_matched_pattern(modules, choice->included.count + choice->with_values.count + i))
-			VECTOR_PUSH(&totals->value_notices, explain_unmatched(modules, "--snapshot-on", &choice->triggers.items[i].pattern));
+		if (!modules_matched_pattern(modules, choice->included.count +
+							      choice->with_values.count + i))
+			VECTOR_PUSH(&totals->value_notices,
+				    explain_unmatched(modules, "--snapshot-on",
+						      &choice->triggers.items[i].pattern));
 	VECTOR_FOR_EACH(module, &modules->list)
 		VECTOR_FOR_EACH(text, &(*module)->values.notices)
 			VECTOR_PUSH(&totals->value_notices, xstrdup(*text));
@@ -393,7 +404,8 @@ struct error *function_source_switch(struct function_source *source, const struc
 				     bool on, struct switch_outcome *outcome)
 {
 	read_round(source);
-	*outcome = pattern ? modules_switch(&source->modules, pattern, on) : switch_whole(source, on);
+	*outcome =
+		pattern ? modules_switch(&source->modules, pattern, on) : switch_whole(source, on);
 	source->longest_pause_ns = 0;
 	source->wants_calls_in_progress |= on;
 	struct error *error = outcome->changed || !pattern ? apply_switches(source) : NULL;
@@ -412,7 +424,8 @@ struct function_status function_source_status(const struct function_source *sour
 
 	VECTOR_FOR_EACH(thread, &source->threads)
 		status.calls += (*thread)->tracker.calls;
-	for (const struct site_state *state = sites->states; state < sites->states + sites->count; state++) {
+	for (const struct site_state *state = sites->states; state < sites->states + sites->count;
+	     state++) {
 		status.enabled += state->position == SWITCH_ON && !state->is_skipped;
 		status.disabled += state->position == SWITCH_DISABLED;
 		status.dropped += state->position == SWITCH_DROPPED;
