@@ -28,7 +28,7 @@ def freeze(program):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_every_interrupted_instruction_goes_on_rightly(weft, seed):
-    with Running([compile_frozen(weft, seed), COUNT], **weft.run_options) as program:
+    with Running([compile_frozen(weft, seed), str(COUNT)], **weft.run_options) as program:
         program.expect(r"\d+")
         original = code_of(program.pid)
         with attached(weft, program.pid, *FUNCTIONS, "-F", ALL):

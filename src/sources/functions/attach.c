@@ -43,8 +43,10 @@ static struct error *check_no_recorder(const struct process_memory *memory, prob
 	VECTOR_FOR_EACH(probe, probes)
 		if (probe->recorder)
 			return obstacle(error_remedy(
-				error_new("another recorder, weft (pid %d), traces its functions", probe->recorder),
-				"stop that one or steer it with `weft ctl`, or add --sources syscalls,sched"));
+				error_new("another recorder, weft (pid %d), traces its functions",
+					  probe->recorder),
+				"stop that one or steer it with `weft ctl`, or add --sources "
+				"syscalls,sched"));
 	return NULL;
 }
 
@@ -57,11 +59,14 @@ static struct error *check_thread(pid_t tid, bool may_suspend_seccomp)
 	if (status.tracer_pid && status.tracer_pid != gettid())
 		return explain_tracer(status.tracer_pid);
 	if (status.is_seccomp_strict)
-		return obstacle(error_remedy(error_new("it is in seccomp's strict mode"), "let weft start it, or add --sources syscalls,sched"));
+		return obstacle(error_remedy(error_new("it is in seccomp's strict mode"),
+					     "let weft start it, or add --sources syscalls,sched"));
 	if (task_is_filtered(&status) && !may_suspend_seccomp)
-		return obstacle(error_remedy(
-			error_new("it has a seccomp filter, which might kill it for mapping the probe"),
-			"as root, --suspend-seccomp lifts the filter for weft's own few calls; or add --sources syscalls,sched"));
+		return obstacle(
+			error_remedy(error_new("it has a seccomp filter, which might kill it for "
+					       "mapping the probe"),
+				     "as root, --suspend-seccomp lifts the filter for weft's own "
+				     "few calls; or add --sources syscalls,sched"));
 	return NULL;
 }
 
@@ -75,7 +80,8 @@ static struct error *open_process(pid_t pid, struct process_memory *memory)
 	if (!task_status_init(&status, pid))
 		return error_remedy(error_new("there is no process %d", pid), "`ps -e` lists them");
 	if (status.pid != pid)
-		return error_remedy(error_new("%d is a thread of process %d", pid, status.pid), "give -p the id of the process");
+		return error_remedy(error_new("%d is a thread of process %d", pid, status.pid),
+				    "give -p the id of the process");
 	if (!tid)
 		return error_new("it has ended");
 	struct error *error = process_memory_init(memory, tid);
@@ -125,8 +131,11 @@ static struct error *take_worker(struct attachment *attachment, const struct hol
 	CLEANUP(task_status_deinit) struct task_status status;
 
 	TRY(check_thread(worker->tid, injector->options->may_suspend_seccomp));
-	if (task_status_init(&status, worker->tid) && task_is_filtered(&status) && !tracee_suspend_seccomp(worker->tid))
-		return obstacle(error_remedy(error_errno("its seccomp filter cannot be suspended"), "that needs CAP_SYS_ADMIN, and no filter on weft itself"));
+	if (task_status_init(&status, worker->tid) && task_is_filtered(&status) &&
+	    !tracee_suspend_seccomp(worker->tid))
+		return obstacle(
+			error_remedy(error_errno("its seccomp filter cannot be suspended"),
+				     "that needs CAP_SYS_ADMIN, and no filter on weft itself"));
 	injector->thread = worker;
 	injector->memory.tid = worker->tid;
 	return NULL;
@@ -141,7 +150,8 @@ static struct error *map_probe(struct attachment *attachment)
 
 	TRY(hold_init(&hold, attachment->source, attachment->pid));
 	// Memory that was opened before an exec reads as empty.
-	if (!process_memory_read_some(&injector->memory, hold_worker(&hold)->registers.rip, &byte, sizeof(byte)))
+	if (!process_memory_read_some(&injector->memory, hold_worker(&hold)->registers.rip, &byte,
+				      sizeof(byte)))
 		return error_remedy(error_new("it has just executed another program"), "try again");
 	TRY(check_no_recorder(&hold.memory, &probes));
 	TRY(take_worker(attachment, &hold));
@@ -154,7 +164,8 @@ static struct error *map_probe(struct attachment *attachment)
 	return error;
 }
 
-static struct error *check_thread_pointers(const struct attachment *attachment, const struct hold *hold)
+static struct error *check_thread_pointers(const struct attachment *attachment,
+					   const struct hold *hold)
 {
 	const struct injection *injection = &attachment->image->injection;
 
@@ -163,7 +174,8 @@ static struct error *check_thread_pointers(const struct attachment *attachment, 
 		const struct mapping *mapping = mappings_find(&hold->mappings, key);
 
 		if (thread->registers.fs_base && (!mapping || !mapping->writable))
-			return error_new("thread %d has a thread pointer that is not libc's", thread->tid);
+			return error_new("thread %d has a thread pointer that is not libc's",
+					 thread->tid);
 	}
 	VECTOR_FOR_EACH(thread, &hold->pause.threads) {
 		if (thread->registers.fs_base)
@@ -183,13 +195,16 @@ static struct error *share_rseq_offset(const struct attachment *attachment, cons
 		struct tracee_rseq rseq = tracee_rseq(thread->tid);
 		uint64_t own_offset = rseq.area - thread->registers.fs_base;
 
-		if (!rseq.area || rseq.signature != SEQUENCE_SIGNATURE || (offset && offset != own_offset))
+		if (!rseq.area || rseq.signature != SEQUENCE_SIGNATURE ||
+		    (offset && offset != own_offset))
 			return NULL;
 		offset = own_offset;
 	}
-	if (!attachment->injector.patcher.executable->elf->for_glibc || !is_libc_rseq_offset(offset))
+	if (!attachment->injector.patcher.executable->elf->for_glibc ||
+	    !is_libc_rseq_offset(offset))
 		return NULL;
-	return injector_put(&attachment->injector, HOME_OFFSET(state.rseq_offset), &offset, sizeof(offset));
+	return injector_put(&attachment->injector, HOME_OFFSET(state.rseq_offset), &offset,
+			    sizeof(offset));
 }
 
 static struct error *patch(struct attachment *attachment)
@@ -229,7 +244,8 @@ static struct error *attach(struct attachment *attachment)
 	struct injector *injector = &attachment->injector;
 	struct image *image = attachment->image;
 
-	TRY(injector_init(injector, &image->injection, live_thread(attachment->pid), &source->modules, &source->injection_options));
+	TRY(injector_init(injector, &image->injection, live_thread(attachment->pid),
+			  &source->modules, &source->injection_options));
 	injector->filtered |= any_thread_is_filtered(attachment->pid);
 	source->attached_uid = injector->status.uid;
 	injector->patcher.is_attaching = true;
@@ -249,9 +265,11 @@ static struct error *attach(struct attachment *attachment)
 	return NULL;
 }
 
-static struct error *remove_own_probe(struct function_source *source, const struct image *image, pid_t pid)
+static struct error *remove_own_probe(struct function_source *source, const struct image *image,
+				      pid_t pid)
 {
-	return remove_probe(source, pid, (struct probe_place){ image->injection.home, image->injection.cookie });
+	return remove_probe(source, pid,
+			    (struct probe_place){ image->injection.home, image->injection.cookie });
 }
 
 struct error *attach_to_process(struct function_source *source, pid_t pid)
@@ -294,7 +312,9 @@ void detach_from_all(struct function_source *source)
 	if (error)
 		notice("weft's patches stay, and record nothing, in %s", error->message);
 	else if (source->attached_pid && source->restored_processes)
-		notice("detached from process %d%s, which was paused for %s", source->attached_pid,
-		       source->restored_processes > 1 ? " and its children" : "", format_duration(source->longest_pause_ns).text);
+		notice("detached from process %d%s, which was paused for %.3f ms",
+		       source->attached_pid,
+		       source->restored_processes > 1 ? " and its children" : "",
+		       (double)source->longest_pause_ns / NS_PER_MS);
 	error_free(error);
 }

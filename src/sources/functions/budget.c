@@ -14,8 +14,11 @@
 #define CREDIT_MAX_NS 1e7
 // Dropping aims this far below the limit, so that it is seldom needed again.
 #define AIM 0.6
-// A function that spends less of the allowance is not worth its loss.
-#define LEAST_WORTH_DROPPING 0.002
+// The rest of a program's time is hard to tell beneath a flood of calls, so one step leaves this
+// much.
+#define LEAST_LEFT 0.05
+// Beside functions that stay and cost so many times more, the others are not worth their loss.
+#define HOPELESS_RATIO 10
 
 enum {
 	CALIBRATION_ROUNDS = 16,
@@ -64,7 +67,8 @@ static double time_clock_read(const struct trace_clock *clock)
 	return (double)best_ns / CALIBRATION_READS;
 }
 
-struct budget *budget_create(double share, struct site_numbers *sites, const struct trace_clock *clock)
+struct budget *budget_create(double share, struct site_numbers *sites,
+			     const struct trace_clock *clock)
 {
 	struct budget *budget = NEW(struct budget);
 
@@ -103,7 +107,8 @@ static double take_programs_time(const struct function_source *source)
 
 	for (size_t i = 0; i < processes->capacity; i++)
 		if (processes->entries[i].used)
-			total_ns += take_cpu_time((struct traced_process *)(uintptr_t)processes->entries[i].value);
+			total_ns += take_cpu_time(
+				(struct traced_process *)(uintptr_t)processes->entries[i].value);
 	return (double)total_ns;
 }
 
@@ -113,11 +118,13 @@ static void start_afresh(struct budget *budget)
 	budget->cost_ns = budget->work_ns = budget->weight = 0;
 }
 
-static void settle_accounts(struct budget *budget, const struct function_source *source, double weight)
+static void settle_accounts(struct budget *budget, const struct function_source *source,
+			    double weight)
 {
 	uint64_t recorder_ns = cpu_time(CLOCK_THREAD_CPUTIME_ID);
 	double probe_ns = weight * PROBE_COST_IN_READS * budget->read_ns;
-	double cost_ns = probe_ns + fmin((double)(recorder_ns - budget->recorder_ns), weight * RECORDER_COST_IN_READS * budget->read_ns);
+	double cost_ns = probe_ns + fmin((double)(recorder_ns - budget->recorder_ns),
+					 weight * RECORDER_COST_IN_READS * budget->read_ns);
 	double work_ns = fmax(take_programs_time(source) - probe_ns, 0);
 
 	budget->recorder_ns = recorder_ns;
@@ -138,7 +145,8 @@ static int compare_candidates(const void *left, const void *right)
 // The more calls and the shorter, the less its absence hides.
 static double score_of(const struct budget *budget, const struct function_tally *function)
 {
-	double mean_ns = function->timed ? (double)function->timed_ns / (double)function->timed : INFINITY;
+	double mean_ns =
+		function->timed ? (double)function->timed_ns / (double)function->timed : INFINITY;
 
 	return (double)function->weight / (mean_ns + budget->read_ns);
 }
@@ -146,7 +154,8 @@ static double score_of(const struct budget *budget, const struct function_tally 
 static void remark_on_excess(struct budget *budget, struct function_source *source)
 {
 	if (!budget->has_remarked)
-		trace_writer_add_remark(source->writer, "--budget was exceeded by functions that stay, as they were named or enabled");
+		trace_writer_add_remark(source->writer, "--budget was exceeded by functions that "
+							"stay, as they were named or enabled");
 	budget->has_remarked = true;
 }
 
@@ -158,16 +167,25 @@ static bool drop_functions(struct budget *budget, struct function_source *source
 	VECTOR(struct candidate) candidates = { 0 };
 	bool has_dropped = false;
 
-	VECTOR_FOR_EACH(function, &budget->tally.functions)
-		if (function->weight && sites->states[function->site].is_kept)
+	VECTOR_FOR_EACH(function, &budget->tally.functions) {
+		if (!function->weight)
+			continue;
+		if (sites->states[function->site].is_kept)
 			kept += (double)function->weight;
-		else if ((double)function->weight > LEAST_WORTH_DROPPING * fmax(allowed, budget->weight / 100) && site_is_on(sites, function->site))
-			VECTOR_PUSH(&candidates, (struct candidate){ score_of(budget, function), (double)function->weight, function->site });
+		else if (site_is_on(sites, function->site))
+			VECTOR_PUSH(&candidates,
+				    (struct candidate){ score_of(budget, function),
+							(double)function->weight, function->site });
+	}
 	VECTOR_SORT(&candidates, compare_candidates);
 	if (kept > allowed && kept > budget->weight / 2)
 		remark_on_excess(budget, source);
+
+	double aim =
+		fmax(AIM * allowed, kept + fmax(LEAST_LEFT * (left - kept), kept / HOPELESS_RATIO));
+
 	VECTOR_FOR_EACH(candidate, &candidates) {
-		if (left <= AIM * allowed)
+		if (left <= aim)
 			break;
 		modules_turn_off(&source->modules, candidate->site, SWITCH_DROPPED);
 		left -= candidate->weight;

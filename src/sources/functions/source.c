@@ -252,8 +252,8 @@ struct error *function_source_attach(struct function_source *source, pid_t pid)
 {
 	TRY(attach_to_process(source, pid));
 	source->started = true;
-	notice("attached to process %d, which was paused for %s", pid,
-	       format_duration(source->longest_pause_ns).text);
+	notice("attached to process %d, which was paused for %.3f ms", pid,
+	       (double)source->longest_pause_ns / NS_PER_MS);
 	return NULL;
 }
 
