@@ -38,7 +38,7 @@ struct planned_function {
 	const char *symbol; // "module+0xOFFSET" for a nameless function
 	uint64_t address, size;
 	enum tracing tracing;
-	const char *reason; // why it is not fully traced, or NULL
+	const char *reason;  // why it is not fully traced, or NULL
 	uint64_t trigger_ns; // the least of its triggers', or NO_TRIGGER
 	bool wants_values;
 	bool is_named;        // by a pattern with no wildcard
@@ -50,6 +50,7 @@ struct patch_plan {
 	VECTOR(bool) pattern_matched;              // for `included`, `with_values`, then `triggers`
 	bool has_sleds;
 	bool hooks_loader;
+	bool swaps_contexts;               // it calls swapcontext, or is a program that has it
 	VECTOR(const char *) missed_hooks; // names of those that the file needs and cannot take
 	uint64_t stub_size;                // 0 if there is nothing to patch
 	uint64_t edit_count, edit_size;    // the second in all

@@ -109,9 +109,12 @@ bool task_status_init(struct task_status *status, pid_t tid)
 		.pid = (pid_t)last_number(&text, "\nTgid:", 10),
 		.parent_pid = (pid_t)last_number(&text, "\nPPid:", 10),
 		.tracer_pid = (pid_t)last_number(&text, "\nTracerPid:", 10),
-		.inner_pid = (pid_t)(last_number(&text, "\nNStgid:", 10) ?: last_number(&text, "\nTgid:", 10)),
+		.inner_pid = (pid_t)(last_number(&text, "\nNStgid:", 10)
+					     ?: last_number(&text, "\nTgid:", 10)),
 		.state = *status_line(&text, "\nState:\t"),
 		.threads = (uint32_t)last_number(&text, "\nThreads:", 10),
+		.private_size = last_number(&text, "\nRssAnon:", 10) << 10,
+		.caught_signals = last_number(&text, "\nSigCgt:", 16),
 		.is_seccomp_strict = last_number(&text, "\nSeccomp:", 10) == SECCOMP_MODE_STRICT,
 		.inner_tid = (pid_t)last_number(&text, "\nNSpid:", 10) ?: tid,
 		.in_child_namespace = count_numbers(status_line(&text, "\nNSpid:")) > 1,
@@ -230,7 +233,8 @@ bool process_is_64_bit(pid_t tid)
 	AUTO_CLOSE int fd = proc_open(tid, "exe", O_RDONLY);
 	unsigned char identity[EI_NIDENT];
 
-	return fd >= 0 && read(fd, identity, sizeof(identity)) == sizeof(identity) && identity[EI_CLASS] == ELFCLASS64;
+	return fd >= 0 && read(fd, identity, sizeof(identity)) == sizeof(identity) &&
+	       identity[EI_CLASS] == ELFCLASS64;
 }
 
 void list_children(pid_t tid, pid_list *pids)

@@ -24,6 +24,8 @@ struct task_status {
 	pid_t inner_pid, inner_tid; // as the task itself sees them
 	char state;
 	uint32_t threads;
+	uint64_t private_size;   // of its anonymous memory in RAM
+	uint64_t caught_signals; // a bit for each that has a handler
 	bool in_child_namespace;
 	uid_t uid; // these three decide which files it may open
 	gid_t gid;

@@ -28,6 +28,12 @@ struct error *thread_stacks_init(struct thread_stacks *stacks, struct pause *pau
 				 const struct mappings *mappings);
 void thread_stacks_deinit(struct thread_stacks *stacks);
 
+// Looks through all private memory too, for handlers that have switched to another stack. It gives
+// up, and returns false, past 64 MiB in use or 2 GiB mapped.
+bool thread_stacks_search_everywhere(struct thread_stacks *stacks,
+				     const struct process_memory *memory,
+				     const struct mappings *mappings);
+
 // These copies outlast the pause. False if none holds the word.
 bool thread_stacks_read(const struct thread_stacks *stacks, uint64_t address, uint64_t *word);
 

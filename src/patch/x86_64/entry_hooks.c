@@ -62,8 +62,20 @@ static struct entry_hook *hook_at(const struct planner *planner, uint64_t functi
 	return NULL;
 }
 
+static bool has_dynamic_name(struct elf_file *file, const char *name)
+{
+	struct address_range table;
+	const uint8_t *names = elf_file_loaded_section(file, ".dynstr", &table)
+				       ? elf_file_bytes(file, table.start, table.end - table.start)
+				       : NULL;
+
+	return names && memmem(names, table.end - table.start, name, strlen(name) + 1);
+}
+
 void find_entry_hooks(struct planner *planner)
 {
+	bool has_swap = false;
+
 	VECTOR_FOR_EACH(symbol, &planner->symbols->list) {
 		const struct hooked_function *known = hooked_function_named(symbol->name);
 
@@ -71,7 +83,10 @@ void find_entry_hooks(struct planner *planner)
 		    !hook_at(planner, symbol->address) && !is_interceptor(planner->symbols, symbol))
 			VECTOR_PUSH(&planner->entry_hooks,
 				    (struct entry_hook){ .symbol = symbol, .hook = known->hook });
+		has_swap |= known && known->hook == HOOK_SWAPCONTEXT;
 	}
+	planner->plan->swaps_contexts = has_swap ? planner->file->is_program
+						 : has_dynamic_name(planner->file, "swapcontext");
 }
 
 static void add_entry_hook_step(struct planner *planner, uint64_t function)
@@ -80,7 +95,8 @@ static void add_entry_hook_step(struct planner *planner, uint64_t function)
 
 	if (hook) {
 		site_add_word(planner->sites, STEP_HOOK, hook->hook);
-		unit_graph_add_need(planner->units, UNIT_OF_HOOKS, planner->sites->unit, UNIT_PRESENT);
+		unit_graph_add_need(planner->units, UNIT_OF_HOOKS, planner->sites->unit,
+				    UNIT_PRESENT);
 		hook->planned = true;
 	}
 }

@@ -250,6 +250,7 @@ static struct error *attach(struct attachment *attachment)
 	source->attached_uid = injector->status.uid;
 	injector->patcher.is_attaching = true;
 	patcher_note_files(&injector->patcher, &injector->mappings);
+	TRY(remove_old_probes(source, attachment->pid));
 	TRY(persist(map_probe, attachment));
 	injector->patcher.stage = PATCH_STUBS;
 	// The thread through which it looks may have ended; the pause then does this.
@@ -275,7 +276,6 @@ static struct error *remove_own_probe(struct function_source *source, const stru
 struct error *attach_to_process(struct function_source *source, pid_t pid)
 {
 	source->attached_pid = pid;
-	TRY(remove_old_probes(source, pid));
 
 	struct attachment attachment = { source, pid, NEW(struct image) };
 	struct error *error = attach(&attachment);

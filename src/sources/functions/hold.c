@@ -29,6 +29,17 @@ static bool awaits_exec(const struct function_source *source, pid_t pid)
 	return false;
 }
 
+// A scheduler of coroutines may preempt one from a signal handler, whose frame then waits on it.
+static bool may_switch_in_handlers(const struct hold *hold)
+{
+	CLEANUP(task_status_deinit) struct task_status status = { 0 };
+
+	VECTOR_FOR_EACH(module, &hold->source->modules.list)
+		if ((*module)->plan->swaps_contexts && (*module)->plan->functions.count)
+			return task_status_init(&status, hold->memory.tid) && status.caught_signals;
+	return false;
+}
+
 static struct error *look_inside(struct hold *hold)
 {
 	pid_t tid = hold->pause.threads.items[0].tid;
@@ -39,8 +50,14 @@ static struct error *look_inside(struct hold *hold)
 
 	VECTOR_FOR_EACH(thread, &hold->pause.threads)
 		if (vdso && remote_calls_hold(vdso, thread->registers.rip))
-			return passing(error_remedy(error_new("it has not run since a recorder was killed"), "let it run for a moment"));
-	return thread_stacks_init(&hold->stacks, &hold->pause, &hold->memory, &hold->mappings);
+			return passing(error_remedy(
+				error_new("it has not run since a recorder was killed"),
+				"let it run for a moment"));
+	TRY(thread_stacks_init(&hold->stacks, &hold->pause, &hold->memory, &hold->mappings));
+	hold->may_lack_handlers =
+		may_switch_in_handlers(hold) &&
+		!thread_stacks_search_everywhere(&hold->stacks, &hold->memory, &hold->mappings);
+	return NULL;
 }
 
 struct error *hold_init(struct hold *hold, struct function_source *source, pid_t pid)
@@ -52,7 +69,9 @@ struct error *hold_init(struct hold *hold, struct function_source *source, pid_t
 	struct error *error = pause_init(&hold->pause, pid);
 
 	if (error)
-		ledger_add_pause(source->ledger, (struct process_pause){ pid, hold->start_ns, trace_clock_peek_ns(source->clock) });
+		ledger_add_pause(source->ledger,
+				 (struct process_pause){ pid, hold->start_ns,
+							 trace_clock_peek_ns(source->clock) });
 	else
 		hold->start_ns = hold->pause.start_ns - source->clock->start_monotonic_ns;
 	return error ?: look_inside(hold);
@@ -81,7 +100,8 @@ void hold_release(struct hold *hold)
 	uint64_t released_ns = pause_end(&hold->pause) - source->clock->start_monotonic_ns;
 
 	source->longest_pause_ns = larger(source->longest_pause_ns, released_ns - hold->start_ns);
-	ledger_add_pause(source->ledger, (struct process_pause){ hold->pid, hold->start_ns, released_ns });
+	ledger_add_pause(source->ledger,
+			 (struct process_pause){ hold->pid, hold->start_ns, released_ns });
 	if (source->stopped)
 		return;
 	read_rings(source);

@@ -11,6 +11,7 @@ struct hold {
 	struct process_memory memory;
 	struct mappings mappings;
 	struct thread_stacks stacks;
+	bool may_lack_handlers; // in `stacks`, as the program is too large to search
 	// Once it is released: the threads as they were, and when.
 	VECTOR(struct paused_thread) threads;
 	uint64_t start_ns, end_ns;

@@ -20,10 +20,17 @@ enum {
 	VDSO_STACK_REACH = 512,
 };
 
+enum outcome {
+	OUTCOME_DONE,
+	OUTCOME_BUSY,       // a thread is inside, having just run the patches
+	OUTCOME_STILL_BUSY, // although they were gone already
+};
+
 struct removal {
 	struct hold hold;
 	struct probe_place probe;
 	note_list notes;
+	bool was_patched;
 };
 
 static void removal_deinit(struct removal *removal)
@@ -32,14 +39,17 @@ static void removal_deinit(struct removal *removal)
 	note_list_deinit(&removal->notes);
 }
 
-static bool read_config(const struct process_memory *memory, uint64_t home, struct probe_config *config)
+static bool read_config(const struct process_memory *memory, uint64_t home,
+			struct probe_config *config)
 {
-	return process_memory_read_some(memory, home + HOME_OFFSET(config), config, sizeof(*config)) == sizeof(*config) &&
+	return process_memory_read_some(memory, home + HOME_OFFSET(config), config,
+					sizeof(*config)) == sizeof(*config) &&
 	       config->magic == PROBE_MAGIC;
 }
 
 // Stubs that lie just before a home may share its first mapping, so that is known by its end.
-void find_probes(const struct process_memory *memory, const struct mappings *mappings, probe_list *probes)
+void find_probes(const struct process_memory *memory, const struct mappings *mappings,
+		 probe_list *probes)
 {
 	VECTOR_FOR_EACH(mapping, &mappings->list) {
 		uint64_t home = mapping->end - HOME_OFFSET(state);
@@ -47,23 +57,32 @@ void find_probes(const struct process_memory *memory, const struct mappings *map
 		uint32_t recorder = 0;
 
 		if (!mapping->executable || mapping->inode ||
-		    mapping->end - mapping->start < HOME_OFFSET(state) || !read_config(memory, home, &config))
+		    mapping->end - mapping->start < HOME_OFFSET(state) ||
+		    !read_config(memory, home, &config))
 			continue;
-		process_memory_read_some(memory, home + HOME_TO_RECORDER, &recorder, sizeof(recorder));
-		VECTOR_PUSH(probes, (struct probe_place){ home, config.cookie, (pid_t)(recorder & FUTEX_OWNER_MASK) });
+		process_memory_read_some(memory, home + HOME_TO_RECORDER, &recorder,
+					 sizeof(recorder));
+		VECTOR_PUSH(probes, (struct probe_place){ home, config.cookie,
+							  (pid_t)(recorder & FUTEX_OWNER_MASK),
+							  .is_old = true });
 	}
 }
 
-static struct error *restore_file(struct hold *hold, const struct module_note *note)
+static struct error *restore_file(struct removal *removal, const struct module_note *note)
 {
+	struct hold *hold = &removal->hold;
+
 	if (note->undo_size > note->stubs_size || note->undo_size > UNDO_LOG_SIZE_MAX)
 		return error_new("the program has overwritten weft's list of its libraries");
 	CLEANUP(rewrite_deinit) struct rewrite rewrite = { 0 };
 	AUTO_FREE uint8_t *log = xmalloc(note->undo_size);
 
-	TRY(process_memory_read(&hold->memory, note->stubs + note->stubs_size - note->undo_size, log, note->undo_size));
-	TRY(undo_log_read(cursor_over(log, note->undo_size, "the list of patches"), note->base, &rewrite));
+	TRY(process_memory_read(&hold->memory, note->stubs + note->stubs_size - note->undo_size,
+				log, note->undo_size));
+	TRY(undo_log_read(cursor_over(log, note->undo_size, "the list of patches"), note->base,
+			  &rewrite));
 	TRY(rewrite_prepare(&rewrite, &hold->memory));
+	removal->was_patched |= rewrite.spans.count > 0;
 	return rewrite_commit(&rewrite, &hold->memory, &hold->stacks);
 }
 
@@ -73,14 +92,15 @@ static struct error *restore_code(struct removal *removal)
 
 	VECTOR_FOR_EACH(note, &removal->notes)
 		if (note_has_patches(note, &removal->hold.mappings))
-			first = error_first(first, restore_file(&removal->hold, note));
+			first = error_first(first, restore_file(removal, note));
 	return first;
 }
 
 static bool is_probes(const struct removal *removal, uint64_t address)
 {
 	VECTOR_FOR_EACH(note, &removal->notes)
-		if (note_owns_memory(note, removal->probe.home) && address - note->stubs < note->stubs_size)
+		if (note_owns_memory(note, removal->probe.home) &&
+		    address - note->stubs < note->stubs_size)
 			return true;
 	return address - removal->probe.home < HOME_OFFSET(state);
 }
@@ -88,7 +108,8 @@ static bool is_probes(const struct removal *removal, uint64_t address)
 static bool is_called_by_probe(const struct removal *removal, uint64_t sp)
 {
 	for (uint64_t at = sp, word; at < sp + VDSO_STACK_REACH; at += sizeof(word))
-		if (thread_stacks_read(&removal->hold.stacks, at, &word) && is_probes(removal, word))
+		if (thread_stacks_read(&removal->hold.stacks, at, &word) &&
+		    is_probes(removal, word))
 			return true;
 	return false;
 }
@@ -99,7 +120,8 @@ static bool is_in_use(const struct removal *removal, const struct probe_config *
 
 	VECTOR_FOR_EACH(place, &removal->hold.stacks.resumptions)
 		if (is_probes(removal, place->pc) ||
-		    (config->clock_gettime && mappings_find(&removal->hold.mappings, place->pc) == vdso &&
+		    (config->clock_gettime &&
+		     mappings_find(&removal->hold.mappings, place->pc) == vdso &&
 		     is_called_by_probe(removal, place->sp)))
 			return true;
 	return false;
@@ -121,7 +143,8 @@ static struct error *pass_seccomp(const struct removal *removal, pid_t tid)
 	CLEANUP(task_status_deinit) struct task_status status;
 
 	if (task_status_init(&status, tid) && task_is_filtered(&status) &&
-	    !(removal->hold.source->injection_options.may_suspend_seccomp && tracee_suspend_seccomp(tid)))
+	    !(removal->hold.source->injection_options.may_suspend_seccomp &&
+	      tracee_suspend_seccomp(tid)))
 		return error_new("its seccomp filter might not allow munmap");
 	return NULL;
 }
@@ -133,6 +156,9 @@ static struct error *unmap(struct removal *removal)
 	struct paused_thread *worker = hold_worker(hold);
 	CLEANUP(remote_calls_deinit) struct remote_calls calls = { 0 };
 
+	if (hold->may_lack_handlers)
+		return error_new("it switches stacks, and is too large to search for signal "
+				 "handlers that wait in a stub");
 	TRY(pass_seccomp(removal, worker->tid));
 	TRY(take_back_thread_pointers(removal));
 	TRY(remote_calls_init(&calls, &hold->memory, worker, mappings_vdso(&hold->mappings)));
@@ -149,22 +175,29 @@ static struct error *unmap(struct removal *removal)
 
 static void note_leftover(pid_t pid, const char *why)
 {
-	notice("process %d has its own code back, but keeps weft's memory until the next attach: %s", pid, why);
+	notice("process %d has its own code back, but keeps weft's memory until the next attach: "
+	       "%s",
+	       pid, why);
 }
 
-static struct error *try_removal(struct function_source *source, pid_t pid, struct probe_place probe, bool *is_busy)
+static struct error *try_removal(struct function_source *source, pid_t pid,
+				 struct probe_place probe, enum outcome *outcome)
 {
 	CLEANUP(removal_deinit) struct removal removal = { .probe = probe };
 	struct probe_config config;
 
-	*is_busy = false;
+	*outcome = OUTCOME_DONE;
 	TRY(hold_init(&removal.hold, source, pid));
-	if (!read_config(&removal.hold.memory, probe.home, &config) || config.cookie != probe.cookie)
+	if (!read_config(&removal.hold.memory, probe.home, &config) ||
+	    config.cookie != probe.cookie)
 		return NULL;
 	TRY(notes_load(&removal.notes, &removal.hold.memory, probe.home));
 	TRY(restore_code(&removal));
-	*is_busy = is_in_use(&removal, &config);
-	struct error *error = *is_busy ? NULL : unmap(&removal);
+	if (is_in_use(&removal, &config)) {
+		*outcome = removal.was_patched ? OUTCOME_BUSY : OUTCOME_STILL_BUSY;
+		return NULL;
+	}
+	struct error *error = unmap(&removal);
 
 	hold_release(&removal.hold);
 	if (error && task_lives(pid))
@@ -177,13 +210,17 @@ struct error *remove_probe(struct function_source *source, pid_t pid, struct pro
 {
 	for (int look = 0;; look++) {
 		struct error *error;
-		bool is_busy;
+		enum outcome outcome;
 
-		for (int attempt = 0; should_retry(error = try_removal(source, pid, probe, &is_busy), attempt); attempt++)
+		for (int attempt = 0;
+		     should_retry(error = try_removal(source, pid, probe, &outcome), attempt);
+		     attempt++)
 			continue;
-		if (error || !is_busy)
+		if (error || outcome == OUTCOME_DONE)
 			return error;
-		if (look + 1 == LOOKS_MAX)
+		// An earlier weft has already waited for one that is busy at the first look.
+		if (look + 1 == LOOKS_MAX ||
+		    (!look && outcome == OUTCOME_STILL_BUSY && probe.is_old))
 			break;
 		nanosleep(&(struct timespec){ .tv_nsec = (long)FIRST_WAIT_NS << look }, NULL);
 	}

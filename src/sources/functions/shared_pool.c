@@ -162,6 +162,9 @@ void shared_pool_deinit(struct shared_pool *pool)
 	if (!pool->memory)
 		return;
 	announce_end(pool);
+	// A probe that has had to stay would keep the rings' pages.
+	madvise(pool->memory->small_rings, sizeof(struct pool) - offsetof(struct pool, small_rings),
+		MADV_REMOVE);
 	munmap(node_of(pool), RESERVATION_SIZE);
 	cleanup_close(&pool->fd);
 	pool->memory = NULL;
