@@ -99,6 +99,23 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 	It may end larger by what was pending, and ends with a gap. The program runs on, and weft waits
 	for it.
 
+*--ring* _SIZE_
+	Be a flight recorder: keep only the recent past, in _SIZE_ of memory, from
+	*64K* to half of the machine's. Snapshots of it go to _NAME.1.weft_,
+	_NAME.2.weft_ and so on, for *-o* _NAME.weft_, which itself gets the ring's
+	last contents. A crash, *weft ctl snapshot* and *weft_snapshot()* each take one.
+	Those of an earlier recording are renamed, and never overwritten. It excludes
+	*--max-size*.
+
+*--snapshot-on* '_GLOB_[*@*_MODULE_]*>*_TIME_'
+	With *--ring*, take a snapshot when a call of such a function has lasted longer
+	than _TIME_. Repeatable. The last *>* is the one that counts.
+
+*--snapshot-burst* _N_, *--snapshot-interval* _TIME_, *--max-snapshots* _N_
+	Allow so many snapshots at once (10), then one in each interval (1m), and so
+	many in all (100). Crashes have the same allowance for themselves, and
+	*weft ctl* has no limit. Refused snapshots are counted.
+
 *--on-full* *wait*|*drop*
 	What a thread does when it has filled its ring. With *wait*, the default,
 	nothing is lost, and the wait is recorded as a stall that readers do not

@@ -4,6 +4,7 @@ sources += files(
   'options.c',
   'reading.c',
   'recording_settings.c',
+  'ring_settings.c',
   'screen.c',
   'suggest.c',
   'table.c',

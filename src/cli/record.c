@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/record_summary.h"
 #include "cli/recording_settings.h"
+#include "cli/ring_settings.h"
 
 #define FIELD(member) offsetof(struct recording_options, member)
 
@@ -25,19 +26,23 @@ static int run_record(struct invocation *call)
 		recording_function_options(&settings),
 		recording_syscall_options(&settings),
 		OPTION_GROUP("Output", specs, &settings.recording),
+		ring_option_group(&settings.recording),
 	};
 	CLEANUP(recording_result_deinit) struct recording_result result = { STATUS_TRACER_FAILED };
 
 	if (!command_parse(call, groups, ARRAY_LENGTH(groups)))
 		return call->status;
 
-	struct error *error = recording_settings_resolve(&settings, call);
+	struct error *error = ring_settings_resolve(&settings.recording)
+				      ?: recording_settings_resolve(&settings, call);
 
 	if (error)
 		return command_misuse(call, error);
 	error = record_program(&settings.recording, &result);
 	if (error)
 		error_report(error);
+	else if (result.recorded && settings.recording.ring.size)
+		print_ring_summary(&result, settings.recording.output);
 	else if (result.recorded)
 		print_record_summary(&result, settings.recording.output);
 	return result.status;

@@ -18,15 +18,15 @@ static void print_coverage(const struct function_totals *totals, const char *exp
 		       format_count(functions[TRACING_SKIPPED]).text, explainer);
 }
 
-static void print_gaps(const struct gap_totals *totals)
+static void print_gaps(const struct gap_totals *totals, const char *subject)
 {
 	struct counted gaps = count_of(totals->gaps, "gap", "gaps");
 
 	if (totals->lost)
-		notice("the trace has %s, and lost %s: %s", gaps.text,
+		notice("%s has %s, and lost %s: %s", subject, gaps.text,
 		       count_of(totals->lost, "event", "events").text, totals->first_reason);
 	else if (totals->gaps)
-		notice("the trace has %s: %s", gaps.text, totals->first_reason);
+		notice("%s has %s: %s", subject, gaps.text, totals->first_reason);
 }
 
 static void print_written(const struct recording_result *result, const char *output)
@@ -42,15 +42,29 @@ static void print_written(const struct recording_result *result, const char *out
 	       format_size(result->file_size).text);
 }
 
-void print_record_summary(const struct recording_result *result, const char *output)
+static void print_lacks(const struct recording_result *result, const char *explainer,
+			const char *subject)
 {
 	VECTOR_FOR_EACH(text, &result->functions.unmatched)
 		notice("%s", *text);
 	VECTOR_FOR_EACH(text, &result->functions.value_notices)
 		notice("%s", *text);
 	if (result->sources & SOURCE_FUNCTIONS)
-		print_coverage(&result->functions, output ? "info" : "list");
-	print_gaps(&result->gaps);
+		print_coverage(&result->functions, explainer);
+	print_gaps(&result->gaps, subject);
+}
+
+void print_ring_summary(const struct recording_result *result, const char *output)
+{
+	print_lacks(result, "info", "the recording");
+	if (isatty(STDERR_FILENO))
+		notice("wrote the ring's last contents to %s (%s)", output,
+		       format_size(result->file_size).text);
+}
+
+void print_record_summary(const struct recording_result *result, const char *output)
+{
+	print_lacks(result, output ? "info" : "list", "the trace");
 	if (output && isatty(STDERR_FILENO))
 		print_written(result, output);
 }

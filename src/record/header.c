@@ -60,5 +60,6 @@ struct trace_writer *start_trace(int fd, const struct trace_clock *clock,
 		.sources = sources,
 	};
 
-	return trace_writer_create(fd, &header);
+	return options->ring.size ? trace_writer_create_ring(fd, &header, options->ring.size)
+				  : trace_writer_create(fd, &header);
 }

@@ -8,6 +8,8 @@ sources += files(
   'job_control.c',
   'recording.c',
   'signals.c',
+  'snapshot_names.c',
+  'snapshot_queue.c',
   'snapshots.c',
   'source_set.c',
   'steering.c',

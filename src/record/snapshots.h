@@ -11,13 +11,14 @@ struct snapshots *snapshots_create(const struct recording_options *options,
 void snapshots_destroy(struct snapshots *snapshots);
 DEFINE_AUTO_DESTROY(snapshots)
 
-// Grants the ledger's wishes, once every source has caught up with them.
+// Grants the ledger's wishes, once every source has caught up with them, and trims the ring.
 void snapshots_poll(struct snapshots *snapshots);
 
 // Grants the last ones, once the sources have stopped.
 void snapshots_finish(struct snapshots *snapshots);
 
-// Writes one now, for `weft ctl`. The caller frees the file's absolute `path`.
+// Writes one now, for `weft ctl`, whatever the limits. It polls the sources until the file is
+// whole. The caller frees the file's absolute `path`.
 struct error *snapshots_take(struct snapshots *snapshots, char **path);
 
 struct snapshot_status {

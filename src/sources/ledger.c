@@ -1,8 +1,18 @@
 #include "sources/ledger.h"
 
+#include <signal.h>
 #include <string.h>
 
+#include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/numbers.h"
+#include "trace/event_ring.h"
+
+enum {
+	// Old threads are looked over once so many are new, and at least such a share of all.
+	NEW_THREADS_LEAST = 256,
+	NEW_THREADS_SHARE = 8,
+};
 
 void ledger_deinit(struct ledger *ledger)
 {
@@ -36,12 +46,53 @@ uint32_t ledger_claim_thread(struct ledger *ledger, enum claimant claimant, pid_
 		known->claimants |= claimant;
 		return thread;
 	}
-	known = VECTOR_PUSH(&ledger->threads, (struct known_thread){ pid, claimant });
-	set_name(known, name);
+
+	struct known_thread met = { pid, claimant, .tid = tid };
+
+	set_name(&met, name);
 	thread = trace_writer_add_thread(ledger->writer,
-					 &(struct trace_thread){ pid, tid, known->name });
+					 &(struct trace_thread){ pid, tid, met.name });
+	VECTOR_RESERVE(&ledger->threads, (size_t)thread + 1);
+	ledger->threads.count = larger(ledger->threads.count, (size_t)thread + 1);
+	ledger->threads.items[thread] = met;
+	ledger->new_threads++;
 	*map_insert(&ledger->thread_of_tid, (uint64_t)tid) = thread;
 	return thread;
+}
+
+// It takes two passes, between which the sources give the thread's last events.
+static void consider_forgetting(struct ledger *ledger, uint32_t thread, uint64_t settled_ns)
+{
+	struct known_thread *known = &ledger->threads.items[thread];
+	bool has_its_id = ledger_find_thread(ledger, known->tid) == thread;
+
+	if (!known->gone_ns) {
+		if (!has_its_id || !task_exists(known->pid, known->tid))
+			known->gone_ns = trace_clock_peek_ns(ledger->clock);
+	} else if (known->gone_ns < settled_ns) {
+		if (has_its_id)
+			map_remove(&ledger->thread_of_tid, (uint64_t)known->tid);
+		known->claimants = 0;
+		event_ring_release_thread(trace_writer_ring(ledger->writer), thread);
+	}
+}
+
+void ledger_forget_threads(struct ledger *ledger, uint64_t settled_ns)
+{
+	const struct event_ring *ring = trace_writer_ring(ledger->writer);
+
+	if (ledger->new_threads <
+	    larger(NEW_THREADS_LEAST, ledger->threads.count / NEW_THREADS_SHARE))
+		return;
+	ledger->new_threads = 0;
+	trace_writer_flush(ledger->writer);
+	// The first thread takes the gaps that belong to none.
+	for (uint32_t thread = 1; thread < ledger->threads.count; thread++) {
+		const struct known_thread *known = &ledger->threads.items[thread];
+
+		if (known->claimants && known->tid > 0 && event_ring_is_done_with(ring, thread))
+			consider_forgetting(ledger, thread, settled_ns);
+	}
 }
 
 void ledger_rename_thread(struct ledger *ledger, uint32_t thread, const char *name)
@@ -65,18 +116,51 @@ void ledger_add_gap(struct ledger *ledger, uint32_t thread, uint64_t time_ns, ui
 		ledger->gaps.first_reason = xstrdup(reason);
 }
 
+void ledger_take_snapshots(struct ledger *ledger, struct quota quota)
+{
+	ledger->takes_snapshots = true;
+	ledger->wish_quota = ledger->crash_quota = quota;
+}
+
+// Those that dump core, and the one with which the kernel frees memory.
+static bool means_crash(int signal)
+{
+	static const int signals[] = { SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS, SIGFPE,
+				       SIGSEGV, SIGXCPU, SIGXFSZ, SIGSYS,  SIGKILL };
+
+	for (size_t i = 0; i < ARRAY_LENGTH(signals); i++)
+		if (signal == signals[i])
+			return true;
+	return false;
+}
+
 void ledger_add_exit(struct ledger *ledger, uint32_t thread, uint64_t time_ns,
 		     const struct process_change *exit)
 {
 	trace_writer_add_process(ledger->writer, thread, time_ns, exit);
+	if (!means_crash(exit->signal))
+		return;
+
+	const struct known_thread *known = &ledger->threads.items[thread];
+	AUTO_FREE char *reason = xasprintf("%s (pid %d) was killed by SIG%s", known->name,
+					   known->pid, sigabbrev_np(exit->signal));
+
+	ledger_note_crash(ledger, thread, time_ns, reason);
 }
 
 void ledger_wish_snapshot(struct ledger *ledger, uint32_t thread, uint64_t time_ns,
 			  const char *reason)
 {
-	if (ledger->takes_snapshots)
+	if (ledger->takes_snapshots && quota_take(&ledger->wish_quota, ledger->clock->now.ns))
 		VECTOR_PUSH(&ledger->wishes,
 			    (struct snapshot_wish){ thread, time_ns, xstrdup(reason) });
+}
+
+void ledger_note_crash(struct ledger *ledger, uint32_t thread, uint64_t time_ns, const char *reason)
+{
+	if (ledger->takes_snapshots && quota_take(&ledger->crash_quota, ledger->clock->now.ns))
+		VECTOR_PUSH(&ledger->wishes,
+			    (struct snapshot_wish){ thread, time_ns, xstrdup(reason), true });
 }
 
 void ledger_add_pause(struct ledger *ledger, struct process_pause pause)

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "process/proc.h"
 #include "sources/clock.h"
+#include "sources/quota.h"
 #include "trace/writer.h"
 
 enum claimant {
@@ -13,8 +14,10 @@ enum claimant {
 
 struct known_thread {
 	pid_t pid;
-	unsigned claimants;
+	unsigned claimants; // none once it is forgotten
 	char name[TASK_NAME_SIZE];
+	pid_t tid;
+	uint64_t gone_ns; // when it was found to have ended, or 0
 };
 
 struct gap_totals {
@@ -27,6 +30,7 @@ struct snapshot_wish {
 	uint32_t thread; // or NO_THREAD
 	uint64_t time_ns;
 	char *reason;
+	bool is_crash;
 };
 
 // weft held every thread of a process still, which interrupts their system calls.
@@ -46,7 +50,9 @@ struct ledger {
 	VECTOR(struct known_thread) threads;
 	struct map thread_of_tid;
 	struct gap_totals gaps;
+	uint64_t new_threads; // since the last were forgotten
 	bool takes_snapshots;
+	struct quota wish_quota, crash_quota;
 	VECTOR(struct snapshot_wish) wishes; // until the flight recorder takes them
 	struct process_pause
 		pauses[PAUSES_KEPT]; // the latest, by `pause_count` modulo their number
@@ -63,19 +69,28 @@ uint32_t ledger_claim_thread(struct ledger *ledger, enum claimant claimant, pid_
 // The latest thread with this id, or NO_THREAD.
 uint32_t ledger_find_thread(const struct ledger *ledger, pid_t tid);
 
+// With a ring: frees the numbers of threads that have ended and left nothing in it. It is cheap
+// enough for every round.
+void ledger_forget_threads(struct ledger *ledger, uint64_t settled_ns);
+
 // Reads at most TASK_NAME_SIZE - 1 bytes of `name`.
 void ledger_rename_thread(struct ledger *ledger, uint32_t thread, const char *name);
 
 void ledger_add_gap(struct ledger *ledger, uint32_t thread, uint64_t time_ns, uint64_t lost,
 		    const char *reason);
 
+// Crashes get a quota of their own, so that other wishes cannot use it up.
+void ledger_take_snapshots(struct ledger *ledger, struct quota quota);
+
 // A process that a signal has ended may ask for a snapshot.
 void ledger_add_exit(struct ledger *ledger, uint32_t thread, uint64_t time_ns,
 		     const struct process_change *exit);
 
-// Does nothing unless the recording takes snapshots.
+// These two do nothing unless the recording takes snapshots.
 void ledger_wish_snapshot(struct ledger *ledger, uint32_t thread, uint64_t time_ns,
 			  const char *reason);
+void ledger_note_crash(struct ledger *ledger, uint32_t thread, uint64_t time_ns,
+		       const char *reason);
 
 void ledger_add_pause(struct ledger *ledger, struct process_pause pause);
 

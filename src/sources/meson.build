@@ -37,6 +37,7 @@ sources += files(
   'kernel/tasks.c',
   'kernel/user_programs.c',
   'ledger.c',
+  'quota.c',
   'switches/perf_ring.c',
   'switches/source.c',
 )

@@ -1,7 +1,9 @@
 #include "trace/call_encoder.h"
 
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "trace/call_relay.h"
+#include "trace/event_ring.h"
 #include "trace/opening_stack.h"
 #include "trace/writer_state.h"
 
@@ -13,6 +15,8 @@ enum {
 	FULL_CAPACITY = 128 * 1024,
 	SHARED_CAPACITY = 16 * FULL_CAPACITY,
 	FULL_EXTRAS_SIZE = 256 * 1024,
+	// A ring drops whole chunks, so one that is smaller than this gets smaller ones.
+	FULL_RING_SIZE = 4 << 20,
 };
 
 struct call_encoder {
@@ -27,7 +31,7 @@ struct call_encoder {
 	uint8_t *deltas;
 	uint32_t *long_deltas;
 	struct buffer extras;
-	size_t op_count, long_count, capacity;
+	size_t op_count, long_count, capacity, full_extras_size;
 	uint32_t resumes, non_events;
 
 	struct call_relay *relay; // with a listener
@@ -42,11 +46,26 @@ static void resize_columns(struct call_encoder *encoder, size_t capacity)
 	encoder->long_deltas = xreallocarray(encoder->long_deltas, capacity, sizeof(uint32_t));
 }
 
+static size_t scaled(const struct call_encoder *encoder, uint64_t size)
+{
+	const struct event_ring *ring = encoder->writer->output.ring;
+
+	if (!ring)
+		return size;
+
+	// Listing a deep stack should not cost more than the chunk's events.
+	size_t least = smaller(larger(encoder->stack.section.size, FIRST_CAPACITY), size);
+
+	return larger(size * smaller(ring->size, FULL_RING_SIZE) / FULL_RING_SIZE, least);
+}
+
 static bool may_grow(const struct call_encoder *encoder)
 {
-	return encoder->capacity < CROWDED_CAPACITY ||
-	       (encoder->capacity < FULL_CAPACITY &&
-		encoder->writer->column_capacity < SHARED_CAPACITY);
+	size_t capacity = encoder->capacity;
+
+	return capacity < scaled(encoder, CROWDED_CAPACITY) ||
+	       (capacity < scaled(encoder, FULL_CAPACITY) &&
+		encoder->writer->column_capacity < scaled(encoder, SHARED_CAPACITY));
 }
 
 static uint32_t count_direct_enters(const uint16_t *ops, size_t count)
@@ -170,6 +189,7 @@ static void start_chunk(struct call_encoder *encoder)
 		.kept = output->closed ? 0 : opening_stack_list(&encoder->stack, &previous),
 	};
 	encoder->started = true;
+	encoder->full_extras_size = scaled(encoder, FULL_EXTRAS_SIZE);
 }
 
 static void make_room(struct call_encoder *encoder, size_t needed, size_t wanted)
@@ -192,15 +212,44 @@ static void flush(struct pending_stream *pending)
 		resize_columns(encoder, encoder->capacity / 2);
 }
 
+static void list_open_calls(struct pending_stream *pending)
+{
+	struct call_encoder *encoder = (struct call_encoder *)pending;
+	struct chunk_output *output = &encoder->writer->output;
+	const struct buffer *stack = &encoder->stack.section;
+
+	if (!encoder->started)
+		start_chunk(encoder);
+
+	struct chunk_header header = encoder->header;
+
+	header.last_ns = header.first_ns;
+	header.functions = encoder->writer->functions;
+	chunk_output_begin(output);
+	chunk_output_section(output, SECTION_STACK, stack->bytes, stack->size);
+	chunk_output_end(output, header);
+}
+
+static void note_presence(const struct call_encoder *encoder, bool is_present)
+{
+	struct event_ring *ring = encoder->writer->output.ring;
+
+	if (ring)
+		ring->contents.threads.items[encoder->header.thread].has_encoder = is_present;
+}
+
 struct call_encoder *call_encoder_create(struct trace_writer *writer, uint32_t thread,
 					 struct call_stack_view stack)
 {
 	struct call_encoder *encoder = NEW(struct call_encoder);
 
 	encoder->pending.flush = flush;
+	encoder->pending.list_open_calls = list_open_calls;
 	encoder->writer = writer;
 	encoder->stack.view = stack;
+	encoder->stack.always_whole = writer->output.ring != NULL;
 	encoder->header.thread = thread;
+	note_presence(encoder, true);
 	if (writer->listener)
 		encoder->relay = call_relay_create(thread);
 	resize_columns(encoder, FIRST_CAPACITY);
@@ -211,6 +260,7 @@ struct call_encoder *call_encoder_create(struct trace_writer *writer, uint32_t t
 void call_encoder_destroy(struct call_encoder *encoder)
 {
 	write_chunk(encoder);
+	note_presence(encoder, false);
 	TAILQ_REMOVE(&encoder->writer->streams, &encoder->pending, link);
 	encoder->writer->column_capacity -= encoder->capacity;
 	if (encoder->relay)
@@ -275,7 +325,7 @@ static void put_event(struct call_encoder *encoder, uint64_t time_ns, uint16_t o
 	const size_t pause_event_and_values = 3;
 	uint64_t delta_ns = time_ns > encoder->time_ns ? time_ns - encoder->time_ns : 0;
 
-	if (encoder->extras.size >= FULL_EXTRAS_SIZE)
+	if (encoder->extras.size >= encoder->full_extras_size)
 		write_chunk(encoder);
 	make_room(encoder, pause_event_and_values, pause_event_and_values);
 	encoder->time_ns += delta_ns;
@@ -304,6 +354,8 @@ void call_encoder_resume(struct call_encoder *encoder, uint64_t time_ns, uint32_
 	buffer_put_uleb(&encoder->extras, function);
 	buffer_put_uleb(&encoder->extras, earlier_ns);
 	encoder->resumes++;
+	if (earlier_ns == 0 && !encoder->relay)
+		opening_stack_add_in_progress(&encoder->stack, time_ns);
 }
 
 void call_encoder_exit(struct call_encoder *encoder, uint64_t time_ns, enum exit_how how)

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "trace/event_ring.h"
+
 // The index goes out in parts, so that a long recording does not hold it.
 enum {
 	HEADERS_PER_INDEX = 4096,
@@ -45,6 +47,11 @@ void chunk_output_init(struct chunk_output *output, int fd, uint32_t trace_id)
 	};
 	preamble.checksum = preamble_checksum(&preamble);
 	append(output, &preamble, sizeof(preamble));
+}
+
+void chunk_output_init_ring(struct chunk_output *output, int fd, struct event_ring *ring)
+{
+	*output = (struct chunk_output){ .fd = fd, .ring = ring, .compressor = ZSTD_createCCtx() };
 }
 
 void chunk_output_deinit(struct chunk_output *output)
@@ -93,6 +100,13 @@ static void write_index(struct chunk_output *output)
 
 void chunk_output_end(struct chunk_output *output, struct chunk_header header)
 {
+	if (output->closed)
+		return;
+	if (output->ring) {
+		event_ring_add_entry(output->ring, header, output->chunk.bytes + sizeof(header),
+				     output->chunk.size - sizeof(header));
+		return;
+	}
 	write_chunk(output, header);
 	if (output->unindexed.size / CHUNK_HEADER_SIZE >= HEADERS_PER_INDEX)
 		write_index(output);

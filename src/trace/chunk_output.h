@@ -1,4 +1,4 @@
-// Appends chunks to a file, each with one write, and keeps their index.
+// Appends chunks to a file, each with one write, and keeps their index; or hands them to a ring.
 #pragma once
 
 #include <stdbool.h>
@@ -11,6 +11,7 @@
 
 struct chunk_output {
 	int fd;
+	struct event_ring *ring; // or NULL
 	uint32_t trace_id;
 	uint64_t size;
 	bool closed; // by the end chunk or by a failure
@@ -22,6 +23,7 @@ struct chunk_output {
 
 // Writes the preamble.
 void chunk_output_init(struct chunk_output *output, int fd, uint32_t trace_id);
+void chunk_output_init_ring(struct chunk_output *output, int fd, struct event_ring *ring);
 void chunk_output_deinit(struct chunk_output *output);
 
 // Takes over `error`, and keeps it if it is the first.

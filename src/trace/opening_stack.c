@@ -10,6 +10,7 @@ void opening_stack_deinit(struct opening_stack *stack)
 {
 	buffer_deinit(&stack->section);
 	VECTOR_DEINIT(&stack->stalls);
+	VECTOR_DEINIT(&stack->in_progress);
 }
 
 static uint64_t total_stalled(const struct opening_stack *stack)
@@ -27,6 +28,24 @@ void opening_stack_add_stall(struct opening_stack *stack, uint64_t end_ns, uint6
 static struct open_call call_at(const struct opening_stack *stack, size_t level)
 {
 	return stack->view.call_at(stack->view.context, level);
+}
+
+static void forget_ended(struct opening_stack *stack, size_t depth)
+{
+	for (; stack->in_progress.count; stack->in_progress.count--) {
+		const struct progress_mark *mark = VECTOR_LAST(&stack->in_progress);
+
+		if (mark->level < depth && call_at(stack, mark->level).start_ns == mark->start_ns)
+			return;
+	}
+}
+
+void opening_stack_add_in_progress(struct opening_stack *stack, uint64_t start_ns)
+{
+	struct progress_mark mark = { stack->view.depth(stack->view.context), start_ns };
+
+	forget_ended(stack, mark.level);
+	VECTOR_PUSH(&stack->in_progress, mark);
 }
 
 // A frame that is older than a chunk's first event was open all through that chunk.
@@ -103,9 +122,24 @@ static uint64_t clamp(uint64_t value, uint64_t least, uint64_t most)
 	return value < least ? least : value > most ? most : value;
 }
 
+static void list_in_progress(struct opening_stack *stack, uint32_t kept, uint32_t depth)
+{
+	forget_ended(stack, depth);
+
+	const struct progress_mark *marks = stack->in_progress.items;
+	size_t count = stack->in_progress.count, first = count;
+
+	while (first && marks[first - 1].level >= kept)
+		first--;
+	if (first < count)
+		buffer_put_uleb(&stack->section, count - first);
+	for (size_t i = first; i < count; i++)
+		buffer_put_uleb(&stack->section, marks[i].level - kept);
+}
+
 uint32_t opening_stack_list(struct opening_stack *stack, const struct chunk_header *previous)
 {
-	uint32_t kept = choose_kept(stack, previous);
+	uint32_t kept = stack->always_whole ? 0 : choose_kept(stack, previous);
 	uint64_t outer_start_ns = 0, outer_stalled_ns = 0;
 
 	stack->section.size = 0;
@@ -123,6 +157,7 @@ uint32_t opening_stack_list(struct opening_stack *stack, const struct chunk_head
 		outer_start_ns = start_ns;
 		outer_stalled_ns = stalled_ns;
 	}
+	list_in_progress(stack, kept, previous->depth_after);
 	if (kept == 0)
 		forget_stalls(stack, previous->depth_after);
 	return kept;

@@ -17,15 +17,26 @@ struct stall_mark {
 	uint64_t stalled_ns; // the thread's total until then
 };
 
+// A call whose start is unknown. It may have ended since.
+struct progress_mark {
+	size_t level;
+	uint64_t start_ns;
+};
+
 struct opening_stack {
 	struct call_stack_view view;
 	struct buffer section;
+	bool always_whole;   // as the previous chunk may be dropped
 	uint64_t chain_cost; // in frames
 	VECTOR(struct stall_mark) stalls;
+	VECTOR(struct progress_mark) in_progress; // outermost first
 };
 
 void opening_stack_deinit(struct opening_stack *stack);
 void opening_stack_add_stall(struct opening_stack *stack, uint64_t end_ns, uint64_t duration_ns);
+
+// For the call that is about to be resumed.
+void opening_stack_add_in_progress(struct opening_stack *stack, uint64_t start_ns);
 
 // Fills `section` for the chunk after `previous`, and returns how many frames that chunk keeps.
 uint32_t opening_stack_list(struct opening_stack *stack, const struct chunk_header *previous);

@@ -4,7 +4,10 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/numbers.h"
+#include "trace/event_ring.h"
 #include "trace/kernel_encoder.h"
+#include "trace/ring_snapshot.h"
 #include "trace/writer_state.h"
 
 enum {
@@ -67,18 +70,71 @@ static void end_record(struct trace_writer *writer, enum record_tag tag)
 	buffer_put_uleb(&writer->records, writer->fields.size);
 	buffer_put(&writer->records, writer->fields.bytes, writer->fields.size);
 	writer->fields.size = 0;
+	if (writer->output.ring) {
+		block_queue_put(&writer->output.ring->contents.catalog, writer->records.bytes,
+				writer->records.size);
+		writer->records.size = 0;
+		return;
+	}
 	writer->pending_records++;
 	if (writer->records.size >= CATALOG_CHUNK_SIZE)
 		trace_writer_flush_catalog(writer);
 }
 
+void trace_writer_copy_record(struct trace_writer *writer, enum record_tag tag, const void *fields,
+			      size_t size)
+{
+	buffer_put(&writer->fields, fields, size);
+	end_record(writer, tag);
+}
+
+static void begin_note(struct trace_writer *writer, uint32_t thread, uint64_t time_ns)
+{
+	if (writer->output.ring)
+		return;
+	put_number(writer, thread);
+	put_number(writer, time_ns);
+}
+
+// In a ring, a note ages with the events.
+static void end_note(struct trace_writer *writer, enum record_tag tag, uint32_t thread,
+		     uint64_t time_ns)
+{
+	const struct chunk_header header = { .kind = CHUNK_CATALOG,
+					     .thread = thread,
+					     .count = tag,
+					     .first_ns = time_ns,
+					     .last_ns = time_ns };
+
+	if (!writer->output.ring) {
+		end_record(writer, tag);
+		return;
+	}
+	event_ring_add_entry(writer->output.ring, header, writer->fields.bytes,
+			     writer->fields.size);
+	writer->fields.size = 0;
+}
+
+void trace_writer_copy_note(struct trace_writer *writer, enum record_tag tag, uint32_t thread,
+			    uint64_t time_ns, const struct buffer *fields)
+{
+	begin_note(writer, thread, time_ns);
+	buffer_put(&writer->fields, fields->bytes, fields->size);
+	end_note(writer, tag, thread, time_ns);
+}
+
+static uint32_t check_number(struct trace_writer *writer, uint32_t number, const char *what)
+{
+	if (number == CATALOG_ENTRIES_MAX)
+		chunk_output_fail(&writer->output,
+				  error_new("a trace holds at most %u %s", number, what));
+	return number;
+}
+
 // Entries carry their number, so that a lost chunk does not renumber the later ones.
 static uint32_t put_new_number(struct trace_writer *writer, uint32_t *count, const char *what)
 {
-	if (*count == CATALOG_ENTRIES_MAX)
-		chunk_output_fail(&writer->output,
-				  error_new("a trace holds at most %u %s", *count, what));
-	put_number(writer, *count);
+	put_number(writer, check_number(writer, *count, what));
 	return (*count)++;
 }
 
@@ -102,6 +158,21 @@ struct trace_writer *trace_writer_create(int fd, const struct trace_header *head
 	return writer;
 }
 
+struct trace_writer *trace_writer_create_ring(int fd, const struct trace_header *header,
+					      uint64_t size)
+{
+	struct trace_writer *writer = NEW(struct trace_writer);
+
+	TAILQ_INIT(&writer->streams);
+	chunk_output_init_ring(&writer->output, fd, event_ring_create(header, size));
+	return writer;
+}
+
+struct event_ring *trace_writer_ring(const struct trace_writer *writer)
+{
+	return writer->output.ring;
+}
+
 struct trace_writer *trace_writer_create_live(struct trace_listener *listener)
 {
 	struct trace_writer *writer = NEW(struct trace_writer);
@@ -123,6 +194,8 @@ void trace_writer_advance(struct trace_writer *writer, uint64_t time_ns)
 void trace_writer_destroy(struct trace_writer *writer)
 {
 	kernel_encoders_destroy(writer->kernel);
+	if (writer->output.ring)
+		event_ring_destroy(writer->output.ring);
 	chunk_output_deinit(&writer->output);
 	buffer_deinit(&writer->fields);
 	buffer_deinit(&writer->records);
@@ -184,6 +257,10 @@ uint32_t trace_writer_add_function(struct trace_writer *writer,
 
 uint32_t trace_writer_add_thread(struct trace_writer *writer, const struct trace_thread *thread)
 {
+	if (writer->output.ring)
+		return check_number(writer, event_ring_add_thread(writer->output.ring, thread),
+				    "threads");
+
 	uint32_t number = put_new_number(writer, &writer->threads, "threads");
 
 	put_signed(writer, thread->pid);
@@ -213,6 +290,12 @@ void trace_writer_mark_partial(struct trace_writer *writer, uint32_t function, u
 	end_record(writer, RECORD_PARTIAL);
 }
 
+void trace_writer_set_beginning(struct trace_writer *writer, uint64_t time_ns)
+{
+	put_number(writer, time_ns);
+	end_record(writer, RECORD_BEGINNING);
+}
+
 void trace_writer_locate_function(struct trace_writer *writer, uint32_t function, const char *file,
 				  uint32_t line)
 {
@@ -230,6 +313,10 @@ void trace_writer_rename_thread(struct trace_writer *writer, uint32_t thread, co
 		writer->listener->rename(writer->listener, thread, name);
 		return;
 	}
+	if (writer->output.ring) {
+		event_ring_rename_thread(writer->output.ring, thread, name);
+		return;
+	}
 	put_number(writer, thread);
 	put_text(writer, name);
 	end_record(writer, RECORD_THREAD_NAME);
@@ -237,6 +324,10 @@ void trace_writer_rename_thread(struct trace_writer *writer, uint32_t thread, co
 
 void trace_writer_add_remark(struct trace_writer *writer, const char *text)
 {
+	if (writer->output.ring) {
+		event_ring_add_remark(writer->output.ring, text);
+		return;
+	}
 	put_text(writer, text);
 	end_record(writer, RECORD_REMARK);
 }
@@ -255,11 +346,10 @@ void trace_writer_add_gap(struct trace_writer *writer, uint32_t thread, uint64_t
 		pass_on(writer, (struct event){ time_ns, thread, .type = EVENT_GAP, .gap = gap });
 		return;
 	}
-	put_number(writer, thread);
-	put_number(writer, time_ns);
+	begin_note(writer, thread, time_ns);
 	put_number(writer, gap->lost);
 	put_text(writer, gap->reason);
-	end_record(writer, RECORD_GAP);
+	end_note(writer, RECORD_GAP, thread, time_ns);
 }
 
 void trace_writer_add_process(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,
@@ -270,14 +360,13 @@ void trace_writer_add_process(struct trace_writer *writer, uint32_t thread, uint
 						.process = change });
 		return;
 	}
-	put_number(writer, thread);
-	put_number(writer, time_ns);
+	begin_note(writer, thread, time_ns);
 	put_number(writer, change->what);
 	put_signed(writer, change->parent_pid);
 	put_text(writer, change->path);
 	put_signed(writer, change->status);
 	put_signed(writer, change->signal);
-	end_record(writer, RECORD_PROCESS);
+	end_note(writer, RECORD_PROCESS, thread, time_ns);
 }
 
 void trace_writer_flush(struct trace_writer *writer)
@@ -298,12 +387,26 @@ uint64_t trace_writer_size(const struct trace_writer *writer)
 	return writer->output.size;
 }
 
+static void write_ring(struct trace_writer *writer, uint64_t end_ns)
+{
+	struct chunk_output *output = &writer->output;
+	AUTO_DESTROY(ring_snapshot)
+	struct ring_snapshot *last =
+		ring_snapshot_create(writer, larger(end_ns, output->ring->newest_ns));
+
+	// A failure from before stays the first.
+	chunk_output_fail(output, ring_snapshot_write(last, output->fd, &output->size));
+}
+
 struct error *trace_writer_finish(struct trace_writer *writer, uint64_t end_ns)
 {
 	trace_writer_flush(writer);
 	if (writer->listener)
 		return NULL;
-	chunk_output_finish(&writer->output, end_ns);
+	if (writer->output.ring)
+		write_ring(writer, end_ns);
+	else
+		chunk_output_finish(&writer->output, end_ns);
 
 	const struct error *failure = writer->output.failure;
 

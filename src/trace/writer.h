@@ -11,14 +11,21 @@
 #include "trace/catalog.h"
 #include "trace/event.h"
 
+struct event_ring;
 struct trace_listener;
 struct trace_writer;
 
 // `fd` stays the caller's. It is only appended to, so a pipe serves.
 struct trace_writer *trace_writer_create(int fd, const struct trace_header *header);
+// Keeps the last `size` bytes of events in memory, and writes them to `fd` only as it finishes.
+struct trace_writer *trace_writer_create_ring(int fd, const struct trace_header *header,
+					      uint64_t size);
 // Passes everything on to `listener`, and writes no file.
 struct trace_writer *trace_writer_create_live(struct trace_listener *listener);
 void trace_writer_destroy(struct trace_writer *writer);
+
+// NULL unless it keeps one.
+struct event_ring *trace_writer_ring(const struct trace_writer *writer);
 
 // Each of these three returns the new entry's index, counting from 0. Strings are copied.
 uint32_t trace_writer_add_module(struct trace_writer *writer, const struct trace_module *module);
@@ -31,6 +38,9 @@ void trace_writer_add_omission(struct trace_writer *writer, const struct trace_o
 // The function was switched off at `time_ns`, so its counts and times are partial. Once for each.
 void trace_writer_mark_partial(struct trace_writer *writer, uint32_t function, uint64_t time_ns,
 			       const char *reason);
+
+// The trace keeps nothing from before `time_ns`.
+void trace_writer_set_beginning(struct trace_writer *writer, uint64_t time_ns);
 
 // Source lines are slow to find, so they may follow their function at any time.
 void trace_writer_locate_function(struct trace_writer *writer, uint32_t function, const char *file,

@@ -12,6 +12,8 @@
 // Something that holds events back until it has a chunk's worth.
 struct pending_stream {
 	void (*flush)(struct pending_stream *stream);
+	// Gives the ring a chunk without events, for its opening stack. It may be NULL.
+	void (*list_open_calls)(struct pending_stream *stream);
 	TAILQ_ENTRY(pending_stream) link;
 };
 
@@ -30,3 +32,9 @@ struct trace_writer {
 
 // Comes before every chunk that may refer to the catalog.
 void trace_writer_flush_catalog(struct trace_writer *writer);
+
+// These two take what a ring holds. A note's `fields` are those after its thread and time.
+void trace_writer_copy_record(struct trace_writer *writer, enum record_tag tag, const void *fields,
+			      size_t size);
+void trace_writer_copy_note(struct trace_writer *writer, enum record_tag tag, uint32_t thread,
+			    uint64_t time_ns, const struct buffer *fields);

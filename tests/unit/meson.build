@@ -15,6 +15,7 @@ unit_tests = [
   'units',
 
   # trace
+  'event_ring',
   'kernel_model',
   'kernel_stream',
   'live_trace',
@@ -43,6 +44,7 @@ unit_tests = [
   'call_tracker',
   'control',
   'kernel_tasks',
+  'ledger',
   'mappings',
 
   # live
