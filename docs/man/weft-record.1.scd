@@ -74,7 +74,20 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 	_<weft/bpf.h>_, which describes them. Repeatable.
 
 *-p*, *--pid* _PID_
-	Attach to a running process. Its functions cannot be traced.
+	Attach to a running process, and follow the children that it starts from then
+	on. weft pauses it for a moment to patch it, and at the end restores its code.
+	Calls that were under way show as already in progress. Another recorder, a
+	debugger, Yama and seccomp are errors that leave it untouched.
+
+*--suspend-seccomp*
+	With *-p*, as root: lift the process's filter for the few system calls that map
+	the probe and unmap it. Its own calls stay filtered.
+
+*--budget* _PERCENT_
+	Unpatch the functions with the most and the shortest calls, as the program runs,
+	until tracing adds no more than this to its CPU time. Those that *-F* or *--args*
+	names with no wildcard stay, as do those of *--snapshot-on*. Readers mark the
+	others as partial.
 
 *-a*, *--all*
 	Record every process. Their functions cannot be traced.
@@ -117,9 +130,10 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 	*weft ctl* has no limit. Refused snapshots are counted.
 
 *--on-full* *wait*|*drop*
-	What a thread does when it has filled its ring. With *wait*, the default,
-	nothing is lost, and the wait is recorded as a stall that readers do not
-	charge to the program. With *drop*, the events are counted in a gap.
+	What a thread does when it has filled its ring. With *wait*, the default for
+	_CMD_, nothing is lost, and the wait is recorded as a stall that readers do not
+	charge to the program. With *drop*, the default for *-p*, the events are counted
+	in a gap.
 
 *--clock* *auto*|*tsc*|*system*
 	By default calls are timed with the TSC if the kernel finds it stable, and
@@ -153,15 +167,16 @@ The program crashes or is killed
 
 weft is killed
 	The program runs on. The trace opens, and lacks about the last quarter of a
-	second. Whenever a recording ends before its program, the patches stay, and
-	cost a few nanoseconds a call.
+	second. The patches stay, and cost a few nanoseconds a call, until the next
+	*-p* takes them out. At any other end, weft restores the code itself.
 
 The disk fills
 	The program runs on, and weft waits for it and then exits with 125. What was
 	written opens.
 
 Ctrl-C, SIGTERM or SIGHUP
-	weft records for up to half a second more, so that a program which got the
+	With *-p*, weft detaches at once. Otherwise it records for up to half a second more,
+	so that a program which got the
 	same signal is followed to its end. It then finishes the trace. It never
 	signals the program; one that is still running is left running. After
 	Ctrl-C, weft waits for _CMD_, which would otherwise lose the terminal.
@@ -176,8 +191,9 @@ itself fails, 126 if _CMD_ cannot be run, and 127 if it is not found.
 
 	weft record -- ./server --port 8080++
 weft record -F 'parse\_\*' -F '\*@libcodec' -o parse.weft ./convert in.png++
-weft record --args 'open\_\*' ./server
+weft record --args 'open\_\*' ./server++
+weft record -p 4242 -d 10s --budget 5
 
 # SEE ALSO
 
-*weft*(1), *weft-trace*(1), *weft-report*(1), *weft-replay*(1), *weft-info*(1), *weft-doctor*(1)
+*weft*(1), *weft-ctl*(1), *weft-trace*(1), *weft-report*(1), *weft-replay*(1), *weft-info*(1), *weft-doctor*(1)

@@ -22,8 +22,8 @@ enum {
 
 struct gathering {
 	struct pause *pause;
-	pid_list processes; // which share one address space
-	struct map met;     // by thread id
+	pid_list processes;                  // which share one address space
+	struct map met;                      // by thread id
 	VECTOR(struct paused_thread) seized; // and not yet stopped
 };
 
@@ -81,10 +81,12 @@ static void reap_while_seizing(int number)
 
 static struct error *seize(struct gathering *gathering, pid_t tid)
 {
-	sigset_t held;
+	sigset_t news, held;
 
+	sigemptyset(&news);
+	sigaddset(&news, SIGCHLD);
 	seizing = gathering;
-	sigprocmask(SIG_SETMASK, &gathering->pause->own_signal_mask, &held);
+	sigprocmask(SIG_UNBLOCK, &news, &held);
 	struct error *error = tracee_seize(tid);
 
 	sigprocmask(SIG_SETMASK, &held, NULL);
@@ -121,7 +123,8 @@ static struct error *seize_listed(struct gathering *gathering)
 
 static struct error *seize_new_threads(struct gathering *gathering)
 {
-	const struct sigaction reaper = { .sa_handler = reap_while_seizing, .sa_flags = SA_RESTART };
+	const struct sigaction reaper = { .sa_handler = reap_while_seizing,
+					  .sa_flags = SA_RESTART };
 	struct sigaction before;
 
 	sigaction(SIGCHLD, &reaper, &before);
@@ -178,7 +181,8 @@ static struct error *await_thread(struct pause *pause, struct paused_thread thre
 			tracee_resume(thread.tid, status);
 		} else if (news == TRACEE_STOPPED) {
 			return take_stopped(pause, thread);
-		} else if (news == TRACEE_ENDED || (!tracee_await_news() && task_has_ended(thread.tid))) {
+		} else if (news == TRACEE_ENDED ||
+			   (!tracee_await_news() && task_has_ended(thread.tid))) {
 			reap(&thread);
 			return NULL;
 		} else {
@@ -256,9 +260,13 @@ static bool hurry(void)
 struct error *pause_init(struct pause *pause, pid_t pid)
 {
 	CLEANUP(gathering_deinit) struct gathering gathering = { pause };
+	sigset_t all;
 
 	*pause = (struct pause){ .has_begun = true, .is_hurrying = hurry() };
 	tracee_hold_news(&pause->own_signal_mask);
+	// Ctrl-Z must not stop us while the program waits.
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
 	VECTOR_PUSH(&gathering.processes, eldest_sharer(pid));
 	struct error *error = gather(&gathering);
 

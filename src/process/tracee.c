@@ -116,9 +116,8 @@ bool tracee_await_news(void)
 // Some of the news that was taken may have been of other children.
 void tracee_release_news(const sigset_t *before)
 {
-	if (sigismember(before, SIGCHLD))
-		return;
-	raise(SIGCHLD);
+	if (!sigismember(before, SIGCHLD))
+		raise(SIGCHLD);
 	sigprocmask(SIG_SETMASK, before, NULL);
 }
 
@@ -142,7 +141,8 @@ static struct error *continue_to_stop(enum __ptrace_request how, pid_t tid, int 
 
 	tracee_hold_news(&before);
 	bool has_stopped = !request(how, tid, pending_signal(*status)) && await_stop(tid, status);
-	struct error *error = has_stopped ? NULL : error_errno("lost process %d while preparing it", tid);
+	struct error *error =
+		has_stopped ? NULL : error_errno("lost process %d while preparing it", tid);
 
 	tracee_release_news(&before);
 	return error;
