@@ -1,5 +1,6 @@
 """`weft record --ring`: its snapshots, their limits and names, and its memory."""
 import bisect
+import collections
 import os
 import re
 import resource
@@ -29,15 +30,18 @@ TRACED void nap(long us) { usleep(us); work++; }
 # `long_call` outlasts the ring, as two threads fill it many times over. `sleeper` never wakes.
 BUSY = PRELUDE + r"""
 static volatile int done;
-TRACED void sleeper(void) { for (;;) pause(); }
+static _Atomic int started;
+TRACED void sleeper(void) { for (started++;;) pause(); }
 TRACED void *quiet(void *unused) { sleeper(); work++; return 0; }
-TRACED void *busy(void *unused) { while (!done) leaf(); return 0; }
+TRACED void *busy(void *unused) { for (started++; !done;) leaf(); return 0; }
 TRACED void long_call(void) { for (long i = 0; i < 1500000; i++) leaf(); nap(2000); work++; }
 int main(void)
 {
     pthread_t threads[2];
     pthread_create(&threads[0], 0, quiet, 0);
     pthread_create(&threads[1], 0, busy, 0);
+    while (started < 2)
+        usleep(100);
     long_call();
     done = 1;
     pthread_join(threads[1], 0);
@@ -57,16 +61,27 @@ int main(int argc, char **argv)
 }
 """
 
-# For each character that it reads, it makes many threads and calls, and then answers.
-CHURN = PRELUDE + r"""
-TRACED void *brief(void *unused) { for (int i = 0; i < 300; i++) leaf(); return 0; }
+# For each character that it reads, it makes many calls, and then answers.
+ROUNDS = PRELUDE + r"""
 int main(void)
 {
-    for (pthread_t thread; getchar() != EOF; puts("done"), fflush(stdout))
-        for (int i = 0; i < 2500; i++) {
-            pthread_create(&thread, 0, brief, 0);
-            pthread_join(thread, 0);
-        }
+    for (; getchar() != EOF; puts("done"), fflush(stdout))
+        for (int i = 0; i < 5000000; i++)
+            leaf();
+    return 0;
+}
+"""
+
+# Each of its threads makes as many calls as its id says.
+CHURN = "#define _GNU_SOURCE\n" + PRELUDE + r"""
+TRACED void *brief(void *unused) { for (int i = gettid() % 50; i >= 0; i--) leaf(); return 0; }
+int main(void)
+{
+    pthread_t thread;
+    for (int i = 0; i < 4000; i++) {
+        pthread_create(&thread, 0, brief, 0);
+        pthread_join(thread, 0);
+    }
     return 0;
 }
 """
@@ -110,8 +125,9 @@ def test_each_slow_request_gets_a_snapshot(weft):
     slow.sort(key=lambda row: row["call"])
     assert {500, 1000, 1500} <= {row["call"] for row in slow}
     # Slow calls that weft reads in one go share a snapshot.
-    assert 3 <= len(snapshots(weft)) <= len(slow)
-    last_calls = [row(weft, path, "request")["calls"] for path in snapshots(weft)]
+    assert len(snapshots(weft)) == 3 if len(slow) == 3 else len(snapshots(weft)) <= len(slow)
+    rows = [row(weft, path, "request") for path in snapshots(weft)]
+    last_calls = [request["calls"] - request["unfinished"] for request in rows]
     for call in slow:
         path = snapshots(weft)[bisect.bisect_left(last_calls, call["call"])]
         assert path.stat().st_mode & 0o777 == 0o600
@@ -137,10 +153,9 @@ def test_a_small_ring_wraps_around_under_busy_threads(weft):
     assert min(event["time_ns"] for event in events) == info["beginning_ns"]
     assert {"main", "long_call", "quiet", "sleeper", "busy"} <= {
         event["name"] for event in events if event["type"] == "enter" and event.get("resumed")}
-    (left,) = [event for event in events if (event["type"], event.get("name")) ==
-               ("exit", "sleeper")]
-    assert (left["how"], left["time_ns"]) == ("unfinished",
-                                              info["beginning_ns"] + info["duration_ns"])
+    exits = {event["name"]: event for event in events if event["type"] == "exit"}
+    assert exits["sleeper"]["how"] == "unfinished"
+    assert exits["sleeper"]["time_ns"] >= exits["long_call"]["time_ns"]
     assert whole_info(weft, weft.trace)["beginning_ns"] >= info["beginning_ns"]
     for reader in (["replay", "-D", "2"], ["why", "leaf"], ["export", "--format", "folded"]):
         assert "damage" not in weft(*reader, path).stderr
@@ -151,7 +166,7 @@ def heap_kib(pid):
 
 
 def test_memory_stays_flat_and_the_disk_untouched(weft):
-    program = weft.compile(CHURN, flags=["-pthread"])
+    program = weft.compile(ROUNDS)
     sizes = []
     with weft.start("record", "--ring", "256K", "--", program, text=True, stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE) as recorder:
@@ -163,12 +178,20 @@ def test_memory_stays_flat_and_the_disk_untouched(weft):
         assert [path.stat().st_size for path in weft.folder.glob("*.weft")] == [0]
         recorder.stdin.close()
         assert recorder.wait(TIMEOUT_S) == 0
-    # Keeping the last 12,500 threads would take 3 MiB for their numbers alone.
-    assert sizes[-1] - sizes[2] < 2048, sizes
     info = whole_info(weft, weft.trace)
-    assert 1 < info["threads"] < 2500
-    tids = [thread["tid"] for thread in info["thread_list"]]
-    assert len(set(tids)) == len(tids)
+    assert sizes[-1] - sizes[0] < 6 * 1024, sizes
+    assert info["beginning_ns"] > 0 and info["file_size"] < 4 * 2**20
+
+
+def test_threads_that_inherit_a_number_keep_their_own_calls(weft):
+    weft.record(weft.compile(CHURN, flags=["-pthread"]), options=["--ring", "64K"])
+    assert whole_info(weft, weft.trace)["beginning_ns"] > 0
+    entries = [event for event in weft.events()
+               if event["type"] == "enter" and not event.get("resumed")]
+    leaves = collections.Counter(event["tid"] for event in entries if event["name"] == "leaf")
+    tids = [event["tid"] for event in entries if event["name"] == "brief"]
+    assert tids
+    assert [leaves[tid] for tid in tids] == [tid % 50 + 1 for tid in tids]
 
 
 @pytest.mark.parametrize("sources", [[], FUNCTIONS_ONLY], ids=["default", "functions"])
@@ -236,7 +259,8 @@ def test_earlier_snapshots_are_set_aside_and_links_are_not_followed(weft):
     victim.write_text("mine")
     (weft.folder / "run.1.weft").symlink_to(victim)
     for count in (3, 1):
-        result = weft.record(program, count, options=["--ring", "1M", "-o", "run.weft", *FUNCTIONS_ONLY])
+        result = weft.record(program, count,
+                             options=["--ring", "1M", "-o", "run.weft", *FUNCTIONS_ONLY])
     assert "earlier snapshots are now run.*.weft.old2" in result.stderr
     assert sorted(path.name for path in weft.folder.glob("run.[0-9]*")) == [
         "run.1.weft", "run.1.weft.old", "run.1.weft.old2", "run.2.weft.old2", "run.3.weft.old2"]

@@ -197,7 +197,7 @@ static void expect_window(struct trace *snapshot, struct trace *whole, uint64_t 
 			    (!is_listed || from_ns > snapshot->beginning_ns))
 				continue;
 			assert_int_equal(count, wanted.by_type[type].count);
-			for (size_t i = 0; i < count; i++)
+			for (size_t i = 0; i < count && i < wanted.by_type[type].count; i++)
 				expect_same(&found.by_type[type].items[i],
 					    &wanted.by_type[type].items[i]);
 		}
