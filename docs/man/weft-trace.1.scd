@@ -26,7 +26,8 @@ which. *weft-record*(1) writes the same events to a file for later.
 	*syscalls*, and *+*_NAME_ adds to it. A source that cannot run is an error.
 
 *-p*, *--pid* _PID_
-	Attach to a running process and its new children. Not with *functions*.
+	Attach to a running process and its new children. With *functions*, it is patched
+	and restored as in *weft-record*(1).
 
 *-a*, *--all*
 	Trace every process. Not with *functions*.
@@ -67,6 +68,8 @@ which. *weft-record*(1) writes the same events to a file for later.
 	Choose functions as in *weft-record*(1). Each turns on *functions*, unless
 	*--sources* leaves it out, which is an error.
 
+*--budget* _PERCENT_++
+*--suspend-seccomp*++
 *--on-full* *wait*|*drop*++
 *--clock* *auto*|*tsc*|*system*
 	As in *weft-record*(1).
@@ -155,6 +158,10 @@ _function_ *{*, *}* _function_, _function_ *{}*
 
 *--- running*, *runnable*, *blocked*
 	With *sched*: the thread's new state, and who woke it.
+
+*--- mark*
+	The program called *weft_mark()*; *...* follows a truncated text. It needs
+	*functions*, and *-t* and *-Z* hide it.
 
 *--- waited for weft*
 	A thread's function calls came faster than they could be printed.

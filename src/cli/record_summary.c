@@ -51,6 +51,9 @@ static void print_lacks(const struct recording_result *result, const char *expla
 		notice("%s", *text);
 	if (result->sources & SOURCE_FUNCTIONS)
 		print_coverage(&result->functions, explainer);
+	if (result->functions.dropped)
+		notice("--budget dropped %s, whose counts are partial",
+		       count_of(result->functions.dropped, "function", "functions").text);
 	print_gaps(&result->gaps, subject);
 }
 

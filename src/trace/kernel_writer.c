@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "trace/event_ring.h"
 #include "trace/kernel_encoder.h"
 
 static void add_event(struct trace_writer *writer, const struct event *event)
@@ -53,6 +54,8 @@ void trace_writer_note_blocked(struct trace_writer *writer, uint32_t thread, uin
 
 	if (writer->listener)
 		writer->listener->blocked(writer->listener, &event);
+	else if (writer->output.ring)
+		event_ring_note_blocked(writer->output.ring, thread, time_ns, call);
 }
 
 void trace_writer_end_kernel_thread(struct trace_writer *writer, uint32_t thread)

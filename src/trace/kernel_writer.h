@@ -15,7 +15,7 @@ void trace_writer_add_custom(struct trace_writer *writer, uint32_t thread, uint6
 void trace_writer_add_mark(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,
 			   const struct mark *mark);
 
-// For a listener alone: the call that began at `time_ns` has put its thread to sleep.
+// For a listener or a ring: the call that began at `time_ns` has put its thread to sleep.
 void trace_writer_note_blocked(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,
 			       const struct syscall *call);
 

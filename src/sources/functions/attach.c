@@ -259,7 +259,7 @@ static struct error *attach(struct attachment *attachment)
 
 	struct traced_thread *thread = *VECTOR_LAST(&source->threads);
 
-	image->trace_thread = source->threads.items[0]->trace_thread;
+	image->pid = attachment->pid;
 	report_failures(source, thread, &injector->patcher.failures, source->clock->now.ns);
 	budget_meet_process(thread->process);
 	image_pool(image)->control.now = trace_clock_ticks(source->clock);

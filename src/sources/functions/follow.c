@@ -30,7 +30,8 @@ static bool owns_ring(const struct process_memory *memory, const struct ring *ri
 	       index == ring->index;
 }
 
-static struct error *open_asker(const struct function_source *source, const struct ring *ring, struct process_memory *memory)
+static struct error *open_asker(const struct function_source *source, const struct ring *ring,
+				struct process_memory *memory)
 {
 	size_t writer = HOME_OFFSET(writers) + ring->index * sizeof(struct writer);
 	pid_t tid = ring->thread->tid;
@@ -59,7 +60,8 @@ static bool translate_if_owner(const struct ring *ring, pid_t tid, struct record
 	return true;
 }
 
-void translate_ids(const struct function_source *source, const struct ring *ring, struct record_begin *ids)
+void translate_ids(const struct function_source *source, const struct ring *ring,
+		   struct record_begin *ids)
 {
 	pid_list tids = { 0 };
 
@@ -70,7 +72,7 @@ void translate_ids(const struct function_source *source, const struct ring *ring
 }
 
 void report_failures(struct function_source *source, const struct traced_thread *thread,
-			    error_list *failures, uint64_t time_ns)
+		     error_list *failures, uint64_t time_ns)
 {
 	VECTOR_FOR_EACH(failure, failures) {
 		ledger_add_gap(source->ledger, thread->trace_thread, time_ns, LOST_UNKNOWN,
@@ -210,7 +212,7 @@ struct error *enter_program(struct function_source *source, pid_t pid)
 	leader->tracker.is_first_program = !source->started;
 	call_tracker_stall(&leader->tracker, time_ns, trace_clock_peek_ns(source->clock));
 	leader->process->executable_inode = image->injection.executable_inode;
-	image->trace_thread = leader->trace_thread;
+	image->pid = pid;
 	image_pool(image)->control.now = trace_clock_ticks(source->clock);
 	VECTOR_PUSH(&source->images, TAKE(image));
 	return NULL;

@@ -23,6 +23,16 @@ void ring_publish(struct ring *ring, bool wake)
 		futex_wake_all(&ring_tail(ring)->position);
 }
 
+// The flight recorder may have forgotten that thread, and given its number to another.
+static uint32_t thread_for_gaps(struct function_source *source, const struct image *image)
+{
+	uint32_t known = ledger_find_thread(source->ledger, image->pid);
+
+	return known != NO_THREAD ? known
+				  : ledger_claim_thread(source->ledger, CLAIMANT_FUNCTIONS,
+							image->pid, image->pid, "");
+}
+
 void ring_report_damage(struct function_source *source, struct image *image, struct ring *ring)
 {
 	struct traced_thread *thread = ring ? ring->thread : NULL;
@@ -37,7 +47,8 @@ void ring_report_damage(struct function_source *source, struct image *image, str
 	if (now < image->next_complaint_ns)
 		return;
 	image->next_complaint_ns = now + COMPLAINT_INTERVAL_NS;
-	ledger_add_gap(source->ledger, thread ? thread->trace_thread : image->trace_thread, now,
+	ledger_add_gap(source->ledger,
+		       thread ? thread->trace_thread : thread_for_gaps(source, image), now,
 		       LOST_UNKNOWN, "the program overwrote weft's buffers");
 }
 
@@ -81,10 +92,10 @@ void image_report_losses(struct function_source *source, struct image *image)
 				   &image->lost_seen);
 
 	if (lost)
-		ledger_add_gap(source->ledger, image->trace_thread, now, lost,
+		ledger_add_gap(source->ledger, thread_for_gaps(source, image), now, lost,
 			       "a thread had no ring: too many were alive, or seccomp hid its id");
 	if (take_count(source, image, SHARED_LOAD(control->missed_requests), &image->missed_seen))
-		ledger_add_gap(source->ledger, image->trace_thread, now, LOST_UNKNOWN,
+		ledger_add_gap(source->ledger, thread_for_gaps(source, image), now, LOST_UNKNOWN,
 			       "an exec or a new library was missed, as its thread had no ring");
 }
 

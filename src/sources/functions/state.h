@@ -21,7 +21,7 @@ struct ring {
 // One executed program and its forks, which share a pool.
 struct image {
 	struct injection injection;
-	uint32_t trace_thread; // gets the gaps that no thread can be named for
+	pid_t pid; // its first process, which gets the gaps that no thread can be named for
 	VECTOR(struct ring *) rings;
 	uint64_t claimed[RING_COUNT / 64];
 	uint64_t lost_seen, missed_seen;
@@ -53,7 +53,7 @@ struct traced_thread {
 	uint64_t born_ns, alive_ns, next_check_ns;
 	bool dead;
 	bool is_adopted; // its stack has been known since before its first ring
-	bool zombie; // it has ended, but its id lives on
+	bool zombie;     // it has ended, but its id lives on
 };
 
 enum seizure {

@@ -179,7 +179,8 @@ void threads_check(struct function_source *source, bool all)
 		if (thread->dead || !(due || all))
 			continue;
 		thread->dead = !task_exists(thread->process->pid, thread->tid);
-		if (!thread->dead && (thread->rings.count || thread->is_adopted) && thread->tid == thread->process->pid)
+		if (!thread->dead && (thread->rings.count || thread->is_adopted) &&
+		    thread->tid == thread->process->pid)
 			thread->zombie = task_state(thread->tid) == 'Z';
 		if (thread->dead || thread->zombie || !due)
 			continue;
@@ -207,14 +208,16 @@ static void check_vanishing(struct function_source *source, const struct traced_
 	struct traced_process *process = thread->process;
 	CLEANUP(task_status_deinit) struct task_status status = { 0 };
 
-	if (!source->ledger->takes_snapshots || source->ledger->kernel_follows_tasks || process->exit_ns ||
-	    process->has_vanished || !process->executable_inode || task_lives(process->pid) ||
+	if (!source->ledger->takes_snapshots || source->ledger->kernel_follows_tasks ||
+	    process->exit_ns || process->has_vanished || !process->executable_inode ||
+	    task_lives(process->pid) ||
 	    (task_status_init(&status, process->pid) && status.parent_pid == getpid()))
 		return;
-	AUTO_FREE char *reason = xasprintf("process %d ended without calling exit, as in a crash", process->pid);
+	AUTO_FREE char *reason =
+		xasprintf("process %d ended without calling exit, as in a crash", process->pid);
 
 	process->has_vanished = true;
-	ledger_wish_snapshot(source->ledger, thread->trace_thread, source->clock->now.ns, reason);
+	ledger_note_crash(source->ledger, thread->trace_thread, source->clock->now.ns, reason);
 }
 
 static void thread_destroy(struct function_source *source, struct traced_thread *thread)

@@ -105,7 +105,8 @@ static uint32_t thread_of(struct switch_source *source, uint32_t pid, uint32_t t
 	uint32_t leader = ledger_find_thread(source->ledger, (pid_t)pid);
 	char name[TASK_NAME_SIZE] = "";
 
-	if (known)
+	// The flight recorder gives the numbers of forgotten threads to others.
+	if (known && *known == ledger_find_thread(source->ledger, (pid_t)tid))
 		return (uint32_t)*known;
 	if (!task_name((pid_t)tid, name) && leader != NO_THREAD)
 		memcpy(name, source->ledger->threads.items[leader].name, sizeof(name));
