@@ -39,8 +39,10 @@ __attribute__((returns_nonnull)) void *vector_grow(void *items, size_t *capacity
 		 : (void)0)
 
 // In a sorted vector. `compare` takes the key and an item.
-#define VECTOR_SEARCH(vector, key, compare) \
-	((vector)->count ? bsearch(key, (vector)->items, (vector)->count, sizeof(*(vector)->items), compare) : NULL)
+#define VECTOR_SEARCH(vector, key, compare)                                                        \
+	((vector)->count ? bsearch(key, (vector)->items, (vector)->count,                          \
+				   sizeof(*(vector)->items), compare)                              \
+			 : NULL)
 
 #define VECTOR_DEINIT(vector)                                                                      \
 	(free((vector)->items), (vector)->items = NULL, (vector)->count = (vector)->capacity = 0)

@@ -74,8 +74,11 @@ static struct error *parse_budget(void *field, const char *text)
 	char *end;
 	double percent = strtod(text, &end);
 
-	if (!isdigit((unsigned char)*text) || strcmp(end + (*end == '%'), "") != 0 || !(percent > 0) || percent > BUDGET_PERCENT_MAX)
-		return error_remedy(error_new("'%s' is not a percentage above 0 and up to %d", text, BUDGET_PERCENT_MAX), "give the CPU time that tracing may add, as in --budget 5");
+	if (!isdigit((unsigned char)*text) || strcmp(end + (*end == '%'), "") != 0 ||
+	    !(percent > 0) || percent > BUDGET_PERCENT_MAX)
+		return error_remedy(error_new("'%s' is not a percentage above 0 and up to %d", text,
+					      BUDGET_PERCENT_MAX),
+				    "give the CPU time that tracing may add, as in --budget 5");
 	*(double *)field = percent / 100;
 	return NULL;
 }
@@ -144,10 +147,13 @@ static const struct option_spec function_specs[] = {
 	  FIELD(excluded) },
 	{ 0, "args", "GLOB[@MODULE]", "also record the arguments and results of these; repeatable",
 	  option_text_list, FIELD(with_values) },
-	{ 0, "on-full", "wait|drop", "what a thread does when weft is behind (default: wait, but drop with -p)",
+	{ 0, "on-full", "wait|drop",
+	  "what a thread does when weft is behind (default: wait, but drop with -p)",
 	  parse_on_full },
-	{ 0, "budget", "PERCENT", "unpatch the hottest tiny functions until the overhead fits", parse_budget, FIELD(recording.functions.budget) },
-	{ 0, "suspend-seccomp", NULL, "with -p, as root: lift a filter for weft's own few calls", option_flag, FIELD(recording.functions.suspends_seccomp) },
+	{ 0, "budget", "PERCENT", "unpatch the hottest tiny functions until the overhead fits",
+	  parse_budget, FIELD(recording.functions.budget) },
+	{ 0, "suspend-seccomp", NULL, "with -p, as root: lift a filter for weft's own few calls",
+	  option_flag, FIELD(recording.functions.suspends_seccomp) },
 	{ 0, "clock", "auto|tsc|system", "how to time calls (default: the TSC, if stable)",
 	  parse_clock, FIELD(recording.clock) },
 };

@@ -100,7 +100,8 @@ void chooser_deinit(struct chooser *chooser)
 
 bool chooser_may_take_any(const struct chooser *chooser)
 {
-	return chooser->takes_all || chooser->included.count || chooser->with_values.count || chooser->triggers.count;
+	return chooser->takes_all || chooser->included.count || chooser->with_values.count ||
+	       chooser->triggers.count;
 }
 
 static void match_for_values(struct chooser *chooser, struct lazy_name *name)
@@ -165,5 +166,6 @@ bool chooser_takes(struct chooser *chooser, const struct symbol *names, size_t c
 		match_for_values(chooser, &name);
 		match_triggers(chooser, &name);
 	}
-	return (included || chooser->wants_values || chooser->trigger_ns != NO_TRIGGER) && !chooser_excludes(chooser, names, count);
+	return (included || chooser->wants_values || chooser->trigger_ns != NO_TRIGGER) &&
+	       !chooser_excludes(chooser, names, count);
 }

@@ -68,7 +68,9 @@ static void find_needed_pieces(struct displacer *displacer)
 
 		if (has_sleds(displacer, piece))
 			continue;
-		displacer->plans[piece] = (struct piece_plan){ .function = i, .is_chosen = true, .unit = FIRST_FUNCTION_UNIT + i };
+		displacer->plans[piece] = (struct piece_plan){ .function = i,
+							       .is_chosen = true,
+							       .unit = FIRST_FUNCTION_UNIT + i };
 		VECTOR_PUSH(&displacer->waiting, piece);
 	}
 	while (displacer->waiting.count) {
@@ -84,7 +86,9 @@ static void find_needed_pieces(struct displacer *displacer)
 				VECTOR_PUSH(&displacer->waiting, to);
 			}
 			reached->is_shared = true;
-			unit_graph_add_need(displacer->planner->units, unit_of(displacer, from), unit_of(displacer, to), UNIT_PRESENT | UNIT_REPORTS_EXITS);
+			unit_graph_add_need(displacer->planner->units, unit_of(displacer, from),
+					    unit_of(displacer, to),
+					    UNIT_PRESENT | UNIT_REPORTS_EXITS);
 		}
 	}
 }
@@ -111,7 +115,8 @@ static size_t add_planned(struct displacer *displacer, size_t piece, uint32_t fu
 			uint32_t host = survey_piece_at(displacer->survey, ends[i]);
 
 			if (host != NO_PIECE)
-				unit_graph_add_need(planner->units, planner->sites->unit, unit_of(displacer, host), UNIT_PRESENT);
+				unit_graph_add_need(planner->units, planner->sites->unit,
+						    unit_of(displacer, host), UNIT_PRESENT);
 		}
 	}
 	return add_copies(planner->sites, planner->units, &displacer->detours, function);
@@ -124,10 +129,12 @@ static bool try_plan(struct displacer *displacer, struct piece_plan *plan, bool 
 	if ((!entry && !exits) ||
 	    !detours_plan(&displacer->detours, &displacer->body, entry, exits))
 		return false;
-	plan->entry_step = add_planned(displacer, (size_t)(plan - displacer->plans), plan->function);
+	plan->entry_step =
+		add_planned(displacer, (size_t)(plan - displacer->plans), plan->function);
 	if (entry)
 		displacer->planner->plan->functions.items[plan->function].entry_offset =
-			(uint8_t)(body->code.instructions.items[body->entry].address - body->code.range.start);
+			(uint8_t)(body->code.instructions.items[body->entry].address -
+				  body->code.range.start);
 	note_unplanned(plan, !entry, !exits);
 	return true;
 }
@@ -256,6 +263,8 @@ void plan_displacement(struct planner *planner)
 		if (plan->is_chosen)
 			report_outcome(planner, plan);
 		else if (plan->is_shared && planner->functions->list.items[piece].is_part)
-			VECTOR_PUSH(&planner->plan->details->parts, (struct function_part){ survey->pieces.items[piece].range, plan->function });
+			VECTOR_PUSH(&planner->plan->details->parts,
+				    (struct function_part){ survey->pieces.items[piece].range,
+							    plan->function });
 	}
 }

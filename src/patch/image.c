@@ -3,16 +3,17 @@
 #include "patch/x86_64/assembler.h"
 
 static struct code_edit *begin_edit(struct patch_image *image, const struct patch_plan *plan,
-		       const struct patch_placement *placement, uint64_t address, uint32_t size, uint32_t unit)
+				    const struct patch_placement *placement, uint64_t address,
+				    uint32_t size, uint32_t unit)
 {
 	return VECTOR_PUSH(&image->edits,
-		    (struct code_edit){
-			    .address = placement->load_bias + address,
-			    .size = size,
-			    .offset = (uint32_t)image->edit_bytes.size,
-			    .original = elf_file_bytes(plan->details->file, address, size),
-			    .unit = unit,
-		    });
+			   (struct code_edit){
+				   .address = placement->load_bias + address,
+				   .size = size,
+				   .offset = (uint32_t)image->edit_bytes.size,
+				   .original = elf_file_bytes(plan->details->file, address, size),
+				   .unit = unit,
+			   });
 }
 
 static int compare_edits(const void *left, const void *right)
@@ -55,7 +56,8 @@ void patch_image_init(struct patch_image *image, const struct patch_plan *plan,
 	}
 	assemble_local_jumps(&assembly);
 	VECTOR_FOR_EACH(door, &list->doors) {
-		begin_edit(image, plan, placement, door->address, door->size, door->unit)->is_island = door->is_island;
+		begin_edit(image, plan, placement, door->address, door->size, door->unit)
+			->is_island = door->is_island;
 		assemble_door(&image->edit_bytes, &assembly, door);
 	}
 	VECTOR_FOR_EACH(redirection, &list->redirections) {

@@ -47,12 +47,14 @@ void site_list_claim(struct site_list *list, uint64_t address, uint64_t size)
 void site_begin(struct site_list *list, uint64_t address, uint32_t size)
 {
 	site_list_claim(list, address, size);
-	VECTOR_PUSH(&list->sites, (struct site){ address, 0, size, (uint32_t)list->steps.count, .unit = list->unit });
+	VECTOR_PUSH(&list->sites, (struct site){ address, 0, size, (uint32_t)list->steps.count,
+						 .unit = list->unit });
 }
 
 void site_begin_copy(struct site_list *list, uint64_t address, uint64_t label)
 {
-	VECTOR_PUSH(&list->sites, (struct site){ address, label, 0, (uint32_t)list->steps.count, .unit = list->unit });
+	VECTOR_PUSH(&list->sites, (struct site){ address, label, 0, (uint32_t)list->steps.count,
+						 .unit = list->unit });
 }
 
 static void add_step(struct site_list *list, struct step step)

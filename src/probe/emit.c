@@ -25,7 +25,9 @@ static bool report_loss(struct writer *writer)
 // Other records only help to place calls, and are no events of the trace.
 static bool is_event(struct entry entry)
 {
-	return !word_is_record(entry.word) || record_type_of(entry.word) == RECORD_VALUES || record_type_of(entry.word) == RECORD_TEXT || record_type_of(entry.word) == RECORD_SNAPSHOT;
+	return !word_is_record(entry.word) || record_type_of(entry.word) == RECORD_VALUES ||
+	       record_type_of(entry.word) == RECORD_TEXT ||
+	       record_type_of(entry.word) == RECORD_SNAPSHOT;
 }
 
 static void drop(struct writer *writer)

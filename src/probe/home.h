@@ -59,8 +59,8 @@ struct module_note {
 	uint64_t stubs;
 	uint32_t stubs_size;
 	uint32_t undo_size; // of the log that ends the stubs' memory; 0 if the file has no patches
-	uint32_t module; // the recorder's number for the file
-	uint16_t state;  // enum module_state
+	uint32_t module;    // the recorder's number for the file
+	uint16_t state;     // enum module_state
 	uint16_t attempts;
 };
 

@@ -89,7 +89,8 @@ bool kernel_read_argument(void *copy, uint64_t address, size_t size)
 {
 	uint64_t last = address + size - 1;
 
-	if (!kernel_can_read(address) || (last / PROBE_PAGE != address / PROBE_PAGE && !kernel_can_read(last)))
+	if (!kernel_can_read(address) ||
+	    (last / PROBE_PAGE != address / PROBE_PAGE && !kernel_can_read(last)))
 		return false;
 	for (size_t i = 0; i < size; i++)
 		((uint8_t *)copy)[i] = ((const volatile uint8_t *)address)[i];

@@ -24,7 +24,8 @@ struct pause {
 // thread stays seized until its stop is reaped. ESRCH says that the process has ended.
 struct error *pause_init(struct pause *pause, pid_t pid);
 
-// Lets the threads go on, and their interrupted system calls start again. Returns when the last went.
+// Lets the threads go on, and their interrupted system calls start again. Returns when the last
+// went.
 uint64_t pause_end(struct pause *pause);
 
 struct error *paused_thread_store(const struct paused_thread *thread);

@@ -47,7 +47,8 @@ struct error *process_memory_write(const struct process_memory *memory, uint64_t
 			      pwrite(memory->fd, bytes, size, (off_t)address), size);
 }
 
-size_t process_memory_read_some(const struct process_memory *memory, uint64_t address, void *bytes, size_t size)
+size_t process_memory_read_some(const struct process_memory *memory, uint64_t address, void *bytes,
+				size_t size)
 {
 	ssize_t done = pread(memory->fd, bytes, size, (off_t)address);
 

@@ -23,7 +23,8 @@ struct error *process_memory_write(const struct process_memory *memory, uint64_t
 				   const void *bytes, size_t size);
 
 // Returns how much could be read.
-size_t process_memory_read_some(const struct process_memory *memory, uint64_t address, void *bytes, size_t size);
+size_t process_memory_read_some(const struct process_memory *memory, uint64_t address, void *bytes,
+				size_t size);
 
 // The caller frees the path. NULL if it is unreadable or too long.
 char *process_memory_read_path(const struct process_memory *memory, uint64_t address);

@@ -27,10 +27,12 @@ static struct error *describe_tracer(pid_t tracer)
 
 	task_name(tracer, name);
 	if (strcmp(name, "weft") == 0)
-		return error_remedy(error_new("another recorder, weft (pid %d), is changing its code", tracer),
-				    "stop that one first");
-	return error_remedy(error_new("a debugger or tracer, %s (pid %d), is attached to it", name, tracer),
-			    "detach that first: a thread can have only one");
+		return error_remedy(
+			error_new("another recorder, weft (pid %d), is changing its code", tracer),
+			"stop that one first");
+	return error_remedy(
+		error_new("a debugger or tracer, %s (pid %d), is attached to it", name, tracer),
+		"detach that first: a thread can have only one");
 }
 
 struct error *explain_tracer(pid_t tracer)
@@ -73,14 +75,18 @@ struct error *explain_ptrace_refusal(struct error *failure, pid_t tid)
 
 	if (status.tracer_pid) {
 		error = explain_tracer(status.tracer_pid);
-	} else if (scope == YAMA_FORBIDS_ALL || (scope && !is_privileged && is_own_and_dumpable(tid))) {
+	} else if (scope == YAMA_FORBIDS_ALL ||
+		   (scope && !is_privileged && is_own_and_dumpable(tid))) {
 		error = explain_yama(scope);
 	} else {
 		failure->errnum = EPERM;
 		if (is_privileged)
-			return error_remedy(failure, "a security module, or a seccomp filter on weft itself, forbids it");
-		return error_remedy(failure, "%s; run weft with sudo, or in a container with CAP_SYS_PTRACE",
-				    status.uid == geteuid() ? "it is undumpable or has more rights than weft" : "it belongs to another user");
+			return error_remedy(failure, "a security module, or a seccomp filter on "
+						     "weft itself, forbids it");
+		return error_remedy(
+			failure, "%s; run weft with sudo, or in a container with CAP_SYS_PTRACE",
+			status.uid == geteuid() ? "it is undumpable or has more rights than weft"
+						: "it belongs to another user");
 	}
 	error_free(failure);
 	error->errnum = EBUSY;

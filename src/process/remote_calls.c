@@ -17,7 +17,18 @@ enum {
 	ERRNO_MAX = 4095
 };
 
-enum register_number { RAX, RCX, RDX, RSI = 6, RDI, R8, R9, R10, R11, R12 };
+enum register_number {
+	RAX,
+	RCX,
+	RDX,
+	RSI = 6,
+	RDI,
+	R8,
+	R9,
+	R10,
+	R11,
+	R12
+};
 
 bool remote_calls_hold(const struct mapping *vdso, uint64_t pc)
 {
@@ -38,7 +49,8 @@ static struct user_regs_struct restarted(const struct paused_thread *thread)
 	uint64_t errnum = paused_thread_in_syscall(thread) ? -registers.rax : 0;
 
 	if (errnum >= RESTART_IF_ASKED && errnum <= RESTART_WITH_BLOCK) {
-		registers.rax = errnum == RESTART_WITH_BLOCK ? SYS_restart_syscall : registers.orig_rax;
+		registers.rax =
+			errnum == RESTART_WITH_BLOCK ? SYS_restart_syscall : registers.orig_rax;
 		registers.rip -= SYSCALL_SIZE;
 	}
 	return registers;
@@ -75,15 +87,18 @@ static struct error *write_code(const struct remote_calls *calls, uint64_t addre
 }
 
 // The kernel would abort the thread's restartable sequence, but will find it running our code.
-static struct error *abort_sequence(const struct process_memory *memory, struct paused_thread *thread)
+static struct error *abort_sequence(const struct process_memory *memory,
+				    struct paused_thread *thread)
 {
 	uint64_t area = tracee_rseq(thread->tid).area, address = 0;
 	struct rseq_cs sequence;
 
 	if (area)
-		TRY(process_memory_read(memory, area + offsetof(struct rseq, rseq_cs), &address, sizeof(address)));
+		TRY(process_memory_read(memory, area + offsetof(struct rseq, rseq_cs), &address,
+					sizeof(address)));
 	if (address &&
-	    process_memory_read_some(memory, address, &sequence, sizeof(sequence)) == sizeof(sequence) &&
+	    process_memory_read_some(memory, address, &sequence, sizeof(sequence)) ==
+		    sizeof(sequence) &&
 	    thread->registers.rip - sequence.start_ip < sequence.post_commit_offset)
 		thread->registers.rip = sequence.abort_ip;
 	return NULL;
@@ -158,6 +173,7 @@ void remote_calls_deinit(struct remote_calls *calls)
 	error_free(tracee_stop_again(tid));
 	error_free(tracee_store_signal_mask(tid, calls->signal_mask));
 	error_free(paused_thread_store(calls->thread));
-	error_free(process_memory_write(calls->memory, calls->code - sizeof(calls->signal_mask), original, CODE_ROOM));
+	error_free(process_memory_write(calls->memory, calls->code - sizeof(calls->signal_mask),
+					original, CODE_ROOM));
 	calls->code = 0;
 }

@@ -66,7 +66,8 @@ static struct error *do_without_bpf(struct source_set *set, const struct recordi
 	if (missing & SOURCE_SCHED && child && !options->all_processes &&
 	    start_switches(set, child))
 		missing &= ~(unsigned)SOURCE_SCHED;
-	if (missing & ~options->optional_sources || missing == options->sources || !(child || set->running & SOURCE_FUNCTIONS))
+	if (missing & ~options->optional_sources || missing == options->sources ||
+	    !(child || set->running & SOURCE_FUNCTIONS))
 		return error_context(refusal, "cannot record %s", in_words(missing));
 	if (missing)
 		notice("%s are not recorded, as %s%s%s",
@@ -107,16 +108,21 @@ static bool start_thread(pthread_t *thread, struct kernel_start *start)
 }
 
 // What the user can take out of the way is an error even for the defaults.
-static struct error *choose_functions(struct source_set *set, const struct recording_options *options)
+static struct error *choose_functions(struct source_set *set,
+				      const struct recording_options *options)
 {
 	bool is_wanted = options->sources & SOURCE_FUNCTIONS;
-	struct error *error = is_wanted && options->attach_pid ? function_source_check_attachable(&options->functions, options->attach_pid) : NULL;
+	struct error *error =
+		is_wanted && options->attach_pid
+			? function_source_check_attachable(&options->functions, options->attach_pid)
+			: NULL;
 
 	if (!error) {
 		set->running |= options->sources & SOURCE_FUNCTIONS;
 		return NULL;
 	}
-	if (error->errnum == EBUSY || !(options->optional_sources & SOURCE_FUNCTIONS) || !task_lives(options->attach_pid))
+	if (error->errnum == EBUSY || !(options->optional_sources & SOURCE_FUNCTIONS) ||
+	    !task_lives(options->attach_pid))
 		return error_context(error, "cannot attach to process %d", options->attach_pid);
 	set->function_refusal = error;
 	return NULL;
@@ -131,7 +137,8 @@ struct error *source_set_prepare(struct source_set *set, const struct recording_
 	pthread_t loader;
 
 	TRY(choose_functions(set, options));
-	if (wants_kernel && child && set->running & SOURCE_FUNCTIONS && start_thread(&loader, &start)) {
+	if (wants_kernel && child && set->running & SOURCE_FUNCTIONS &&
+	    start_thread(&loader, &start)) {
 		set->foreseen = module_foresee(child, path, &options->functions.choice);
 		pthread_join(loader, NULL);
 	} else if (wants_kernel) {
@@ -139,7 +146,8 @@ struct error *source_set_prepare(struct source_set *set, const struct recording_
 	}
 	if (start.refusal && set->function_refusal) {
 		error_free(start.refusal);
-		return error_context(TAKE(set->function_refusal), "cannot attach to process %d", options->attach_pid);
+		return error_context(TAKE(set->function_refusal), "cannot attach to process %d",
+				     options->attach_pid);
 	}
 	if (set->function_refusal)
 		notice("functions are not recorded, as %s", set->function_refusal->message);
@@ -160,7 +168,8 @@ struct error *source_set_begin(struct source_set *set, const struct recording_op
 	set->functions =
 		function_source_create(&options->functions, &set->ledger, TAKE(set->foreseen));
 	if (!child)
-		return error_context(function_source_attach(set->functions, options->attach_pid), "cannot attach to process %d", options->attach_pid);
+		return error_context(function_source_attach(set->functions, options->attach_pid),
+				     "cannot attach to process %d", options->attach_pid);
 	struct error *error = function_source_follow(set->functions, child, path);
 
 	// Ctrl-C may have ended the child meanwhile, which the caller will learn as it reaps it.
@@ -206,7 +215,8 @@ void source_set_sleep(struct source_set *set)
 
 bool source_set_has_tasks(struct source_set *set)
 {
-	return (set->functions && function_source_has_tasks(set->functions)) || (set->kernel && kernel_source_has_tasks(set->kernel));
+	return (set->functions && function_source_has_tasks(set->functions)) ||
+	       (set->kernel && kernel_source_has_tasks(set->kernel));
 }
 
 void source_set_stop(struct source_set *set)

@@ -12,9 +12,9 @@ struct source_set {
 	struct function_source *functions;
 	struct kernel_source *kernel;
 	struct switch_source *switches;
-	struct module *foreseen; // until the function source takes it
+	struct module *foreseen;        // until the function source takes it
 	struct error *function_refusal; // why they are left out of an attach, or NULL
-	unsigned running;        // of enum source
+	unsigned running;               // of enum source
 	doorbell_list doorbells;
 	uint64_t syscalls;
 	uint64_t settled_ns; // every source has had all that ended before this time

@@ -98,7 +98,8 @@ static void *take_turns(void *unused)
 
 int main(int argc, char **argv)
 {
-	const struct sigaction step = { .sa_sigaction = on_step, .sa_flags = SA_SIGINFO | SA_NODEFER };
+	const struct sigaction step = { .sa_sigaction = on_step,
+					.sa_flags = SA_SIGINFO | SA_NODEFER };
 	pthread_attr_t roomy;
 	pthread_t thread;
 

@@ -117,10 +117,13 @@ static void put_event(struct assembler *assembler, uint32_t word)
 
 	put_report(assembler, word);
 	if (image)
-		VECTOR_PUSH(&image->events, (struct stub_event){
-				(uint32_t)start, assembler->unit,
-				{ OPCODE_SHORT_JUMP, (uint8_t)(assembler->out->size - start - MUTE_SIZE) },
-				leaves ? UNIT_REPORTS_EXITS : UNIT_REPORTS_ENTRY });
+		VECTOR_PUSH(&image->events,
+			    (struct stub_event){
+				    (uint32_t)start,
+				    assembler->unit,
+				    { OPCODE_SHORT_JUMP,
+				      (uint8_t)(assembler->out->size - start - MUTE_SIZE) },
+				    leaves ? UNIT_REPORTS_EXITS : UNIT_REPORTS_ENTRY });
 }
 
 // Copies the instruction with another distance in its relative field.
@@ -237,7 +240,9 @@ static void put_origin(struct assembler *assembler, uint64_t address)
 {
 	if (assembler->assembly->image)
 		VECTOR_PUSH(&assembler->assembly->image->resume_points,
-			(struct resume_point){ assembler->placement->load_bias + address, (uint32_t)assembler->out->size, assembler->unit });
+			    (struct resume_point){ assembler->placement->load_bias + address,
+						   (uint32_t)assembler->out->size,
+						   assembler->unit });
 }
 
 // For the jump that was just put.

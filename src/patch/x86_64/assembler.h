@@ -15,7 +15,7 @@ struct stub_assembly {
 	const struct patch_placement *placement;
 	const struct site_list *list;
 	struct patch_image *image; // or NULL, to measure the stubs and keep neither of these
-	struct map labels;  // to offsets in the stubs
+	struct map labels;         // to offsets in the stubs
 	VECTOR(struct local_jump) local_jumps;
 };
 

@@ -83,7 +83,8 @@ static void absorb(const struct copier *copier, uint64_t hooked)
 	const struct body *body = copier->body;
 	struct site_list *sites = copier->sites;
 
-	unit_graph_add_need(copier->units, site_list_absorb(sites, hooked), sites->unit, UNIT_PRESENT);
+	unit_graph_add_need(copier->units, site_list_absorb(sites, hooked), sites->unit,
+			    UNIT_PRESENT);
 	if (hooked == body->code.instructions.items[body->entry].address)
 		return;
 	site_begin_copy(sites, hooked, 0);
@@ -110,7 +111,8 @@ static void add_doors(const struct copier *copier)
 	}
 }
 
-size_t add_copies(struct site_list *sites, struct unit_graph *units, const struct detours *detours, uint32_t function)
+size_t add_copies(struct site_list *sites, struct unit_graph *units, const struct detours *detours,
+		  uint32_t function)
 {
 	const struct body *body = detours->body;
 	const struct copier copier = { sites, units, detours, body, function };

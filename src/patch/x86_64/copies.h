@@ -6,4 +6,5 @@
 
 // The events are those of the plan's `function`. Returns the index of the step that reports the
 // entry, if the detours take one.
-size_t add_copies(struct site_list *sites, struct unit_graph *units, const struct detours *detours, uint32_t function);
+size_t add_copies(struct site_list *sites, struct unit_graph *units, const struct detours *detours,
+		  uint32_t function);

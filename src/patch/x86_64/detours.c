@@ -226,7 +226,8 @@ static bool add_short_door(struct detours *detours, struct door door, uint64_t l
 		return false;
 	}
 	VECTOR_PUSH(&detours->doors, door);
-	add_door(detours, (struct door){ door.target, label, DOOR_JUMP, JUMP_SIZE, .is_island = true });
+	add_door(detours,
+		 (struct door){ door.target, label, DOOR_JUMP, JUMP_SIZE, .is_island = true });
 	return true;
 }
 

@@ -45,7 +45,8 @@ void plan_note_hooks(struct planner *planner)
 	if (!elf_file_loaded_section(planner->file, ".note.weft", &notes))
 		return;
 	for (uint64_t at = notes.start; notes.end - at >= sizeof(note); at += sizeof(note)) {
-		if (!elf_file_copy(planner->file, at, &note, sizeof(note)) || !is_site_note(&note)) {
+		if (!elf_file_copy(planner->file, at, &note, sizeof(note)) ||
+		    !is_site_note(&note)) {
 			planner_miss_hook(planner, "a use of weft/weft.h");
 			return;
 		}

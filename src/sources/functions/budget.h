@@ -3,7 +3,8 @@
 
 #include "sources/functions/state.h"
 
-struct budget *budget_create(double share, struct site_numbers *sites, const struct trace_clock *clock);
+struct budget *budget_create(double share, struct site_numbers *sites,
+			     const struct trace_clock *clock);
 void budget_destroy(struct budget *budget);
 DEFINE_AUTO_DESTROY(budget)
 

@@ -27,7 +27,8 @@ void call_tally_add_batch(struct call_tally *tally, const uint16_t *ops, const u
 			entries[open++] = (uint16_t)i;
 		} else if (open) {
 			size_t entry = entries[--open];
-			struct function_tally *function = &tally->functions.items[ops[entry] - CALL_OP_FIRST_FUNCTION];
+			struct function_tally *function =
+				&tally->functions.items[ops[entry] - CALL_OP_FIRST_FUNCTION];
 
 			function->timed++;
 			function->timed_ns += ago[entry] - ago[i];

@@ -7,8 +7,9 @@
 #include "base/vector.h"
 
 struct function_tally {
-	uint64_t weight;          // its calls, of which a dear one counts several times
-	uint64_t timed, timed_ns; // the calls that were timed, which are nearly all of the short ones
+	uint64_t weight; // its calls, of which a dear one counts several times
+	uint64_t timed,
+		timed_ns; // the calls that were timed, which are nearly all of the short ones
 	uint32_t site;
 };
 

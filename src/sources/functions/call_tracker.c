@@ -128,7 +128,8 @@ static void check_trigger(struct call_tracker *tracker, const struct frame *fram
 	for (size_t i = 0; i < RECENT_STALLS; i++)
 		if (tracker->recent_stalls[i].start_ns >= frame->start_ns)
 			duration_ns -= smaller(duration_ns, tracker->recent_stalls[i].duration_ns);
-	if (duration_ns > larger(tracker->sites->states[site_of(frame)].trigger_ns, tracker->slowest.duration_ns))
+	if (duration_ns >
+	    larger(tracker->sites->states[site_of(frame)].trigger_ns, tracker->slowest.duration_ns))
 		tracker->slowest = (struct slow_call){ site_of(frame), time_ns, duration_ns };
 }
 
@@ -144,7 +145,8 @@ static void end_innermost(struct call_tracker *tracker, uint64_t time_ns, enum e
 	if (tracker->sites->states[site_of(frame)].has_trigger)
 		check_trigger(tracker, frame, time_ns);
 	if (tracker->sites->tally)
-		call_tally_add_slow(tracker->sites->tally, function_of(tracker, frame), time_ns - frame->start_ns);
+		call_tally_add_slow(tracker->sites->tally, function_of(tracker, frame),
+				    time_ns - frame->start_ns);
 }
 
 static void pop_to(struct call_tracker *tracker, size_t depth, uint64_t time_ns, enum exit_how how)
@@ -443,7 +445,8 @@ void call_tracker_stall(struct call_tracker *tracker, uint64_t from_ns, uint64_t
 	if (to_ns <= from_ns || (tracker->is_first_program && !tracker->calls))
 		return;
 	call_encoder_stall(tracker->encoder, from_ns, to_ns - from_ns);
-	tracker->recent_stalls[tracker->stall_count++ % RECENT_STALLS] = (struct stall){ from_ns, to_ns - from_ns };
+	tracker->recent_stalls[tracker->stall_count++ % RECENT_STALLS] =
+		(struct stall){ from_ns, to_ns - from_ns };
 	if (tracker->side)
 		VECTOR_PUSH(&tracker->side_stalls, (struct stall){ from_ns, to_ns - from_ns });
 }

@@ -97,8 +97,10 @@ struct error *write_stubs(const struct code_site *site, uint64_t home, uint32_t 
 
 	undo_log_put(&log, image, note->base);
 	TRY(write_gate(site, home, key_offset));
-	TRY(process_memory_write(site->memory, first_stub(site), image->stubs.bytes, image->stubs.size));
-	return process_memory_write(site->memory, note->stubs + note->stubs_size - log.size, log.bytes, log.size);
+	TRY(process_memory_write(site->memory, first_stub(site), image->stubs.bytes,
+				 image->stubs.size));
+	return process_memory_write(site->memory, note->stubs + note->stubs_size - log.size,
+				    log.bytes, log.size);
 }
 
 static uint8_t *wanted_units(const struct module *module, const struct site_numbers *sites)
@@ -145,12 +147,17 @@ struct error *prepare_patches(const struct code_site *site, const struct site_nu
 
 	VECTOR_FOR_EACH(event, &image->events)
 		if (units[event->unit] & UNIT_PRESENT)
-			add_change(rewrite, (struct code_change){ first_stub(site) + event->offset, image->stubs.bytes + event->offset, event->muted, .size = MUTE_SIZE },
+			add_change(rewrite,
+				   (struct code_change){ first_stub(site) + event->offset,
+							 image->stubs.bytes + event->offset,
+							 event->muted, .size = MUTE_SIZE },
 				   !(units[event->unit] & event->state));
 	VECTOR_FOR_EACH(edit, &image->edits) {
 		const uint8_t *patched = image->edit_bytes.bytes + edit->offset;
 
-		add_change(rewrite, (struct code_change){ edit->address, patched, edit->original, edit->is_island ? patched : NULL, edit->size },
+		add_change(rewrite,
+			   (struct code_change){ edit->address, patched, edit->original,
+						 edit->is_island ? patched : NULL, edit->size },
 			   !(units[edit->unit] & UNIT_PRESENT));
 	}
 	if (stacks)

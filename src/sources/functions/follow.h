@@ -10,7 +10,8 @@ void answer_request(struct function_source *source, struct ring *ring, enum reco
 		    const union record_payload *payload, uint64_t time_ns);
 
 // Replaces ids from another pid namespace with the recorder's, if the thread can be found.
-void translate_ids(const struct function_source *source, const struct ring *ring, struct record_begin *ids);
+void translate_ids(const struct function_source *source, const struct ring *ring,
+		   struct record_begin *ids);
 
 // Seizes a thread that is about to execute `path`, or notes why it will run untraced.
 struct error *follow_exec(struct function_source *source, struct traced_thread *thread,
@@ -20,4 +21,5 @@ struct error *follow_exec(struct function_source *source, struct traced_thread *
 struct error *enter_program(struct function_source *source, pid_t pid);
 
 // Turns each into a gap, and frees the list.
-void report_failures(struct function_source *source, const struct traced_thread *thread, error_list *failures, uint64_t time_ns);
+void report_failures(struct function_source *source, const struct traced_thread *thread,
+		     error_list *failures, uint64_t time_ns);

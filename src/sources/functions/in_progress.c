@@ -9,7 +9,8 @@ struct adoption {
 	note_list notes;
 };
 
-static const struct module *module_at(const struct adoption *adoption, uint64_t address, uint64_t *load_bias)
+static const struct module *module_at(const struct adoption *adoption, uint64_t address,
+				      uint64_t *load_bias)
 {
 	const struct modules *modules = &adoption->hold->source->modules;
 
@@ -48,19 +49,22 @@ static void adopt_frame(const struct adoption *adoption, struct traced_thread *t
 	// A call that never returns may be its function's last instruction.
 	uint64_t address = frame->pc - !frame->was_interrupted, load_bias;
 	const struct module *module = module_at(adoption, address, &load_bias);
-	uint32_t function = module ? patch_plan_function_running(module->plan, address - load_bias) : NO_FUNCTION;
+	uint32_t function = module ? patch_plan_function_running(module->plan, address - load_bias)
+				   : NO_FUNCTION;
 
 	if (function == NO_FUNCTION || !site_is_on(&modules->sites, module->first_site + function))
 		return;
 	modules_name_site(modules, module->first_site + function);
-	call_tracker_adopt(&thread->tracker, module->first_site + function, frame->return_slot, adoption->hold->end_ns);
+	call_tracker_adopt(&thread->tracker, module->first_site + function, frame->return_slot,
+			   adoption->hold->end_ns);
 }
 
 static void adopt_frames(struct adoption *adoption, struct traced_thread *thread,
 			 const struct user_regs_struct *at)
 {
 	const struct mapping *vdso = mappings_vdso(&adoption->hold->mappings);
-	const struct backtrace_source source = { adoption, read_word, find_code, vdso ? vdso->start : 0 };
+	const struct backtrace_source source = { adoption, read_word, find_code,
+						 vdso ? vdso->start : 0 };
 	const uint64_t registers[BACKTRACE_REGISTERS] = {
 		at->rax, at->rdx, at->rcx, at->rbx, at->rsi, at->rdi, at->rbp, at->rsp, at->r8,
 		at->r9,  at->r10, at->r11, at->r12, at->r13, at->r14, at->r15, at->rip,
@@ -74,17 +78,21 @@ static void adopt_frames(struct adoption *adoption, struct traced_thread *thread
 }
 
 // libc keeps a thread's pointer at the top of its stack, but for the first thread.
-static struct stack_range own_stack(const struct adoption *adoption, const struct paused_thread *paused)
+static struct stack_range own_stack(const struct adoption *adoption,
+				    const struct paused_thread *paused)
 {
 	const struct user_regs_struct *registers = &paused->registers;
-	const struct mapping *mapping = mappings_find(&adoption->hold->mappings, registers->fs_base);
+	const struct mapping *mapping =
+		mappings_find(&adoption->hold->mappings, registers->fs_base);
 	struct stack_range main_stack = adoption->image->injection.main_stack;
 
 	if (!mapping || range_holds(main_stack, registers->rsp))
 		return main_stack;
 	struct stack_range beneath_pointer = { mapping->start, registers->fs_base };
 
-	return paused->tid != paused->pid || range_holds(beneath_pointer, registers->rsp) ? beneath_pointer : main_stack;
+	return paused->tid != paused->pid || range_holds(beneath_pointer, registers->rsp)
+		       ? beneath_pointer
+		       : main_stack;
 }
 
 void adopt_calls_in_progress(const struct hold *hold, const struct image *image)
@@ -93,7 +101,8 @@ void adopt_calls_in_progress(const struct hold *hold, const struct image *image)
 
 	error_free(notes_load(&adoption.notes, &hold->memory, image->injection.home));
 	VECTOR_FOR_EACH(paused, &hold->threads) {
-		struct traced_thread *thread = thread_get(hold->source, paused->pid, paused->tid, 0, hold->end_ns);
+		struct traced_thread *thread =
+			thread_get(hold->source, paused->pid, paused->tid, 0, hold->end_ns);
 
 		if (!thread->rings.count && !thread->is_adopted) {
 			call_tracker_set_stack(&thread->tracker, own_stack(&adoption, paused));

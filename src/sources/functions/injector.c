@@ -75,7 +75,8 @@ static struct stack_range main_stack(pid_t tid, const struct mappings *mappings)
 	prlimit(tid, RLIMIT_STACK, NULL, &limit);
 	uint64_t size = smaller(limit.rlim_cur, MAIN_STACK_MAX);
 
-	return stack ? (struct stack_range){ stack->end - size, stack->end } : (struct stack_range){ 0 };
+	return stack ? (struct stack_range){ stack->end - size, stack->end }
+		     : (struct stack_range){ 0 };
 }
 
 struct error *injector_init(struct injector *injector, struct injection *injection, pid_t tid,
@@ -100,7 +101,8 @@ static struct error *begin_calls(struct injector *injector)
 {
 	if (injector->calls.code)
 		return NULL;
-	return remote_calls_init(&injector->calls, &injector->memory, injector->thread, mappings_vdso(&injector->mappings));
+	return remote_calls_init(&injector->calls, &injector->memory, injector->thread,
+				 mappings_vdso(&injector->mappings));
 }
 
 void injector_release_thread(struct injector *injector)
@@ -122,10 +124,10 @@ static struct error *find_system_clock(const struct injector *injector, uint64_t
 }
 
 struct error *injector_put(const struct injector *injector, size_t home_offset, const void *bytes,
-			 size_t size)
+			   size_t size)
 {
-	return process_memory_write(&injector->memory, injector->injection->home + home_offset, bytes,
-				    size);
+	return process_memory_write(&injector->memory, injector->injection->home + home_offset,
+				    bytes, size);
 }
 
 static struct error *write_probe(struct injector *injector)
@@ -146,7 +148,8 @@ static struct error *write_probe(struct injector *injector)
 	injector->injection->cookie = config.cookie;
 	if (!injector->options->tsc)
 		TRY(find_system_clock(injector, &config.clock_gettime));
-	TRY(injector_put(injector, HOME_OFFSET(code), probe_image, (size_t)(probe_image_end - probe_image)));
+	TRY(injector_put(injector, HOME_OFFSET(code), probe_image,
+			 (size_t)(probe_image_end - probe_image)));
 	TRY(injector_put(injector, HOME_OFFSET(config), &config, sizeof(config)));
 	TRY(injector_put(injector, HOME_OFFSET(state.quiet), &injector->filtered, sizeof(bool)));
 	TRY(injector_put(injector, HOME_OFFSET(state.foreign_ids), &foreign_ids, sizeof(bool)));
@@ -205,10 +208,12 @@ static bool map_stubs(struct injector *injector)
 	VECTOR_FOR_EACH(note, &injector->patcher.notes) {
 		if (note->state != MODULE_WANTS_MAP)
 			continue;
-		struct error *error = begin_calls(injector) ?: REMOTE_CALL(&injector->calls, mmap, NULL, note->stubs,
-						  note->stubs_size, PROT_READ | PROT_EXEC,
-						  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
-						  (uint64_t)-1, 0);
+		struct error *error =
+			begin_calls(injector)
+				?: REMOTE_CALL(&injector->calls, mmap, NULL, note->stubs,
+					       note->stubs_size, PROT_READ | PROT_EXEC,
+					       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
+					       (uint64_t)-1, 0);
 
 		note->state = error ? MODULE_UNPLACED : MODULE_MAPPED;
 		error_free(error);

@@ -22,11 +22,13 @@ bool image_is_in(const struct image *image, const struct process_memory *memory)
 {
 	uint64_t cookie, address = image->injection.home + HOME_OFFSET(config.cookie);
 
-	return process_memory_read_some(memory, address, &cookie, sizeof(cookie)) == sizeof(cookie) &&
+	return process_memory_read_some(memory, address, &cookie, sizeof(cookie)) ==
+		       sizeof(cookie) &&
 	       cookie == image->injection.cookie;
 }
 
-// weft is no subreaper of a process that it attached to, so there orphans are known by their events.
+// weft is no subreaper of a process that it attached to, so there orphans are known by their
+// events.
 void list_kin(const struct function_source *source, pid_list *tids)
 {
 	const struct map *known = &source->processes_by_pid;
@@ -43,8 +45,8 @@ void list_kin(const struct function_source *source, pid_list *tids)
 }
 
 // A leader that has ended has no memory, so any of a process's threads may stand for it.
-static struct error *visit_thread(struct function_source *source, process_visitor *visit,
-				  pid_t tid, struct map *met)
+static struct error *visit_thread(struct function_source *source, process_visitor *visit, pid_t tid,
+				  struct map *met)
 {
 	CLEANUP(process_memory_deinit) struct process_memory memory = NO_PROCESS_MEMORY;
 	CLEANUP(task_status_deinit) struct task_status status;
@@ -73,7 +75,8 @@ struct error *visit_traced_processes(struct function_source *source, process_vis
 	CLEANUP(map_deinit) struct map met = { 0 };
 	struct error *first = NULL;
 
-	for (size_t round = 0, before = SIZE_MAX; round < VISIT_ROUNDS_MAX && met.count != before; round++) {
+	for (size_t round = 0, before = SIZE_MAX; round < VISIT_ROUNDS_MAX && met.count != before;
+	     round++) {
 		CLEANUP(pid_list_deinit) pid_list tids = { 0 };
 
 		before = met.count;

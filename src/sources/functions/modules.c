@@ -182,12 +182,16 @@ static void apply_rule(struct modules *modules, const struct module *module,
 
 static bool same_pattern(const struct pattern *a, const struct pattern *b)
 {
-	return strcmp(a->function, b->function) == 0 && strcmp(a->module ?: "", b->module ?: "") == 0;
+	return strcmp(a->function, b->function) == 0 &&
+	       strcmp(a->module ?: "", b->module ?: "") == 0;
 }
 
-struct switch_outcome modules_switch(struct modules *modules, const struct pattern *pattern, bool on)
+struct switch_outcome modules_switch(struct modules *modules, const struct pattern *pattern,
+				     bool on)
 {
-	const struct switch_rule rule = { { xstrdup(pattern->function), pattern->module ? xstrdup(pattern->module) : NULL }, on };
+	const struct switch_rule rule = { { xstrdup(pattern->function),
+					    pattern->module ? xstrdup(pattern->module) : NULL },
+					  on };
 	struct switch_outcome outcome = { 0 };
 	size_t kept = 0;
 
@@ -305,8 +309,9 @@ void modules_turn_off(struct modules *modules, uint32_t site, enum site_switch c
 	modules_name_site(modules, site);
 	site_numbers_refresh(&modules->sites, site);
 	if (!state->is_partial)
-		trace_writer_mark_partial(modules->writer, modules->sites.functions[site], modules->clock->now.ns,
-					  cause == SWITCH_DROPPED ? "dropped by --budget" : "disabled by weft ctl");
+		trace_writer_mark_partial(
+			modules->writer, modules->sites.functions[site], modules->clock->now.ns,
+			cause == SWITCH_DROPPED ? "dropped by --budget" : "disabled by weft ctl");
 	state->is_partial = true;
 }
 
@@ -337,8 +342,7 @@ void modules_write_lines(struct modules *modules)
 			struct source_line line;
 
 			state->is_located |= is_due;
-			if (is_due &&
-			    source_line_find((*entry)->elf, function->address, &line))
+			if (is_due && source_line_find((*entry)->elf, function->address, &line))
 				trace_writer_locate_function(modules->writer, number, line.file,
 							     line.line);
 			progress_advance(&progress, 1);

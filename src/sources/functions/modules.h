@@ -79,7 +79,8 @@ void modules_turn_off(struct modules *modules, uint32_t site, enum site_switch c
 
 // Switches the chosen functions that match, now and in later files. Those that it turns on are
 // safe from the budget.
-struct switch_outcome modules_switch(struct modules *modules, const struct pattern *pattern, bool on);
+struct switch_outcome modules_switch(struct modules *modules, const struct pattern *pattern,
+				     bool on);
 
 // Turns the rest of a site's RECORD_VALUES into `values`. False if the site cannot have written it.
 bool modules_unpack_values(struct modules *modules, uint32_t word, struct cursor record);

@@ -16,16 +16,19 @@ struct error *notes_load(note_list *notes, const struct process_memory *memory, 
 	if (count > MODULE_LIMIT)
 		return error_new("the program has overwritten weft's list of its libraries");
 	VECTOR_RESERVE(notes, count + 1);
-	TRY(process_memory_read(memory, NOTES_ADDRESS(home, items), notes->items, count * sizeof(struct module_note)));
+	TRY(process_memory_read(memory, NOTES_ADDRESS(home, items), notes->items,
+				count * sizeof(struct module_note)));
 	notes->count = count;
 	return NULL;
 }
 
-struct error *notes_store(const note_list *notes, const struct process_memory *memory, uint64_t home)
+struct error *notes_store(const note_list *notes, const struct process_memory *memory,
+			  uint64_t home)
 {
 	uint64_t count = notes->count;
 
-	TRY(process_memory_write(memory, NOTES_ADDRESS(home, items), notes->items, count * sizeof(struct module_note)));
+	TRY(process_memory_write(memory, NOTES_ADDRESS(home, items), notes->items,
+				 count * sizeof(struct module_note)));
 	return process_memory_write(memory, NOTES_ADDRESS(home, count), &count, sizeof(count));
 }
 
@@ -36,7 +39,8 @@ bool in_stub_reserve(uint64_t home, uint64_t address)
 
 bool note_owns_memory(const struct module_note *note, uint64_t home)
 {
-	bool is_mapped = note->state == MODULE_DONE || note->state == MODULE_MAPPED || note->state == MODULE_WANTS_UNMAP;
+	bool is_mapped = note->state == MODULE_DONE || note->state == MODULE_MAPPED ||
+			 note->state == MODULE_WANTS_UNMAP;
 
 	return is_mapped && note->stubs && !in_stub_reserve(home, note->stubs);
 }
@@ -56,5 +60,7 @@ bool note_has_patches(const struct module_note *note, const struct mappings *map
 struct module *note_patched_module(const struct module_note *note, const struct modules *modules,
 				   const struct mappings *mappings)
 {
-	return note_has_patches(note, mappings) && note->module < modules->list.count ? modules->list.items[note->module] : NULL;
+	return note_has_patches(note, mappings) && note->module < modules->list.count
+		       ? modules->list.items[note->module]
+		       : NULL;
 }

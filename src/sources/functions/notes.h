@@ -12,7 +12,8 @@ typedef VECTOR(struct module_note) note_list;
 void note_list_deinit(note_list *notes);
 
 struct error *notes_load(note_list *notes, const struct process_memory *memory, uint64_t home);
-struct error *notes_store(const note_list *notes, const struct process_memory *memory, uint64_t home);
+struct error *notes_store(const note_list *notes, const struct process_memory *memory,
+			  uint64_t home);
 
 bool in_stub_reserve(uint64_t home, uint64_t address);
 

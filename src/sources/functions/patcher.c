@@ -32,7 +32,8 @@ static void forget_unloaded(struct patcher *patcher, const struct mappings *mapp
 
 	VECTOR_FOR_EACH(note, &patcher->notes) {
 		if (note->state != MODULE_WANTS_UNMAP && !note_is_loaded(note, mappings))
-			note->state = note_owns_memory(note, patcher->home) ? MODULE_WANTS_UNMAP : MODULE_FREE;
+			note->state = note_owns_memory(note, patcher->home) ? MODULE_WANTS_UNMAP
+									    : MODULE_FREE;
 		if (note->state != MODULE_FREE)
 			patcher->notes.items[kept++] = *note;
 	}
@@ -80,7 +81,8 @@ static void add_stubs(struct patcher *patcher, struct module_note *note, struct 
 {
 	const struct code_site site = { patcher->memory, note, module };
 	bool is_placed = note->stubs_size == stub_region_size(module) &&
-			 within_jump_reach(note->base, module_end(module, note->base), note->stubs, note->stubs + note->stubs_size);
+			 within_jump_reach(note->base, module_end(module, note->base), note->stubs,
+					   note->stubs + note->stubs_size);
 	struct error *error = is_placed ? write_stubs(&site, patcher->home, patcher->key_offset)
 					: error_new("its stubs are out of reach");
 
@@ -100,7 +102,8 @@ static void add_patches(struct patcher *patcher, struct module_note *note, struc
 	if (error)
 		note->undo_size = 0;
 	else
-		error = patcher_store_notes(patcher) ?: rewrite_commit(&rewrite, patcher->memory, NULL);
+		error = patcher_store_notes(patcher)
+				?: rewrite_commit(&rewrite, patcher->memory, NULL);
 	if (error)
 		give_up(patcher, note, error_context(error, "cannot patch %s", module->elf->path));
 	if (!patcher->modules->sites.tally)

@@ -1,6 +1,6 @@
 // Brings a process's patches into line with the files that it has mapped. It runs at exec, and
-// whenever the loader has changed something, and only ever patches code that has not run yet. For an
-// attach it does all but that last step.
+// whenever the loader has changed something, and only ever patches code that has not run yet. For
+// an attach it does all but that last step.
 //
 // What has been done is noted inside the process (struct module_notes). The notes also carry the
 // orders to map and unmap memory for stubs, after which `patcher_update` must run again.

@@ -43,14 +43,18 @@ static struct error *prepare_run(struct rewrite *rewrite, const struct process_m
 		uint8_t *place = code + (change->address - first->address);
 
 		if (change->island && memcmp(place, change->island, change->size) == 0)
-			*map_insert(&rewrite->moves, change->address) = island_target(change->address, place);
+			*map_insert(&rewrite->moves, change->address) =
+				island_target(change->address, place);
 		if (memcmp(place, change->wanted, change->size) == 0)
 			continue;
 		if (!is_expected(change, place))
-			return error_new("something else, such as a breakpoint or XRay's runtime, has changed its code at %#" PRIx64, change->address);
+			return error_new("something else, such as a breakpoint or XRay's runtime, "
+					 "has changed its code at %#" PRIx64,
+					 change->address);
 		memcpy(place, change->wanted, change->size);
 		if (!span || !follows_closely(span->address + span->size, change->address))
-			span = VECTOR_PUSH(&rewrite->spans, (struct code_span){ change->address, place });
+			span = VECTOR_PUSH(&rewrite->spans,
+					   (struct code_span){ change->address, place });
 		span->size = change->address + change->size - span->address;
 	}
 	return NULL;
@@ -72,13 +76,14 @@ struct error *rewrite_prepare(struct rewrite *rewrite, const struct process_memo
 
 // The kernel may step a thread back onto its `syscall`, and what follows that is never displaced
 // without a door.
-static struct error *move_threads(const struct rewrite *rewrite, const struct process_memory *memory,
-				  struct thread_stacks *stacks)
+static struct error *move_threads(const struct rewrite *rewrite,
+				  const struct process_memory *memory, struct thread_stacks *stacks)
 {
 	VECTOR_FOR_EACH(resumption, &stacks->resumptions) {
 		const uint64_t *to = map_find(&rewrite->moves, resumption->pc);
 
-		if (to && *to && !(resumption->thread && paused_thread_in_syscall(resumption->thread)))
+		if (to && *to &&
+		    !(resumption->thread && paused_thread_in_syscall(resumption->thread)))
 			TRY(resumption_move(resumption, memory, *to));
 	}
 	return NULL;

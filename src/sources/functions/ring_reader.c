@@ -149,7 +149,8 @@ static void report_slow_call(struct function_source *source, struct traced_threa
 	if (!call->duration_ns)
 		return;
 	AUTO_FREE char *name = modules_site_name(&source->modules, call->site);
-	AUTO_FREE char *reason = xasprintf("%s took %s", name, format_duration(call->duration_ns).text);
+	AUTO_FREE char *reason =
+		xasprintf("%s took %s", name, format_duration(call->duration_ns).text);
 
 	ledger_wish_snapshot(source->ledger, thread->trace_thread, call->end_ns, reason);
 	call->duration_ns = 0;
@@ -190,7 +191,8 @@ static void take_record(const struct reading *reading, enum record_type type,
 		break;
 	case RECORD_SNAPSHOT:
 		if (!source->modules.sites.all_off)
-			ledger_wish_snapshot(source->ledger, thread->trace_thread, item->time_ns, "the program called weft_snapshot");
+			ledger_wish_snapshot(source->ledger, thread->trace_thread, item->time_ns,
+					     "the program called weft_snapshot");
 		break;
 	case RECORD_EXIT:
 		process_note_exit(source, thread, (uint8_t)payload->value.value, 0, item->time_ns);
@@ -263,9 +265,10 @@ static bool take_mark(const struct reading *reading, const struct item *item, ui
 		return false;
 	text[RECORD_TEXT_MAX] = '\0';
 	if (!reading->source->modules.sites.all_off)
-		trace_writer_add_mark(reading->source->writer, thread->trace_thread,
-				      larger(item->time_ns, call_encoder_time(thread->tracker.encoder)),
-				      &(struct mark){ text, (uint8_t)payload[0].low != 0 });
+		trace_writer_add_mark(
+			reading->source->writer, thread->trace_thread,
+			larger(item->time_ns, call_encoder_time(thread->tracker.encoder)),
+			&(struct mark){ text, (uint8_t)payload[0].low != 0 });
 	return true;
 }
 

@@ -23,7 +23,7 @@ struct function_status {
 struct function_totals {
 	uint64_t calls;
 	uint64_t functions[TRACING_KINDS];
-	uint64_t dropped; // by the budget
+	uint64_t dropped;             // by the budget
 	bool all_excluded;            // -N left no function
 	VECTOR(char *) unmatched;     // why each -F that matched no function did not
 	VECTOR(char *) value_notices; // what --args and --snapshot-on could not do

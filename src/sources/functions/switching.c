@@ -15,7 +15,8 @@ static struct error *switch_file(const struct code_site *site, const struct site
 	return rewrite_commit(&rewrite, site->memory, stacks);
 }
 
-struct error *switch_held_process(struct hold *hold, const struct image *image, error_list *failures)
+struct error *switch_held_process(struct hold *hold, const struct image *image,
+				  error_list *failures)
 {
 	struct modules *modules = &hold->source->modules;
 	CLEANUP(note_list_deinit) note_list notes = { 0 };
@@ -26,10 +27,14 @@ struct error *switch_held_process(struct hold *hold, const struct image *image, 
 	TRY(notes_load(&notes, &hold->memory, image->injection.home));
 	VECTOR_FOR_EACH(note, &notes) {
 		struct module *module = note_patched_module(note, modules, &hold->mappings);
-		struct error *error = module ? switch_file(&(struct code_site){ &hold->memory, note, module }, &modules->sites, &hold->stacks) : NULL;
+		struct error *error =
+			module ? switch_file(&(struct code_site){ &hold->memory, note, module },
+					     &modules->sites, &hold->stacks)
+			       : NULL;
 
 		if (error)
-			VECTOR_PUSH(failures, error_context(error, "cannot patch %s", module->elf->path));
+			VECTOR_PUSH(failures,
+				    error_context(error, "cannot patch %s", module->elf->path));
 	}
 	return NULL;
 }
@@ -42,19 +47,22 @@ static bool needs_pause(struct modules *modules, const struct image *image,
 	CLEANUP(mappings_deinit) struct mappings mappings;
 	bool differs = false;
 
-	error_free(mappings_init(&mappings, memory->tid) ?: notes_load(&notes, memory, image->injection.home));
+	error_free(mappings_init(&mappings, memory->tid)
+			   ?: notes_load(&notes, memory, image->injection.home));
 	VECTOR_FOR_EACH(note, &notes) {
 		CLEANUP(rewrite_deinit) struct rewrite rewrite = { 0 };
 		struct module *module = note_patched_module(note, modules, &mappings);
 
 		if (module)
-			error_free(prepare_patches(&(struct code_site){ memory, note, module }, &modules->sites, NULL, &rewrite));
+			error_free(prepare_patches(&(struct code_site){ memory, note, module },
+						   &modules->sites, NULL, &rewrite));
 		differs |= rewrite.spans.count > 0;
 	}
 	return differs;
 }
 
-static struct error *pause_and_switch(struct function_source *source, struct image *image, pid_t pid)
+static struct error *pause_and_switch(struct function_source *source, struct image *image,
+				      pid_t pid)
 {
 	CLEANUP(hold_deinit) struct hold hold;
 	error_list failures = { 0 };
@@ -74,7 +82,9 @@ static struct error *pause_and_switch(struct function_source *source, struct ima
 static struct error *switch_process(struct function_source *source, struct image *image, pid_t pid,
 				    const struct process_memory *memory)
 {
-	struct error *error = needs_pause(&source->modules, image, memory) ? pause_and_switch(source, image, pid) : NULL;
+	struct error *error = needs_pause(&source->modules, image, memory)
+				      ? pause_and_switch(source, image, pid)
+				      : NULL;
 
 	if (!error || error->errnum != EAGAIN)
 		return error;

@@ -38,7 +38,9 @@ struct error *undo_log_read(struct cursor log, uint64_t base, struct rewrite *re
 		TRY(cursor_bytes(&log, size, &patched));
 		if (!size || (is_island && size != JUMP_SIZE))
 			return cursor_error(&log, "no edit has %u bytes", size);
-		VECTOR_PUSH(&rewrite->changes, (struct code_change){ base + distance, original, patched, is_island ? patched : NULL, size });
+		VECTOR_PUSH(&rewrite->changes,
+			    (struct code_change){ base + distance, original, patched,
+						  is_island ? patched : NULL, size });
 	}
 	return NULL;
 }
