@@ -85,10 +85,10 @@ def test_the_program_outlives_a_killed_recorder_and_the_next_attach_cleans_up(we
                         recorder.process.send_signal(signal.SIGINT)
                     time.sleep(moments.uniform(0, lasts[phase]))
                 assert whirl.ask() == "running"
-            with attached(weft, whirl.pid, *FUNCTIONS, "-F", "tiny"):
+            with attached(weft, whirl.pid, *FUNCTIONS, "-F", "tiny") as recorder:
                 assert whirl.ask() == "running"
             assert set(weft.calls()) == {"tiny"}
-            assert changes(before, footprint_of(whirl.pid)) == [], f"round {number}"
+            assert changes(before, footprint_of(whirl.pid)) == [], (number, recorder.heard)
     assert whirl.heard.endswith("ok\n")
 
 
