@@ -62,7 +62,7 @@ def test_a_stripped_library_needs_no_functions_traced(weft):
 
 
 def test_an_inline_function_may_be_in_several_files(weft):
-    shared = '#include <weft/weft.h>\n__attribute__((noinline)) inline void f() { weft_mark("f"); }\n'
+    shared = '#include <weft/weft.h>\n[[gnu::noinline]] inline void f() { weft_mark("f"); }\n'
     (weft.folder / "other.cpp").write_text(shared + "void g() { f(); }")
     program = weft.compile(shared + "void g(); int main() { f(); g(); }", "gcc",
                            [*HEADER, "other.cpp"], cxx=True)
@@ -112,7 +112,8 @@ def test_marks_follow_attach_and_ctl(weft):
         #include <weft/weft.h>
         int main(void)
         {
-            for (char line[9] = "ready\\n"; fputs(line, stdout), fflush(stdout), fgets(line, 9, stdin);)
+            char line[9] = "ready\\n";
+            while (fputs(line, stdout), fflush(stdout), fgets(line, 9, stdin))
                 weft_mark(line);
         }""", "gcc", HEADER)
 
