@@ -61,9 +61,11 @@ static pid_t eldest_sharer(pid_t pid)
 // A leader's status is left for whoever waits for the process.
 static void reap(const struct paused_thread *thread)
 {
-	siginfo_t news;
+	siginfo_t news = { 0 };
 
-	if (thread->tid != thread->pid)
+	if (thread->tid != thread->pid &&
+	    !waitid(P_PID, (id_t)thread->tid, &news, WEXITED | WNOHANG | WNOWAIT | __WALL) &&
+	    news.si_pid && news.si_code != CLD_TRAPPED)
 		waitid(P_PID, (id_t)thread->tid, &news, WEXITED | WNOHANG | __WALL);
 }
 

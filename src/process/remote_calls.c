@@ -12,7 +12,8 @@
 
 enum {
 	// The vDSO ends with section headers and padding, which nothing runs.
-	CODE_ROOM = 192,
+	CODE_ROOM = 320,
+	ENTRY_SIZE = 7,
 	SYSCALL_SIZE = 2,
 	ERRNO_MAX = 4095
 };
@@ -21,13 +22,17 @@ enum register_number {
 	RAX,
 	RCX,
 	RDX,
+	RBX,
 	RSI = 6,
 	RDI,
 	R8,
 	R9,
 	R10,
 	R11,
-	R12
+	R12,
+	R13,
+	R14,
+	R15
 };
 
 bool remote_calls_hold(const struct mapping *vdso, uint64_t pc)
@@ -56,6 +61,22 @@ static struct user_regs_struct restarted(const struct paused_thread *thread)
 	return registers;
 }
 
+// One for each `enum result_use`. What is guarded travels in %r13 to %r15, and so is set together
+// with the call itself.
+static const uint8_t entries[][ENTRY_SIZE] = {
+	{ 0x0f, 0x05, 0x49, 0x89, 0xc5, 0xeb, 3 * ENTRY_SIZE }, // syscall; mov %rax, %r13; jmp
+	{ 0x0f, 0x05, 0x49, 0x89, 0xc7, 0xeb, 2 * ENTRY_SIZE }, // syscall; mov %rax, %r15; jmp
+	{ 0x0f, 0x05, 0x48, 0x89, 0x03, 0xeb, 1 * ENTRY_SIZE }, // syscall; mov %rax, (%rbx); jmp
+	{ 0x0f, 0x05, 0x0f, 0x1f, 0x44, 0, 0 },                 // syscall; nop
+};
+
+static const uint8_t release_guarded[] = {
+	0x4c, 0x89,       0xef, 0x4c, 0x89, 0xf6,       // mov %r13, %rdi; mov %r14, %rsi
+	0xb8, SYS_munmap, 0,    0,    0,    0x0f, 0x05, // mov $NUMBER, %eax; syscall
+	0x4c, 0x89,       0xff,                         // mov %r15, %rdi
+	0xb8, SYS_close,  0,    0,    0,    0x0f, 0x05, // mov $NUMBER, %eax; syscall
+};
+
 // None of this changes the flags. The signal mask comes before the code.
 static struct error *write_code(const struct remote_calls *calls, uint64_t address)
 {
@@ -64,7 +85,8 @@ static struct error *write_code(const struct remote_calls *calls, uint64_t addre
 	CLEANUP(buffer_deinit) struct buffer code = { 0 };
 
 	buffer_put_u64(&code, calls->signal_mask);
-	buffer_put(&code, system_call, sizeof(system_call));
+	buffer_put(&code, entries, sizeof(entries));
+	buffer_put(&code, release_guarded, sizeof(release_guarded));
 	put_load(&code, RAX, SYS_rt_sigprocmask);
 	put_load(&code, RDI, SIG_SETMASK);
 	put_load(&code, RSI, address);
@@ -81,6 +103,10 @@ static struct error *write_code(const struct remote_calls *calls, uint64_t addre
 	put_load(&code, R10, saved.r10);
 	put_load(&code, R11, saved.r11);
 	put_load(&code, R12, saved.r12);
+	put_load(&code, R13, saved.r13);
+	put_load(&code, R14, saved.r14);
+	put_load(&code, R15, saved.r15);
+	put_load(&code, RBX, saved.rbx);
 	buffer_put(&code, jump, sizeof(jump));
 	buffer_put_u64(&code, saved.rip);
 	return process_memory_write(calls->memory, address, code.bytes, code.size);
@@ -108,8 +134,12 @@ static struct user_regs_struct registers_for(const struct remote_calls *calls, l
 {
 	struct user_regs_struct registers = calls->thread->registers;
 
-	registers.rip = calls->code;
-	registers.r12 = (calls->code + SYSCALL_SIZE) ^ OWN_CALL_KEY;
+	registers.rip = calls->code + calls->next_use * sizeof(*entries);
+	registers.r12 = (registers.rip + SYSCALL_SIZE) ^ OWN_CALL_KEY;
+	registers.r13 = calls->guarded.address;
+	registers.r14 = calls->guarded.size;
+	registers.r15 = (uint64_t)calls->guarded.fd;
+	registers.rbx = calls->result_address;
 	registers.orig_rax = UINT64_MAX;
 	registers.rax = (uint64_t)number;
 	return registers;
@@ -118,7 +148,8 @@ static struct user_regs_struct registers_for(const struct remote_calls *calls, l
 struct error *remote_calls_init(struct remote_calls *calls, const struct process_memory *memory,
 				struct paused_thread *thread, const struct mapping *vdso)
 {
-	*calls = (struct remote_calls){ memory, thread };
+	*calls = (struct remote_calls){ memory, thread, .guarded.fd = -1,
+					.next_use = RESULT_IS_UNUSED };
 	if (!vdso)
 		return error_remedy(error_new("it has no vDSO"), "boot without vdso=0");
 	uint64_t room = vdso->end - CODE_ROOM;
@@ -136,12 +167,43 @@ struct error *remote_calls_init(struct remote_calls *calls, const struct process
 	return tracee_store_signal_mask(thread->tid, UINT64_MAX);
 }
 
+void remote_calls_guard_mapping(struct remote_calls *calls, uint64_t size)
+{
+	calls->next_use = RESULT_IS_MAPPING;
+	calls->guarded.size = size;
+}
+
+void remote_calls_guard_descriptor(struct remote_calls *calls)
+{
+	calls->next_use = RESULT_IS_DESCRIPTOR;
+}
+
+void remote_calls_store_result(struct remote_calls *calls, uint64_t address)
+{
+	calls->next_use = RESULT_IS_STORED;
+	calls->result_address = address;
+}
+
+// The thread is stopped before it would have done this itself.
+static struct error *use_result(struct remote_calls *calls, enum result_use use, uint64_t result)
+{
+	if (use == RESULT_IS_MAPPING)
+		calls->guarded.address = result;
+	if (use == RESULT_IS_DESCRIPTOR)
+		calls->guarded.fd = (int)result;
+	return use == RESULT_IS_STORED ? process_memory_write(calls->memory, calls->result_address,
+							      &result, sizeof(result))
+				       : NULL;
+}
+
 struct error *remote_call(struct remote_calls *calls, const char *name, long number,
 			  const uint64_t arguments[SYSCALL_ARGUMENTS], uint64_t *result)
 {
 	struct user_regs_struct registers = registers_for(calls, number);
+	enum result_use use = calls->next_use;
 	pid_t tid = calls->thread->tid;
 
+	calls->next_use = RESULT_IS_UNUSED;
 	registers.rdi = arguments[0];
 	registers.rsi = arguments[1];
 	registers.rdx = arguments[2];
@@ -152,6 +214,7 @@ struct error *remote_call(struct remote_calls *calls, const char *name, long num
 	TRY(tracee_step_to_syscall(tid));
 	TRY(tracee_step_to_syscall(tid));
 	TRY(tracee_load_registers(tid, &registers));
+	TRY(use_result(calls, use, registers.rax));
 	if (registers.rax >= (uint64_t)-ERRNO_MAX) {
 		errno = (int)-registers.rax;
 		return error_errno("%s failed inside the program", name);

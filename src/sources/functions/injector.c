@@ -171,6 +171,8 @@ static struct error *furnish_home(struct injector *injector)
 	// The tables are sparse. This fails only where there are no huge pages to avoid.
 	error_free(REMOTE_CALL(calls, madvise, NULL, home, HOME_OFFSET(pool), MADV_NOHUGEPAGE));
 	TRY(write_probe(injector));
+	// A later weft can find it now.
+	calls->guarded.size = 0;
 	TRY(shared_pool_init(&injector->injection->pool, calls, home + HOME_OFFSET(pool),
 			     home + HOME_OFFSET(config.pool_name)));
 	if (injector->filtered)
@@ -184,6 +186,7 @@ struct error *injector_build_home(struct injector *injector)
 	uint64_t *home = &injector->injection->home;
 
 	TRY(begin_calls(injector));
+	remote_calls_guard_mapping(&injector->calls, sizeof(struct probe_home));
 	TRY(error_remedy(REMOTE_CALL(&injector->calls, mmap, home, 0, sizeof(struct probe_home),
 				     PROT_READ | PROT_WRITE,
 				     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, (uint64_t)-1, 0),
@@ -194,10 +197,28 @@ struct error *injector_build_home(struct injector *injector)
 
 	struct error *error = furnish_home(injector);
 
+	injector->calls.guarded.size = 0;
 	if (error)
 		error_free(REMOTE_CALL(&injector->calls, munmap, NULL, *home,
 				       sizeof(struct probe_home)));
 	return error;
+}
+
+// The note gets its memory in the same step, so that a later weft can find it.
+static struct error *map_for_note(struct injector *injector, struct module_note *note)
+{
+	struct patcher *patcher = &injector->patcher;
+	uint64_t wanted = note->stubs;
+
+	note->stubs = 0;
+	note->state = MODULE_MAPPED;
+	TRY(patcher_store_notes(patcher));
+	TRY(begin_calls(injector));
+	remote_calls_store_result(&injector->calls,
+				  note_stubs_field(&patcher->notes, note, patcher->home));
+	return REMOTE_CALL(&injector->calls, mmap, &note->stubs, wanted, note->stubs_size,
+			   PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
+			   (uint64_t)-1, 0);
 }
 
 // Does what the probe would do with the notes. Returns whether any asked for memory.
@@ -208,12 +229,7 @@ static bool map_stubs(struct injector *injector)
 	VECTOR_FOR_EACH(note, &injector->patcher.notes) {
 		if (note->state != MODULE_WANTS_MAP)
 			continue;
-		struct error *error =
-			begin_calls(injector)
-				?: REMOTE_CALL(&injector->calls, mmap, NULL, note->stubs,
-					       note->stubs_size, PROT_READ | PROT_EXEC,
-					       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
-					       (uint64_t)-1, 0);
+		struct error *error = map_for_note(injector, note);
 
 		note->state = error ? MODULE_UNPLACED : MODULE_MAPPED;
 		error_free(error);

@@ -44,22 +44,23 @@ void list_kin(const struct function_source *source, pid_list *tids)
 	list_descendant_tasks(tids);
 }
 
-// A leader that has ended has no memory, so any of a process's threads may stand for it.
+// A leader that has ended has no memory, so the first thread that lives stands for its process.
 static struct error *visit_thread(struct function_source *source, process_visitor *visit, pid_t tid,
 				  struct map *met)
 {
 	CLEANUP(process_memory_deinit) struct process_memory memory = NO_PROCESS_MEMORY;
 	CLEANUP(task_status_deinit) struct task_status status;
-	CLEANUP(pid_list_deinit) pid_list siblings = { 0 };
 
-	*map_insert(met, (uint64_t)tid) = true;
-	if (!task_status_init(&status, tid) || status.state == 'Z' || !task_is_kin(source, tid))
+	if (!task_status_init(&status, tid) || map_find(met, (uint64_t)status.pid) ||
+	    !task_is_kin(source, tid))
 		return NULL;
-	list_threads(status.pid, &siblings);
-	VECTOR_FOR_EACH(sibling, &siblings)
-		*map_insert(met, (uint64_t)*sibling) = true;
 	struct error *error = process_memory_init(&memory, tid);
 
+	if (task_has_ended(tid)) {
+		error_free(error);
+		return NULL;
+	}
+	*map_insert(met, (uint64_t)status.pid) = true;
 	if (error && !function_source_has_process(source, status.pid))
 		error_free(TAKE(error));
 	VECTOR_FOR_EACH(image, &source->images)
@@ -72,7 +73,7 @@ static struct error *visit_thread(struct function_source *source, process_visito
 
 struct error *visit_traced_processes(struct function_source *source, process_visitor *visit)
 {
-	CLEANUP(map_deinit) struct map met = { 0 };
+	CLEANUP(map_deinit) struct map met = { 0 }; // by process id
 	struct error *first = NULL;
 
 	for (size_t round = 0, before = SIZE_MAX; round < VISIT_ROUNDS_MAX && met.count != before;
@@ -82,8 +83,7 @@ struct error *visit_traced_processes(struct function_source *source, process_vis
 		before = met.count;
 		list_kin(source, &tids);
 		VECTOR_FOR_EACH(tid, &tids)
-			if (!map_find(&met, (uint64_t)*tid))
-				first = error_first(first, visit_thread(source, visit, *tid, &met));
+			first = error_first(first, visit_thread(source, visit, *tid, &met));
 	}
 	return first;
 }

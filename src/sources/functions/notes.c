@@ -32,6 +32,12 @@ struct error *notes_store(const note_list *notes, const struct process_memory *m
 	return process_memory_write(memory, NOTES_ADDRESS(home, count), &count, sizeof(count));
 }
 
+uint64_t note_stubs_field(const note_list *notes, const struct module_note *note, uint64_t home)
+{
+	return NOTES_ADDRESS(home, items) + (size_t)(note - notes->items) * sizeof(*note) +
+	       offsetof(struct module_note, stubs);
+}
+
 bool in_stub_reserve(uint64_t home, uint64_t address)
 {
 	return address - (home + HOME_OFFSET(stub_reserve)) < STUB_RESERVE_SIZE;
@@ -42,7 +48,8 @@ bool note_owns_memory(const struct module_note *note, uint64_t home)
 	bool is_mapped = note->state == MODULE_DONE || note->state == MODULE_MAPPED ||
 			 note->state == MODULE_WANTS_UNMAP;
 
-	return is_mapped && note->stubs && !in_stub_reserve(home, note->stubs);
+	// It holds what mmap or munmap returned.
+	return is_mapped && (int64_t)note->stubs > 0 && !in_stub_reserve(home, note->stubs);
 }
 
 bool note_is_loaded(const struct module_note *note, const struct mappings *mappings)
@@ -54,7 +61,8 @@ bool note_is_loaded(const struct module_note *note, const struct mappings *mappi
 
 bool note_has_patches(const struct module_note *note, const struct mappings *mappings)
 {
-	return note->state == MODULE_DONE && note->undo_size && note_is_loaded(note, mappings);
+	return note->state == MODULE_DONE && note->stubs && note->undo_size &&
+	       note_is_loaded(note, mappings);
 }
 
 struct module *note_patched_module(const struct module_note *note, const struct modules *modules,

@@ -15,6 +15,9 @@ struct error *notes_load(note_list *notes, const struct process_memory *memory, 
 struct error *notes_store(const note_list *notes, const struct process_memory *memory,
 			  uint64_t home);
 
+// Where the process has the note's `stubs`.
+uint64_t note_stubs_field(const note_list *notes, const struct module_note *note, uint64_t home);
+
 bool in_stub_reserve(uint64_t home, uint64_t address);
 
 // Whether its stubs have a mapping of their own.

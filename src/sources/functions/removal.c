@@ -15,22 +15,16 @@ enum {
 	UNDO_LOG_SIZE_MAX = 1 << 29,
 	// Each waits twice as long as the last for the threads to leave, a second in all.
 	LOOKS_MAX = 12,
+	LOOKS_AT_OLD_MAX = 10, // since the attach waits
 	FIRST_WAIT_NS = 500 * 1000,
 	// The probe's call of the vDSO's clock has its return address within this many bytes.
 	VDSO_STACK_REACH = 512,
-};
-
-enum outcome {
-	OUTCOME_DONE,
-	OUTCOME_BUSY,       // a thread is inside, having just run the patches
-	OUTCOME_STILL_BUSY, // although they were gone already
 };
 
 struct removal {
 	struct hold hold;
 	struct probe_place probe;
 	note_list notes;
-	bool was_patched;
 };
 
 static void removal_deinit(struct removal *removal)
@@ -68,10 +62,8 @@ void find_probes(const struct process_memory *memory, const struct mappings *map
 	}
 }
 
-static struct error *restore_file(struct removal *removal, const struct module_note *note)
+static struct error *restore_file(struct hold *hold, const struct module_note *note)
 {
-	struct hold *hold = &removal->hold;
-
 	if (note->undo_size > note->stubs_size || note->undo_size > UNDO_LOG_SIZE_MAX)
 		return error_new("the program has overwritten weft's list of its libraries");
 	CLEANUP(rewrite_deinit) struct rewrite rewrite = { 0 };
@@ -82,7 +74,6 @@ static struct error *restore_file(struct removal *removal, const struct module_n
 	TRY(undo_log_read(cursor_over(log, note->undo_size, "the list of patches"), note->base,
 			  &rewrite));
 	TRY(rewrite_prepare(&rewrite, &hold->memory));
-	removal->was_patched |= rewrite.spans.count > 0;
 	return rewrite_commit(&rewrite, &hold->memory, &hold->stacks);
 }
 
@@ -92,7 +83,7 @@ static struct error *restore_code(struct removal *removal)
 
 	VECTOR_FOR_EACH(note, &removal->notes)
 		if (note_has_patches(note, &removal->hold.mappings))
-			first = error_first(first, restore_file(removal, note));
+			first = error_first(first, restore_file(&removal->hold, note));
 	return first;
 }
 
@@ -149,7 +140,7 @@ static struct error *pass_seccomp(const struct removal *removal, pid_t tid)
 	return NULL;
 }
 
-// A note is given up before its memory, which the program may then use for something else.
+// A note loses its memory in the same step, since the program may then use that for something else.
 static struct error *unmap(struct removal *removal)
 {
 	struct hold *hold = &removal->hold;
@@ -162,13 +153,12 @@ static struct error *unmap(struct removal *removal)
 	TRY(pass_seccomp(removal, worker->tid));
 	TRY(take_back_thread_pointers(removal));
 	TRY(remote_calls_init(&calls, &hold->memory, worker, mappings_vdso(&hold->mappings)));
-	while (removal->notes.count) {
-		struct module_note note = removal->notes.items[--removal->notes.count];
-
-		if (!note_owns_memory(&note, removal->probe.home))
+	VECTOR_FOR_EACH(note, &removal->notes) {
+		if (!note_owns_memory(note, removal->probe.home))
 			continue;
-		TRY(notes_store(&removal->notes, &hold->memory, removal->probe.home));
-		TRY(REMOTE_CALL(&calls, munmap, NULL, note.stubs, note.stubs_size));
+		remote_calls_store_result(
+			&calls, note_stubs_field(&removal->notes, note, removal->probe.home));
+		TRY(REMOTE_CALL(&calls, munmap, NULL, note->stubs, note->stubs_size));
 	}
 	return REMOTE_CALL(&calls, munmap, NULL, removal->probe.home, sizeof(struct probe_home));
 }
@@ -181,23 +171,20 @@ static void note_leftover(pid_t pid, const char *why)
 }
 
 static struct error *try_removal(struct function_source *source, pid_t pid,
-				 struct probe_place probe, enum outcome *outcome)
+				 struct probe_place probe, bool *is_busy)
 {
 	CLEANUP(removal_deinit) struct removal removal = { .probe = probe };
 	struct probe_config config;
 
-	*outcome = OUTCOME_DONE;
+	*is_busy = false;
 	TRY(hold_init(&removal.hold, source, pid));
 	if (!read_config(&removal.hold.memory, probe.home, &config) ||
 	    config.cookie != probe.cookie)
 		return NULL;
 	TRY(notes_load(&removal.notes, &removal.hold.memory, probe.home));
 	TRY(restore_code(&removal));
-	if (is_in_use(&removal, &config)) {
-		*outcome = removal.was_patched ? OUTCOME_BUSY : OUTCOME_STILL_BUSY;
-		return NULL;
-	}
-	struct error *error = unmap(&removal);
+	*is_busy = is_in_use(&removal, &config);
+	struct error *error = *is_busy ? NULL : unmap(&removal);
 
 	hold_release(&removal.hold);
 	if (error && task_lives(pid))
@@ -210,17 +197,15 @@ struct error *remove_probe(struct function_source *source, pid_t pid, struct pro
 {
 	for (int look = 0;; look++) {
 		struct error *error;
-		enum outcome outcome;
+		bool is_busy;
 
 		for (int attempt = 0;
-		     should_retry(error = try_removal(source, pid, probe, &outcome), attempt);
+		     should_retry(error = try_removal(source, pid, probe, &is_busy), attempt);
 		     attempt++)
 			continue;
-		if (error || outcome == OUTCOME_DONE)
+		if (error || !is_busy)
 			return error;
-		// An earlier weft has already waited for one that is busy at the first look.
-		if (look + 1 == LOOKS_MAX ||
-		    (!look && outcome == OUTCOME_STILL_BUSY && probe.is_old))
+		if (look + 1 == (probe.is_old ? LOOKS_AT_OLD_MAX : LOOKS_MAX))
 			break;
 		nanosleep(&(struct timespec){ .tv_nsec = (long)FIRST_WAIT_NS << look }, NULL);
 	}

@@ -90,9 +90,11 @@ static struct error *use_memfd(struct shared_pool *pool, struct remote_calls *ca
 {
 	uint64_t fd;
 
+	remote_calls_guard_descriptor(calls);
 	TRY(REMOTE_CALL(calls, memfd_create, &fd, name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
 	struct error *error = share_memfd(pool, calls, address, fd);
 
+	calls->guarded.fd = -1;
 	error_free(REMOTE_CALL(calls, close, NULL, fd));
 	return error;
 }
