@@ -51,6 +51,15 @@ static struct writer *make_room(struct writer *writer)
 	return identity_writer();
 }
 
+static struct writer *grow_if_asked(struct writer *writer)
+{
+	uint32_t *is_asked = &tail_of(writer)->should_grow;
+
+	if (!SHARED_LOAD(*is_asked) || !SHARED_SWAP(*is_asked, 0) || !report_loss(writer))
+		return writer;
+	return identity_grow(writer) ?: writer;
+}
+
 void emit(struct entry entry)
 {
 	if (!recorder_alive())
@@ -61,6 +70,7 @@ void emit(struct entry entry)
 		SHARED_ADD(home()->pool.control.lost_without_ring, is_event(entry));
 		return;
 	}
+	writer = grow_if_asked(writer);
 	while (report_loss(writer)) {
 		if (ring_append(writer, entry)) {
 			ring_open_gate(writer);

@@ -40,7 +40,8 @@ struct ring_head {
 
 struct ring_tail {
 	uint64_t position;
-	uint32_t generation; // changes when the recorder takes the ring back
+	uint32_t generation;  // changes when the recorder takes the ring back
+	uint32_t should_grow; // so that the recorder can wake less often
 } __attribute__((aligned(64)));
 
 enum pool_mode {

@@ -11,8 +11,6 @@
 enum {
 	NESTING_MAX = 64,
 	USUAL_THREAD_STACK = 8 << 20,
-	// Less than this in a round is no reason to keep polling.
-	BUSY_BYTES = SMALL_RING_SIZE / 8,
 };
 
 // The recorder may be stopped between reading the clock and a ring's head, so a slot from the
@@ -363,8 +361,9 @@ void read_rings(struct function_source *source)
 	VECTOR_FOR_EACH(image, &source->images)
 		rings_survey(source, *image);
 	VECTOR_FOR_EACH(ring, &source->backlog)
-		if ((*ring)->head - (*ring)->tail >= BUSY_BYTES)
+		if (ring_check_pace(*ring, deadline.ns - source->read_ns))
 			source->busy_ns = deadline.ns;
+	source->read_ns = deadline.ns;
 	VECTOR_FOR_EACH(ring, &source->backlog)
 		read_ring(&(struct reading){ source, *ring, deadline });
 	source->backlog.count = 0;

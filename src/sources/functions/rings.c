@@ -8,6 +8,14 @@
 // No real count gets near this.
 #define PLAUSIBLE_COUNT_MAX (UINT64_C(1) << 48)
 
+// A ring that would fill within this time is busy.
+#define BUSY_FILL_NS (10 * NS_PER_MS)
+
+enum {
+	LEAST_BUSY_BYTES = SMALL_RING_SIZE / 8,
+	LARGE_RINGS_KEPT = 16, // for threads whose rings are full
+};
+
 static struct ring_tail *ring_tail(const struct ring *ring)
 {
 	return &image_pool(ring->image)->tails[ring->index];
@@ -148,6 +156,26 @@ void rings_survey(struct function_source *source, struct image *image)
 		survey_ring(source, *ring);
 }
 
+static int free_large_rings(const struct image *image)
+{
+	_Static_assert(FIRST_LARGE_RING / 64 == (RING_COUNT - 1) / 64, "they share a word");
+
+	return __builtin_popcountll(~image->claimed[FIRST_LARGE_RING / 64] >>
+				    FIRST_LARGE_RING % 64);
+}
+
+bool ring_check_pace(struct ring *ring, uint64_t elapsed_ns)
+{
+	uint64_t unread = ring->head - ring->tail;
+
+	if (unread < LEAST_BUSY_BYTES ||
+	    elapsed_ns >= BUSY_FILL_NS * unread / ring_size(ring->index))
+		return false;
+	if (ring->index < FIRST_LARGE_RING && free_large_rings(ring->image) > LARGE_RINGS_KEPT)
+		SHARED_STORE(ring_tail(ring)->should_grow, 1);
+	return true;
+}
+
 struct ring *ring_find(const struct image *image, uint32_t index)
 {
 	VECTOR_FOR_EACH(ring, &image->rings)
@@ -178,6 +206,7 @@ void ring_release(struct ring *ring)
 	SHARED_ADD(ring_tail(ring)->generation, 1);
 	*ring_head(ring) = (struct ring_head){ position };
 	SHARED_STORE(ring_tail(ring)->position, position);
+	SHARED_STORE(ring_tail(ring)->should_grow, 0);
 	image->claimed[ring->index / 64] &= ~bit;
 	__atomic_fetch_and(&image_pool(image)->control.claimed[ring->index / 64], ~bit,
 			   __ATOMIC_SEQ_CST);

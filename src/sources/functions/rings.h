@@ -16,6 +16,10 @@ static inline struct ring_head *ring_head(const struct ring *ring)
 // Notes newly claimed rings and every ring's head, and adds those with news to the backlog.
 void rings_survey(struct function_source *source, struct image *image);
 
+// Whether the ring has filled so fast, in the time since it was read, that it must be polled. The
+// writer of a small one is then asked to take a large one, while those are plenty.
+bool ring_check_pace(struct ring *ring, uint64_t elapsed_ns);
+
 struct ring *ring_find(const struct image *image, uint32_t index);
 
 // Tells the writer how far the ring has been read.

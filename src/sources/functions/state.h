@@ -77,7 +77,7 @@ struct function_source {
 	struct map seized;             // by thread id: enum seizure
 	VECTOR(struct ring *) backlog; // the rings with something to read in this round
 
-	uint64_t next_sweep_ns, busy_ns;
+	uint64_t next_sweep_ns, busy_ns, read_ns;
 	uint64_t longest_pause_ns, restored_processes;
 	bool wants_switching, wants_calls_in_progress;
 	uint32_t switch_attempts;

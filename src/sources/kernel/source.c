@@ -19,6 +19,7 @@
 enum {
 	RING_SIZE = 16 << 20,
 	ROUND_RECORDS_LIMIT = 1 << 15,
+	BUSY_RECORDS = 1 << 10, // in a round
 };
 
 struct kernel_source {
@@ -181,7 +182,7 @@ uint64_t kernel_source_patience(const struct kernel_source *source)
 {
 	if (is_behind(source))
 		return 0;
-	return enabled_parts(source) ? polling_patience(source->round_records > 0)
+	return enabled_parts(source) ? polling_patience(source->round_records >= BUSY_RECORDS)
 				     : DISABLED_PATIENCE_NS;
 }
 

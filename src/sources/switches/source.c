@@ -15,6 +15,7 @@
 enum {
 	RING_PAGES = 64, // half of what any user may lock for each CPU
 	FEWEST_RING_PAGES = 4,
+	BUSY_RECORDS = 64, // in a round
 };
 
 // Every record ends with this.
@@ -187,7 +188,7 @@ static void take_until(struct switch_source *source, uint64_t time_ns)
 
 	for (uint32_t cpu = 0; cpu < source->rings.count; cpu++)
 		gather(source, cpu);
-	source->is_busy = source->waiting.count > 0;
+	source->is_busy = source->waiting.count > (source->is_disabled ? 0 : BUSY_RECORDS);
 	VECTOR_SORT(&source->waiting, compare_times);
 	VECTOR_FOR_EACH(record, &source->waiting) {
 		if (ledger_time(source->ledger, record->origin.time_ns) < time_ns)
