@@ -17,6 +17,9 @@ enum value_kind {
 	VALUE_FLOAT,
 	VALUE_POINTER,
 	VALUE_STRING,
+	// What a kernel function returns, in which -4095 to -1 is an error.
+	VALUE_SIGNED_OR_ERROR,
+	VALUE_POINTER_OR_ERROR,
 	VALUE_KINDS,
 };
 

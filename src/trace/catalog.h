@@ -1,6 +1,7 @@
 // The things that events refer to. A trace carries its own, so it opens on any machine.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/value.h"
@@ -24,6 +25,8 @@ struct trace_module {
 	const char *name, *path;
 	const char *build_id;              // hex, or NULL
 	uint32_t functions[TRACING_KINDS]; // of the chosen ones, how many are traced each way
+	bool is_kernel; // the kernel or one of its modules, whose functions' addresses are where
+			// they ran
 };
 
 // When a function was first switched off, and why.
@@ -51,6 +54,11 @@ struct trace_omission {
 	uint32_t module;
 	enum tracing tracing;
 	const char *reason;
+};
+
+struct trace_kernel_symbol {
+	uint64_t address, size;
+	const char *name, *module;
 };
 
 // A thread id that the kernel reuses gets a new entry.
