@@ -5,12 +5,18 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "syscall_cases")
 
+from guests import GUESTS  # noqa: E402
 from harness import WEFT, Weft, ordinary_user, public_folder  # noqa: E402
 
 # A job in the background, or under nohup, would pass on ignored signals to every program.
 for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
     if signal.getsignal(number) == signal.SIG_IGN:
         signal.signal(number, lambda *_: None)
+
+
+def pytest_terminal_summary(terminalreporter):
+    for line in GUESTS.summary():
+        terminalreporter.write_line(line)
 
 
 @pytest.fixture

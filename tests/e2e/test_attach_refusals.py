@@ -6,10 +6,9 @@ import pytest
 from attaching import (FUNCTIONS, WORK, attached, await_state, changes, eventually, footprint_of,
                        need_attaching, order, running, status_of)
 from bench.running import Running
-from harness import NOBODY, ROOT, WEFT, need_root, need_tool, run
+from guests import guest_step
+from harness import NOBODY, WEFT, need_root, need_tool
 from programs import build
-
-BOOT_TIMEOUT_S = 600
 
 
 @pytest.fixture(scope="module")
@@ -124,20 +123,19 @@ cp printed maps.* *.said *.status *.weft $results
 """
 
 
-def test_yama(weft):
-    need_tool("qemu-system-x86_64")
+@guest_step(kernels=["6.1"], last=True)
+def yama(weft, kernel):
     build(weft, "whirl", "gcc")
     shutil.copy(WEFT, weft.folder / "weft")
-    run([ROOT / "scripts/guest-run", "sh", "-c", YAMA_SCRIPT], cwd=weft.folder,
-        env={"GUEST_KERNEL": "6.1", "GUEST_RW": str(weft.folder)}, timeout=BOOT_TIMEOUT_S)
+    return YAMA_SCRIPT
 
-    def text_of(name):
-        return (weft.folder / name).read_text()
 
+def test_yama(yama):
     for visit in ("user0", "root0", "root1", "root2"):
-        assert text_of(f"{visit}.status") == "0\n", text_of(f"{visit}.said")
-        assert weft.info(f"{visit}.weft")["complete"]
+        assert yama.text(f"{visit}.status") == "0\n", yama.text(f"{visit}.said")
+        assert yama.info(f"{visit}.weft")["complete"]
     for visit in ("user1", "user2", "user3", "root3"):
-        assert (text_of(f"{visit}.status"), "Yama" in text_of(f"{visit}.said")) == ("125\n", True)
-    assert text_of("maps.after") == text_of("maps.before")
-    assert text_of("printed") == "ready\nok\n"
+        assert yama.text(f"{visit}.status") == "125\n"
+        assert "Yama" in yama.text(f"{visit}.said")
+    assert yama.text("maps.after") == yama.text("maps.before")
+    assert yama.text("printed") == "ready\nok\n"

@@ -1,15 +1,13 @@
-"""The kernel's sources on Debian's older kernels, and -a, which is tested nowhere else.
-
-One boot of each kernel runs everything, and leaves its results in the test's folder.
-"""
+"""The kernel's sources on Debian's older kernels, and -a, which is tested nowhere else."""
 import pytest
 
 from bench.workload_cache import workload
-from harness import ROOT, Weft, need_tool, run
+from guests import guest_step
+from harness import ROOT, need
 from live_lines import calls, parse
 from syscall_cases import CASES, check_case
 
-BOOT_TIMEOUT_S = 600
+SHARED = ROOT.parent / "shared"
 
 SCRIPT = """
 for case in {cases}; do $WEFT trace -o $case.lines ./$case >$case.printed; done
@@ -23,31 +21,32 @@ kill $!
 """
 
 
-@pytest.fixture(scope="module", params=["6.1", "6.12"])
-def guest(request, tmp_path_factory):
-    need_tool("qemu-system-x86_64")
-    weft = Weft(tmp_path_factory.mktemp("guest"))
+@guest_step(timeout_s=300)
+def guest(weft, kernel):
     for case in CASES:
         weft.compile(case, "gcc", name=case.stem)
     weft.compile_bpf(ROOT / "examples/openat.bpf.c")
-    script = SCRIPT.format(cases=" ".join(case.stem for case in CASES),
-                           requests=workload("requests", "gcc"))
-    run([ROOT / "scripts/guest-run", "sh", "-c", f"WEFT={weft.path}\n{script}"], cwd=weft.folder,
-        env={"GUEST_KERNEL": request.param, "GUEST_RW": str(weft.folder)}, timeout=BOOT_TIMEOUT_S)
-    return weft
+    return SCRIPT.format(cases=" ".join(case.stem for case in CASES),
+                         requests=workload("requests", "gcc"))
 
 
-def text_of(guest, name):
-    return (guest.folder / name).read_text()
+@guest_step(timeout_s=300)
+def acceptance(weft, kernel):
+    need(SHARED.is_dir(), "there is no ../shared", installable=False)
+    return f"{SHARED}/check-cases $WEFT gcc {SHARED}/cases/syscalls"
+
+
+def test_the_acceptance_cases(acceptance):
+    assert acceptance.status == 0, acceptance.output
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)
 def test_case(guest, case):
-    check_case(case, text_of(guest, f"{case.stem}.printed"), text_of(guest, f"{case.stem}.lines"))
+    check_case(case, guest.text(f"{case.stem}.printed"), guest.text(f"{case.stem}.lines"))
 
 
 def test_a_users_program_and_descriptors_paths(guest):
-    lines = text_of(guest, "bpf.lines")
+    lines = guest.text("bpf.lines")
     assert lines.count('openat(path: "/etc/passwd", access: READING, uid: 0) = 3') == 1
     assert "read(fd: 3</etc/passwd>" in lines
 
@@ -62,9 +61,9 @@ def test_all_three_sources_share_a_timeline(guest):
 
 
 def test_all_processes_but_weft_are_traced(guest):
-    lines = parse(text_of(guest, "all.lines"))
+    lines = parse(guest.text("all.lines"))
     assert any("/seen-from-outside" in line.text for line in calls(lines, "openat"))
-    assert int(text_of(guest, "recorder")) not in {line.tid for line in lines}
+    assert int(guest.text("recorder")) not in {line.tid for line in lines}
 
 
 def test_all_processes_are_recorded_for_a_time(guest):
