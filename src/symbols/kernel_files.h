@@ -1,0 +1,26 @@
+// Opens the files in which a kernel describes itself, and explains its refusals.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+// Whether `folder` is a /proc, rather than a saved copy.
+bool kernel_folder_is_live(const char *folder);
+
+// Opens a regular file to read.
+struct error *kernel_file_open(const char *path, int *fd);
+
+// Appends all of FOLDER/NAME to `contents`. It may have at most `limit` bytes.
+struct error *kernel_file_read(const char *folder, const char *name, size_t limit,
+			       struct buffer *contents);
+
+// Takes a missing `modules` for an empty one.
+struct error *kernel_lists_read(const char *folder, struct buffer *kallsyms,
+				struct buffer *modules);
+
+struct error *kernel_kcore_open(const char *folder, int *fd);
+
+// Says why FOLDER/kallsyms has zeroes for addresses, and what to do.
+struct error *kernel_addresses_hidden(const char *folder);

@@ -1,0 +1,37 @@
+// Builds a kernel_symbols from any source. Only this folder and its tests see it.
+#pragma once
+
+#include "base/buffer.h"
+#include "symbols/kernel_symbols.h"
+
+#define KERNEL_PAGE_SIZE UINT64_C(4096)
+// No symbol lies at or past this, so rounding one's address up to a page never wraps.
+#define KERNEL_ADDRESS_LIMIT (UINT64_MAX - 2 * KERNEL_PAGE_SIZE + 1)
+
+struct kernel_symbols_details {
+	struct buffer names, module_names; // what the symbols and modules point into
+	// A hash table of names. Both arrays hold an index in the list plus one, or 0 for none.
+	uint32_t *first_named, *next_named;
+	size_t slot_count;
+};
+
+// An empty table, but for the kernel's own module.
+struct kernel_symbols *kernel_table_new(void);
+
+// `name` must point into the table's `names`. `size` is 0 if it is not known.
+void kernel_table_add(struct kernel_symbols *symbols, uint32_t module, const char *name,
+		      uint64_t address, uint64_t size, bool is_code);
+
+// Sorts, sizes and indexes. Until then a module's `start` and `size` are those of /proc/modules.
+void kernel_table_finish(struct kernel_symbols *symbols);
+
+// The steps of `kernel_table_finish` that have files of their own.
+void kernel_table_measure(struct kernel_symbols *symbols);
+void kernel_table_index(struct kernel_symbols *symbols);
+
+// Whether the name marks where a section starts or ends, and so has no bytes of its own.
+bool kernel_name_is_mark(const char *name);
+
+// Takes over the text of both files. `folder` names them in errors.
+struct error *kallsyms_parse(const char *folder, struct buffer *kallsyms, struct buffer *modules,
+			     struct kernel_symbols **symbols);
