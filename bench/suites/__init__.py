@@ -2,8 +2,8 @@
 from collections.abc import Callable
 
 from bench.context import Context
-from bench.suites import (cpu_share, flight, overhead, pause, planning, report, size, startup,
-                          syscalls, xray)
+from bench.suites import (cpu_share, flight, kernel, overhead, pause, planning, report, size,
+                          startup, syscalls, xray)
 from bench.table import Row
 
 SUITES: dict[str, Callable[[Context], list[Row]]] = {
@@ -22,4 +22,5 @@ SUITES: dict[str, Callable[[Context], list[Row]]] = {
     "idle": cpu_share.idle,
     "pause": pause.measure,
     "xray": xray.measure,
+    "kernel": kernel.measure,
 }
