@@ -3,6 +3,8 @@
 #include "cli/commands.h"
 #include "cli/table.h"
 #include "record/recording.h"
+#include "sources/probes/features.h"
+#include "symbols/kernel_symbols.h"
 
 enum {
 	YAMA_ADMIN_ONLY = 2
@@ -92,6 +94,31 @@ static bool check_source(struct findings *findings, const char *name, enum sourc
 	return false;
 }
 
+// Frees `error`.
+static void add_outcome(struct findings *findings, const char *name, struct error *error,
+			const char *success)
+{
+	add_finding(findings, name, !error, error ? error->message : success,
+		    error ? error->remedy : NULL);
+	error_free(error);
+}
+
+static void check_kernel_probes(struct findings *findings)
+{
+	static const char *const uses[MECHANISMS] = {
+		[MECHANISM_FENTRY] = "the cheapest probe for -k",
+		[MECHANISM_KPROBE_MULTI] = "probes thousands of kernel functions at once",
+		[MECHANISM_KPROBE] = "probes what fentry cannot, and points inside functions",
+	};
+	AUTO_DESTROY(kernel_symbols) struct kernel_symbols *symbols = NULL;
+
+	for (enum mechanism mechanism = 0; mechanism < MECHANISMS; mechanism++)
+		add_outcome(findings, mechanism_name(mechanism), mechanism_check(mechanism),
+			    uses[mechanism]);
+	add_outcome(findings, "kallsyms", kernel_symbols_read("/proc", &symbols),
+		    "the kernel shows its symbols' addresses");
+}
+
 static void check_clock(struct findings *findings)
 {
 	if (tsc_is_stable())
@@ -135,6 +162,7 @@ static int run_doctor(struct invocation *call)
 
 	check_source(&findings, "syscalls", SOURCE_SYSCALLS);
 	check_source(&findings, "sched", SOURCE_SCHED);
+	check_kernel_probes(&findings);
 	check_clock(&findings);
 	print_findings(&findings, format);
 	table_deinit(&findings.table);

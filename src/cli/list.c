@@ -1,8 +1,10 @@
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/list_kernel.h"
 #include "cli/table.h"
 #include "patch/plan.h"
 #include "process/launch.h"
@@ -11,7 +13,7 @@
 struct list_settings {
 	struct function_choice choice;
 	enum table_format format;
-	bool no_pager, patches;
+	bool no_pager, patches, kernel;
 };
 
 static struct error *option_included(void *field, const char *text)
@@ -35,6 +37,8 @@ static const struct option_spec specs[] = {
 	  offsetof(struct list_settings, choice) },
 	{ 'N', "exclude", "GLOB", "leave these functions out; repeatable", option_excluded,
 	  offsetof(struct list_settings, choice) },
+	{ 'k', "kernel", NULL, "list the kernel's functions: all, or those that each SPEC names",
+	  option_flag, offsetof(struct list_settings, kernel) },
 	{ 0, "patches", NULL, "list the bytes that a recording would overwrite", option_flag,
 	  offsetof(struct list_settings, patches) },
 	{ 0, "format", "FORMAT", "table (the default), json or csv", option_table_format,
@@ -121,16 +125,26 @@ static void fill_patch_table(struct table *table, const struct patch_plan *plan)
 	}
 }
 
-static void print_totals(const struct screen *screen, const struct patch_plan *plan)
+static struct error *print(const struct list_settings *settings, const struct table *table,
+			   const uint64_t counts[TRACING_KINDS])
 {
-	uint64_t counts[TRACING_KINDS] = { 0 };
+	struct screen screen;
 
-	VECTOR_FOR_EACH(function, &plan->functions)
-		counts[function->tracing]++;
-	screen_line(screen, STYLE_DIM, "%s full, %s entry-only, %s skipped",
-		    format_count(counts[TRACING_FULL]).text,
-		    format_count(counts[TRACING_ENTRY_ONLY]).text,
-		    format_count(counts[TRACING_SKIPPED]).text);
+	screen_open(&screen, settings->format == FORMAT_TABLE && !settings->no_pager);
+	if (settings->format == FORMAT_JSON) {
+		fputs("{\n", screen.file);
+		table_print_json(table, screen.file, settings->patches ? "patches" : "functions");
+		fputs("\n}\n", screen.file);
+	} else if (settings->format == FORMAT_CSV) {
+		table_print_csv(table, screen.file);
+	} else {
+		table_print(table, &screen, "");
+		screen_line(&screen, STYLE_DIM, "%s full, %s entry-only, %s skipped",
+			    format_count(counts[TRACING_FULL]).text,
+			    format_count(counts[TRACING_ENTRY_ONLY]).text,
+			    format_count(counts[TRACING_SKIPPED]).text);
+	}
+	return screen_close(&screen);
 }
 
 static void warn(const struct list_settings *settings, const struct elf_file *file,
@@ -153,7 +167,7 @@ static struct error *list(const struct list_settings *settings, const char *name
 	AUTO_DESTROY(patch_plan) struct patch_plan *plan = NULL;
 	CLEANUP(table_deinit) struct table table = { 0 };
 	struct error *error = open_binary(name, &file);
-	struct screen screen;
+	uint64_t counts[TRACING_KINDS] = { 0 };
 
 	if (!file)
 		return error;
@@ -162,19 +176,47 @@ static struct error *list(const struct list_settings *settings, const char *name
 		fill_patch_table(&table, plan);
 	else
 		fill_table(&table, file, plan);
-	screen_open(&screen, settings->format == FORMAT_TABLE && !settings->no_pager);
-	if (settings->format == FORMAT_JSON) {
-		fputs("{\n", screen.file);
-		table_print_json(&table, screen.file, settings->patches ? "patches" : "functions");
-		fputs("\n}\n", screen.file);
-	} else if (settings->format == FORMAT_CSV) {
-		table_print_csv(&table, screen.file);
-	} else {
-		table_print(&table, &screen, "");
-		print_totals(&screen, plan);
-	}
-	TRY(screen_close(&screen));
+	VECTOR_FOR_EACH(function, &plan->functions)
+		counts[function->tracing]++;
+	TRY(print(settings, &table, counts));
 	warn(settings, file, plan);
+	return NULL;
+}
+
+static struct error *list_kernel(const struct list_settings *settings, char **texts)
+{
+	AUTO_DESTROY(probe_choice) struct probe_choice *choice = NULL;
+	CLEANUP(table_deinit) struct table table = { 0 };
+	struct probe_options options = { .only_lists = true };
+	uint64_t counts[TRACING_KINDS] = { 0 };
+
+	for (char **text = texts; *text; text++)
+		VECTOR_PUSH(&options.specs, *text);
+	if (!*texts)
+		VECTOR_PUSH(&options.specs, "*");
+	struct error *error = probe_choice_create(&options, &choice);
+
+	VECTOR_DEINIT(&options.specs);
+	if (error)
+		return error;
+	list_kernel_fill(&table, choice, counts);
+	TRY(print(settings, &table, counts));
+	// Nobody expects to record the whole kernel.
+	if (choice->objection && (*texts || counts[TRACING_SKIPPED] == choice->probes.count))
+		error_report(error_context(TAKE(choice->objection), "a recording would fail"));
+	return NULL;
+}
+
+static struct error *check_usage(const struct list_settings *settings,
+				 const struct invocation *call)
+{
+	if (settings->kernel && (settings->patches || settings->choice.included.count ||
+				 settings->choice.excluded.count))
+		return error_new("-F, -N and --patches are for programs; --kernel takes SPECs");
+	if (!settings->kernel && !call->operand_count)
+		return error_new("name a program or a shared library");
+	if (!settings->kernel && call->operand_count > 1)
+		return error_new("unexpected argument '%s'", call->operands[1]);
 	return NULL;
 }
 
@@ -185,17 +227,21 @@ static int run_list(struct invocation *call)
 
 	if (!command_parse(call, groups, ARRAY_LENGTH(groups)))
 		return call->status;
-	if (!call->operand_count)
-		return command_misuse(call, error_new("name a program or a shared library"));
+	struct error *misuse = check_usage(&settings, call);
+
+	if (misuse)
+		return command_misuse(call, misuse);
+	if (settings.kernel)
+		return command_finish(call, list_kernel(&settings, call->operands));
 	return command_finish(call, list(&settings, call->operands[0]));
 }
 
 const struct command list_command = {
 	.name = "list",
 	.summary = "show which of a program's functions can be traced",
-	.usage = "[options] BINARY",
-	.description = "Shows each function of a program or a shared library: how it would be\n"
-		       "traced, or why it would not. Nothing is run.",
-	.most_operands = 1,
+	.usage = "[options] BINARY | --kernel [SPEC...]",
+	.description = "Shows each function of a program, a shared library or the kernel: how it\n"
+		       "would be traced, or why it would not. Nothing is run.",
+	.most_operands = INT_MAX,
 	.run = run_list,
 };

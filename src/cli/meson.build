@@ -6,7 +6,6 @@ sources += files(
   'recording_settings.c',
   'ring_settings.c',
   'screen.c',
-  'suggest.c',
   'table.c',
   'wording.c',
 )
@@ -22,6 +21,7 @@ sources += files(
   'info_tables.c',
   'info_text.c',
   'list.c',
+  'list_kernel.c',
   'record.c',
   'record_summary.c',
   'replay.c',

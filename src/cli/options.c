@@ -6,8 +6,8 @@
 
 #include "base/buffer.h"
 #include "base/cleanup.h"
+#include "base/suggest.h"
 #include "base/units.h"
-#include "cli/suggest.h"
 
 #define HELP_COLUMN 30
 #define HELP_WIDTH 80

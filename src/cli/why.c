@@ -3,10 +3,10 @@
 
 #include "analysis/function_set.h"
 #include "analysis/partial.h"
+#include "base/suggest.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "cli/suggest.h"
 #include "cli/why_answer.h"
 #include "cli/wording.h"
 #include "trace/format.h"

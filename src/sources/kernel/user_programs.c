@@ -3,16 +3,15 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/mount.h>
 #include <linux/perf_event.h>
 #include <string.h>
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "sources/kernel/tracefs.h"
 
 #define HOW_TO_BUILD "build it with `clang -target bpf -O2 -g -c`, and include <weft/bpf.h>"
-#define TRACEFS "/sys/kernel/tracing"
 
 static struct error *join_maps(struct bpf_object *object, const struct programs *own,
 			       uint32_t number)
@@ -57,22 +56,10 @@ static struct error *check_kinds(struct bpf_object *object)
 	return NULL;
 }
 
-// Where tracefs is not mounted, this makes a mount that is attached nowhere.
-static int open_tracefs(void)
-{
-	if (access(TRACEFS "/events", F_OK) == 0)
-		return open(TRACEFS, O_PATH | O_CLOEXEC);
-	AUTO_CLOSE int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
-
-	if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
-		return -1;
-	return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
-}
-
 // `name` is GROUP/NAME.
 static struct error *open_tracepoint(const char *name, int *event)
 {
-	AUTO_CLOSE int tracefs = open_tracefs();
+	AUTO_CLOSE int tracefs = tracefs_open();
 	AUTO_FREE char *path = xasprintf("events/%s/id", name);
 	char id[24] = "";
 

@@ -5,11 +5,13 @@
 #include "base/pattern.h"
 #include "base/value.h"
 #include "sources/probes/features.h"
+#include "sources/probes/prototype.h"
 #include "symbols/kernel_symbols.h"
 
 enum {
-	PROBE_ARGUMENT_WORDS = 6, // those that travel in registers
-	NO_WORD = UINT8_MAX,
+	PROBES_MAX = 20000,
+	SINGLE_PROBES_MAX = 500, // those without kprobe-multi, each of which is slow to attach
+	FEW_PROBES_MAX = 100,    // with more, kprobe-multi comes first
 };
 
 struct probe_options {
@@ -17,17 +19,7 @@ struct probe_options {
 	unsigned mechanisms;        // those that may be used, as MECHANISM bits; 0 for any
 	const struct pattern *with_values; // --args
 	size_t with_values_count;
-};
-
-// What BTF says of a function.
-struct probe_types {
-	uint32_t btf_id;        // or 0
-	int btf_fd;             // a module's BTF object, or 0 for the kernel's own
-	uint8_t argument_words; // all that the kernel's trampoline saves, which may be more than 6
-	// Always has the result, and the arguments if they are wanted.
-	struct signature signature;
-	// The register word of each field after the result, or NO_WORD if it cannot be shown.
-	uint8_t *word_of_argument;
+	bool only_lists; // what would stop a recording is then no error, but the `objection`
 };
 
 struct kernel_probe {
@@ -48,12 +40,25 @@ struct probe_choice {
 	struct kernel_symbols *symbols;
 	VECTOR(struct kernel_probe) probes; // in address order, each place once
 	VECTOR(bool) values_matched;        // for each of `with_values`
+	struct error *objection;            // or NULL
 	struct probe_choice_details *details;
+};
+
+// Where a kernel shows itself, and what it allows.
+struct kernel_view {
+	const char *symbols_folder, *btf_folder;
+	int tracefs, debugfs; // or -1
+	unsigned mechanisms;
+	unsigned trampoline_words_max;
 };
 
 // It is an error if the kernel allows no mechanism, if a spec is malformed or matches nothing, if
 // all that it matches is refused, or if there are more probes than the mechanisms can bear.
 struct error *probe_choice_create(const struct probe_options *options,
 				  struct probe_choice **choice);
+// The same for a kernel other than the one that runs.
+struct error *probe_choice_create_for(const struct kernel_view *kernel,
+				      const struct probe_options *options,
+				      struct probe_choice **choice);
 void probe_choice_destroy(struct probe_choice *choice);
 DEFINE_AUTO_DESTROY(probe_choice)

@@ -1,16 +1,19 @@
-#include "cli/suggest.h"
+#include "base/suggest.h"
 
+#include <stdint.h>
 #include <string.h>
 #include <sys/param.h>
 
-#define NAME_LENGTH_MAX 31
+#define NAME_LENGTH_MAX 63
 #define DISTANCE_MAX 2
 
 // Counts the insertions, deletions, changes and swaps of neighbours that turn `a` into `b`.
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
 {
-	size_t cost[NAME_LENGTH_MAX + 1][NAME_LENGTH_MAX + 1] = { 0 };
+	uint8_t cost[NAME_LENGTH_MAX + 1][NAME_LENGTH_MAX + 1] = { 0 };
 
+	if (MAX(a_length, b_length) - MIN(a_length, b_length) > DISTANCE_MAX)
+		return DISTANCE_MAX + 1;
 	for (size_t j = 0; j <= b_length; j++)
 		cost[0][j] = j;
 	for (size_t i = 1; i <= a_length; i++) {
