@@ -13,7 +13,7 @@ enum {
 	BUILD_ID_LIMIT = 64
 };
 
-static char *build_id_text(const uint8_t *id, ssize_t size)
+char *build_id_text(const uint8_t *id, ssize_t size)
 {
 	if (size <= 0 || size > BUILD_ID_LIMIT)
 		return NULL;

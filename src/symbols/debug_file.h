@@ -5,7 +5,8 @@
 
 #include "symbols/elf_contents.h"
 
-// Returns hex, which the caller frees, or NULL.
+// These two return hex, which the caller frees, or NULL.
+char *build_id_text(const uint8_t *id, ssize_t size);
 char *build_id_of(Elf *elf);
 
 // The separate debug file, sought once: inside the program's root by build id and by

@@ -225,3 +225,25 @@ struct error *kernel_symbols_read(const char *folder, struct kernel_symbols **sy
 	TRY(kernel_lists_read(folder, &kallsyms, &modules));
 	return kallsyms_parse(folder, &kallsyms, &modules, symbols);
 }
+
+struct error *kernel_modules_check_unchanged(const char *folder, const struct buffer *before)
+{
+	AUTO_DESTROY(kernel_symbols) struct kernel_symbols *then = kernel_table_new();
+	AUTO_DESTROY(kernel_symbols) struct kernel_symbols *now = kernel_table_new();
+
+	buffer_put(&then->details->module_names, before->bytes, before->size);
+	TRY(kernel_modules_read(folder, &now->details->module_names));
+	TRY(parse_modules(then, folder));
+	TRY(parse_modules(now, folder));
+
+	bool same = then->modules.count == now->modules.count;
+
+	for (size_t i = 0; same && i < now->modules.count; i++)
+		same = then->modules.items[i].start == now->modules.items[i].start &&
+		       strcmp(then->modules.items[i].name, now->modules.items[i].name) == 0;
+	return same ? NULL
+		    : error_remedy(
+			      error_new("a module was loaded or unloaded while %s was being read",
+					folder),
+			      "try again");
+}

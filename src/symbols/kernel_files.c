@@ -14,6 +14,8 @@
 #define KALLSYMS_SIZE_MAX ((size_t)256 << 20)
 #define MODULES_SIZE_MAX ((size_t)4 << 20)
 #define READ_SIZE ((size_t)65536)
+#define END_LOCKDOWN                                                                               \
+	"boot with lockdown=integrity or without lockdown, or use this kernel's vmlinux"
 #define SAVE_AGAIN "save the folder again as root, with kernel.kptr_restrict at 0 or 1"
 
 bool kernel_folder_is_live(const char *folder)
@@ -55,6 +57,16 @@ struct error *kernel_file_read(const char *folder, const char *name, size_t limi
 	return error_new("%s is larger than the limit of %zu KiB", path, limit >> 10);
 }
 
+struct error *kernel_modules_read(const char *folder, struct buffer *modules)
+{
+	struct error *error = kernel_file_read(folder, "modules", MODULES_SIZE_MAX, modules);
+
+	if (error && error->errnum != ENOENT)
+		return error;
+	error_free(error);
+	return NULL;
+}
+
 struct error *kernel_lists_read(const char *folder, struct buffer *kallsyms, struct buffer *modules)
 {
 	struct error *error = kernel_file_read(folder, "kallsyms", KALLSYMS_SIZE_MAX, kallsyms);
@@ -66,11 +78,7 @@ struct error *kernel_lists_read(const char *folder, struct buffer *kallsyms, str
 				? "use a kernel that was built with CONFIG_KALLSYMS"
 				: "name a mounted /proc, or a kcore_dir of `perf record --kcore`");
 	TRY(error);
-	error = kernel_file_read(folder, "modules", MODULES_SIZE_MAX, modules);
-	if (error && error->errnum != ENOENT)
-		return error;
-	error_free(error);
-	return NULL;
+	return kernel_modules_read(folder, modules);
 }
 
 // The first line of a small file, or "". The caller frees it.
@@ -115,20 +123,15 @@ struct error *kernel_addresses_hidden(const char *folder)
 			    "%s", privilege);
 }
 
+// A capability in a user namespace counts for nothing here. The first namespace maps every id.
 static bool has_raw_io(void)
 {
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	AUTO_FREE char *ids = read_setting("/proc/self", "uid_map");
 
-	return syscall(SYS_capget, &header, sets) == 0 &&
+	return (!*ids || strstr(ids, " 4294967295")) && syscall(SYS_capget, &header, sets) == 0 &&
 	       (sets[0].effective & CAP_TO_MASK(CAP_SYS_RAWIO));
-}
-
-static struct error *locked_down(const char *path)
-{
-	return error_remedy(
-		error_new("cannot read %s: the kernel is in lockdown, for confidentiality", path),
-		"boot with lockdown=integrity or lockdown=none, or use this kernel's vmlinux");
 }
 
 // The kernel answers EPERM both to a process without CAP_SYS_RAWIO and under lockdown.
@@ -145,11 +148,23 @@ static struct error *explain_kcore(struct error *error, const char *path)
 
 	AUTO_FREE char *lockdown = read_setting("/sys/kernel/security", "lockdown");
 
-	if (strstr(lockdown, "[confidentiality]") ||
-	    (error->errnum == EPERM && !*lockdown && has_raw_io())) {
+	if (strstr(lockdown, "[confidentiality]")) {
 		error_free(error);
-		return locked_down(path);
+		return error_remedy(
+			error_new("cannot read %s: the kernel is in lockdown, for confidentiality",
+				  path),
+			END_LOCKDOWN);
 	}
+	if (has_raw_io() && !geteuid() && !*lockdown && error->errnum == EPERM) {
+		error_free(error);
+		return error_remedy(
+			error_new("cannot read %s: the kernel refuses even root, as in lockdown",
+				  path),
+			END_LOCKDOWN);
+	}
+	if (has_raw_io() && !geteuid())
+		return error_remedy(error, "allow it in the security policy, such as AppArmor's or "
+					   "SELinux's, or use this kernel's vmlinux");
 	return error_remedy(error, geteuid()
 					   ? "run with sudo: it takes root and CAP_SYS_RAWIO"
 					   : "run with CAP_SYS_RAWIO, outside any user namespace");

@@ -16,7 +16,8 @@ struct error *kernel_file_open(const char *path, int *fd);
 struct error *kernel_file_read(const char *folder, const char *name, size_t limit,
 			       struct buffer *contents);
 
-// Takes a missing `modules` for an empty one.
+// These two take a missing `modules` for an empty one.
+struct error *kernel_modules_read(const char *folder, struct buffer *modules);
 struct error *kernel_lists_read(const char *folder, struct buffer *kallsyms,
 				struct buffer *modules);
 

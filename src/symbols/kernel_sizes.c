@@ -18,16 +18,6 @@ struct walk {
 	size_t passed;           // how many of them are at or below the current symbol
 };
 
-static uint64_t page_start(uint64_t address)
-{
-	return address & ~(KERNEL_PAGE_SIZE - 1);
-}
-
-static uint64_t page_end(uint64_t address)
-{
-	return page_start(address) + KERNEL_PAGE_SIZE;
-}
-
 static bool module_holds(const struct kernel_module *module, uint64_t address)
 {
 	return address - module->start < module->size;
@@ -51,7 +41,7 @@ static bool adjoins(const struct kernel_module *module, const struct kernel_symb
 		       next->address - symbol->address <= PROGRAM_DISTANCE_MAX;
 	if (symbol->is_code != next->is_code)
 		return false;
-	if (page_start(next->address) <= page_end(symbol->address))
+	if (kernel_page_start(next->address) <= kernel_page_end(symbol->address))
 		return true;
 	// A module that is still starting has more code, somewhere else.
 	return symbol->is_code && (!module->size || (module_holds(module, symbol->address) &&
@@ -84,7 +74,7 @@ static uint64_t room_of(const struct kernel_module *module, const struct kernel_
 		return room;
 	if (module->kind == KERNEL_MODULE_GENERATED && is_program(symbol))
 		return smaller(room, KERNEL_PAGE_SIZE);
-	return smaller(room, page_end(symbol->address) - symbol->address);
+	return smaller(room, kernel_page_end(symbol->address) - symbol->address);
 }
 
 static void add_to_regions(struct kernel_symbols *symbols, const struct kernel_symbol *symbol,
@@ -111,7 +101,7 @@ static void add_to_regions(struct kernel_symbols *symbols, const struct kernel_s
 // A module's text may go on for whole pages after what its symbols are sure to cover.
 static uint64_t text_end(uint64_t sure, uint64_t limit)
 {
-	return larger(sure, page_start(sure + smaller(TEXT_TAIL_MAX, limit - sure)));
+	return larger(sure, kernel_page_start(sure + smaller(TEXT_TAIL_MAX, limit - sure)));
 }
 
 // Measures the symbols from `first` to before `end`, which have one address.

@@ -9,7 +9,8 @@ static bool starts_with(const char *text, const char *start)
 	return strncmp(text, start, strlen(start)) == 0;
 }
 
-bool kernel_name_is_mark(const char *name)
+// Whether the name marks where a section starts or ends, and so has no bytes of its own.
+static bool names_a_mark(const char *name)
 {
 	static const char *const marks[] = { "_text",      "_stext",      "_etext",
 					     "_sinittext", "_einittext",  "_sdata",
@@ -88,7 +89,7 @@ static uint64_t rank_of(const struct kernel_symbol *symbol)
 {
 	const char *name = symbol->name;
 
-	if (kernel_name_is_mark(name))
+	if (names_a_mark(name))
 		return 9;
 	if (!symbol->is_code)
 		return 8;
@@ -156,8 +157,7 @@ static bool is_per_cpu(const struct kernel_symbol *symbol, const struct landmark
 // A label at the very end of the text would otherwise claim the hole that follows.
 static bool is_past_text(const struct kernel_symbol *symbol, const struct landmarks *marks)
 {
-	return symbol->is_code && symbol->address == marks->text_end &&
-	       !kernel_name_is_mark(symbol->name);
+	return symbol->is_code && symbol->address == marks->text_end && !names_a_mark(symbol->name);
 }
 
 // A weak symbol has the same letter whether it is code or data, so only its place tells.
@@ -188,7 +188,7 @@ void kernel_table_finish(struct kernel_symbols *symbols)
 	kernel_table_measure(symbols);
 	// Padding and marks counted as code until here, since they lie in the text.
 	VECTOR_FOR_EACH(symbol, &symbols->list) {
-		bool is_mark = kernel_name_is_mark(symbol->name);
+		bool is_mark = names_a_mark(symbol->name);
 
 		if (is_mark)
 			symbol->size = 0;

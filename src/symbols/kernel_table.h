@@ -8,6 +8,16 @@
 // No symbol lies at or past this, so rounding one's address up to a page never wraps.
 #define KERNEL_ADDRESS_LIMIT (UINT64_MAX - 2 * KERNEL_PAGE_SIZE + 1)
 
+static inline uint64_t kernel_page_start(uint64_t address)
+{
+	return address & ~(KERNEL_PAGE_SIZE - 1);
+}
+
+static inline uint64_t kernel_page_end(uint64_t address)
+{
+	return kernel_page_start(address) + KERNEL_PAGE_SIZE;
+}
+
 struct kernel_symbols_details {
 	struct buffer names, module_names; // what the symbols and modules point into
 	// A hash table of names. Both arrays hold an index in the list plus one, or 0 for none.
@@ -29,9 +39,9 @@ void kernel_table_finish(struct kernel_symbols *symbols);
 void kernel_table_measure(struct kernel_symbols *symbols);
 void kernel_table_index(struct kernel_symbols *symbols);
 
-// Whether the name marks where a section starts or ends, and so has no bytes of its own.
-bool kernel_name_is_mark(const char *name);
-
 // Takes over the text of both files. `folder` names them in errors.
 struct error *kallsyms_parse(const char *folder, struct buffer *kallsyms, struct buffer *modules,
 			     struct kernel_symbols **symbols);
+
+// Fails if a module has come, gone or moved since FOLDER/modules had the text `before`.
+struct error *kernel_modules_check_unchanged(const char *folder, const struct buffer *before);

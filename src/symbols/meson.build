@@ -16,6 +16,9 @@ sources += files(
   'frame_rules.c',
   'functions.c',
   'kallsyms.c',
+  'kcore_dir.c',
+  'kernel_build_id.c',
+  'kernel_code.c',
   'kernel_files.c',
   'kernel_sizes.c',
   'kernel_symbols.c',
@@ -30,4 +33,5 @@ sources += files(
   'sysv_class.c',
   'unwind_expression.c',
   'vdso.c',
+  'vmlinux.c',
 )
