@@ -9,6 +9,7 @@
 #include "analysis/selection.h"
 #include "base/memory.h"
 #include "base/vector.h"
+#include "trace/event_values.h"
 
 enum {
 	BATCH_EVENTS = 256,
@@ -23,7 +24,7 @@ struct frame {
 	uint64_t marks;               // made by the call itself
 	struct packed_values *values; // a copy until the entry is released, or NULL
 	uint32_t function;
-	bool resumed, in_progress;
+	bool resumed, in_progress, in_kernel, has_place, in_syscall;
 };
 
 struct duration_filter {
@@ -101,6 +102,9 @@ static bool release_entry(struct duration_filter *filter)
 				     .function = frame->function,
 				     .resumed = frame->resumed,
 				     .in_progress = frame->in_progress,
+				     .in_kernel = frame->in_kernel,
+				     .has_place = frame->has_place,
+				     .in_syscall = frame->in_syscall,
 				     .has_values = values != NULL,
 				     .earlier_ns = frame->earlier_ns,
 				     .values = values });
@@ -110,7 +114,7 @@ static bool release_entry(struct duration_filter *filter)
 
 static void hold_entry(struct duration_filter *filter, const struct event *event)
 {
-	struct packed_values *values = event->has_values ? values_join(NULL, event->values) : NULL;
+	struct packed_values *values = event->has_values ? event_copy_values(event, NULL) : NULL;
 
 	VECTOR_PUSH(&filter->stack, (struct frame){ .time_ns = event->time_ns,
 						    .earlier_ns = event->earlier_ns,
@@ -119,7 +123,10 @@ static void hold_entry(struct duration_filter *filter, const struct event *event
 						    .values = values,
 						    .function = event->function,
 						    .resumed = event->resumed,
-						    .in_progress = event->in_progress });
+						    .in_progress = event->in_progress,
+						    .in_kernel = event->in_kernel,
+						    .has_place = event->has_place,
+						    .in_syscall = event->in_syscall });
 }
 
 // One allocation, with the waker's name behind it.

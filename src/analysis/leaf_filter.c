@@ -2,6 +2,7 @@
 #include "analysis/filter.h"
 #include "analysis/selection.h"
 #include "base/memory.h"
+#include "trace/event_values.h"
 
 struct leaf_filter {
 	struct batch_filter batches;
@@ -20,7 +21,8 @@ static void take_event(struct leaf_filter *filter, const struct event *event)
 		if (filter->entry.has_values) {
 			leaf->values = value_store_keep(
 				&filter->batches.values,
-				values_join(event_values(event), filter->entry.values));
+				event_copy_values(&filter->entry, event_values(event)));
+			leaf->has_place = filter->entry.has_place;
 			leaf->has_values = true;
 		}
 	} else {
@@ -39,7 +41,7 @@ static void copy_held_values(struct leaf_filter *filter)
 {
 	if (filter->holds_entry && filter->entry.has_values)
 		filter->entry.values = value_store_keep(&filter->batches.values,
-							values_join(NULL, filter->entry.values));
+							event_copy_values(&filter->entry, NULL));
 }
 
 static void take_batch(struct batch_filter *batches, const struct event *events, size_t count)

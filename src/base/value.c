@@ -11,6 +11,7 @@
 
 enum {
 	NUMBER_SIZE_MAX = 32,
+	ERROR_NUMBER_MAX = 4095,
 };
 
 static unsigned unused_bits(const struct field *field)
@@ -21,6 +22,18 @@ static unsigned unused_bits(const struct field *field)
 uint64_t field_bits(const struct field *field, uint64_t bits)
 {
 	return bits & UINT64_MAX >> unused_bits(field);
+}
+
+bool field_is_signed(const struct field *field)
+{
+	return field->kind == VALUE_SIGNED || field->kind == VALUE_CHAR ||
+	       field->kind == VALUE_SIGNED_OR_ERROR;
+}
+
+static bool is_pointer(const struct field *field)
+{
+	return field->kind == VALUE_POINTER || field->kind == VALUE_STRING ||
+	       field->kind == VALUE_POINTER_OR_ERROR;
 }
 
 int64_t value_signed(const struct field *field, struct value value)
@@ -37,6 +50,16 @@ double value_real(const struct field *field, struct value value)
 	} real = { value.bits };
 
 	return field->size == sizeof(float) ? real.narrow : real.wide;
+}
+
+int value_error(const struct field *field, struct value value)
+{
+	int64_t number = value_signed(field, value);
+
+	if (field->kind != VALUE_SIGNED_OR_ERROR && field->kind != VALUE_POINTER_OR_ERROR)
+		return 0;
+	return value.state == VALUE_BITS && number < 0 && number >= -ERROR_NUMBER_MAX ? (int)-number
+										      : 0;
 }
 
 const char *value_enumerator(const struct field *field, struct value value)
@@ -101,7 +124,7 @@ static void put_bits(struct buffer *out, const struct field *field, struct value
 {
 	double real = value_real(field, value);
 
-	if (field->kind == VALUE_SIGNED || field->kind == VALUE_CHAR)
+	if (field_is_signed(field))
 		PUT_NUMBER(out, "%" PRId64, value_signed(field, value));
 	else if (field->kind == VALUE_BOOL && value.bits <= 1)
 		put(out, value.bits ? "true" : "false");
@@ -146,8 +169,10 @@ void value_put_text(struct buffer *out, const struct field *field, struct value 
 		put_quoted(out, (const char[]){ (char)value.bits, '\0' }, '\'');
 	else if (field->kind == VALUE_CHAR)
 		put(out, "'\\0'");
-	else if ((field->kind == VALUE_POINTER || field->kind == VALUE_STRING) && !value.bits)
+	else if (is_pointer(field) && !value.bits)
 		put(out, "NULL");
+	else if (value_error(field, value))
+		PUT_NUMBER(out, "-%d", value_error(field, value));
 	else
 		put_bits(out, field, value, "");
 	if (value.state == VALUE_TRUNCATED)

@@ -68,8 +68,12 @@ struct value {
 // Drops the bits beyond the field's size.
 uint64_t field_bits(const struct field *field, uint64_t bits);
 
+bool field_is_signed(const struct field *field);
 int64_t value_signed(const struct field *field, struct value value);
 double value_real(const struct field *field, struct value value);
+
+// The number of the error that the value stands for, such as ENOENT, or 0.
+int value_error(const struct field *field, struct value value);
 
 // These two return NULL if there is none. A mark says why a string's value is not its whole text.
 const char *value_enumerator(const struct field *field, struct value value);

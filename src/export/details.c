@@ -1,5 +1,15 @@
 #include "export/details.h"
 
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "trace/event_values.h"
+
+char *detail_code_text(const struct detail *detail)
+{
+	return xasprintf("%s+0x%" PRIx64, detail->code.symbol, detail->code.offset);
+}
+
 static void add_number(struct details *details, const char *key, uint64_t number, bool known)
 {
 	details->items[details->count++] =
@@ -58,12 +68,40 @@ static void add_arguments(struct details *details)
 
 static void add_result(struct details *details)
 {
-	const char *mark = value_mark(&details->call.signature->fields[RESULT_FIELD],
-				      values_result(details->call.values));
+	const struct field *field = &details->call.signature->fields[RESULT_FIELD];
+	struct value result = values_result(details->call.values);
+	const char *mark = value_mark(field, result);
 
 	add_part(details, "result", DETAIL_RESULT);
 	if (mark)
 		add_text(details, "result_mark", DETAIL_WORD, mark);
+	if (value_error(field, result))
+		add_text(details, "error", DETAIL_WORD,
+			 error_number_name(value_error(field, result)));
+}
+
+static void add_address(struct details *details, const char *key, uint64_t address)
+{
+	details->items[details->count++] =
+		(struct detail){ key, address ? DETAIL_ADDRESS : DETAIL_UNKNOWN,
+				 .number = address };
+}
+
+static void add_place(struct details *details, const struct trace *trace, const struct event *event)
+{
+	if (!event->in_kernel)
+		return;
+
+	struct kernel_place place = event_kernel_place(event);
+	const struct trace_kernel_symbol *parent = trace_find_kernel_symbol(trace, place.parent_ip);
+
+	add_address(details, "ip", place.ip);
+	add_address(details, "parent_ip", place.parent_ip);
+	if (parent && place.parent_ip)
+		details->items[details->count++] =
+			(struct detail){ "parent", DETAIL_KERNEL_CODE,
+					 .code = { parent->name,
+						   place.parent_ip - parent->address } };
 }
 
 static void add_values(struct details *details, const struct trace *trace,
@@ -74,7 +112,7 @@ static void add_values(struct details *details, const struct trace *trace,
 	if (!signature)
 		return;
 	details->call = (struct call_values){ signature, event_values(event) };
-	if (event->type == EVENT_ENTER && !event->resumed)
+	if (event->type == EVENT_ENTER && shows_arguments(signature, event))
 		add_arguments(details);
 	else if (event->type == EVENT_EXIT && event->how != EXIT_SWITCHED &&
 		 signature->fields[RESULT_FIELD].kind != VALUE_VOID)
@@ -148,6 +186,7 @@ void details_add(struct details *details, const struct trace *trace, const struc
 			add_part(details, "resumed", DETAIL_TRUE);
 		if (event->in_progress)
 			add_part(details, "in_progress", DETAIL_TRUE);
+		add_place(details, trace, event);
 		add_values(details, trace, event);
 		break;
 	case EVENT_EXIT:
@@ -155,6 +194,7 @@ void details_add(struct details *details, const struct trace *trace, const struc
 		add_number(details, "duration_ns", event->duration_ns, event->how != EXIT_UNTIMED);
 		if (event->in_progress)
 			add_part(details, "in_progress", DETAIL_TRUE);
+		add_place(details, trace, event);
 		add_values(details, trace, event);
 		break;
 	case EVENT_STALL:

@@ -14,8 +14,10 @@ enum detail_kind {
 	DETAIL_TRUE,
 	DETAIL_NUMBER,
 	DETAIL_SIGNED,
-	DETAIL_WORD, // one of weft's own, which needs no escaping
-	DETAIL_TEXT, // from the trace
+	DETAIL_ADDRESS,
+	DETAIL_KERNEL_CODE, // a symbol and an offset
+	DETAIL_WORD,        // one of weft's own, which needs no escaping
+	DETAIL_TEXT,        // from the trace
 	// These three stand for parts of the details' `call`.
 	DETAIL_ARGUMENTS,
 	DETAIL_ARGUMENT_MARKS,
@@ -34,6 +36,10 @@ struct detail {
 			const char *start;
 			size_t size;
 		} bytes;
+		struct {
+			const char *symbol;
+			uint64_t offset;
+		} code;
 		enum kernel_dictionary dictionary;
 	};
 };
@@ -47,8 +53,11 @@ struct details {
 	size_t count;
 	struct call_values call;
 	const struct event *kernel_event;
-	struct detail items[10];
+	struct detail items[12];
 };
+
+// "ksys_write+0x6b", which the caller frees.
+char *detail_code_text(const struct detail *detail);
 
 // Both add to `details`. The brief ones leave out what a slice's own shape shows: how long a call
 // took, that it returned, and a thread's state.

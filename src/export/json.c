@@ -1,5 +1,7 @@
 #include "export/json.h"
 
+#include <inttypes.h>
+
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -88,6 +90,21 @@ static void put_signed(struct sink *sink, uint64_t bits)
 	sink_decimal(sink, (int64_t)bits < 0 ? -bits : bits);
 }
 
+static void put_address(struct sink *sink, uint64_t address)
+{
+	char text[sizeof("\"0x0123456789abcdef\"")];
+
+	snprintf(text, sizeof(text), "\"0x%" PRIx64 "\"", address);
+	sink_text(sink, text);
+}
+
+static void put_code(struct sink *sink, const struct detail *detail)
+{
+	AUTO_FREE char *text = detail_code_text(detail);
+
+	json_put_text(sink, text);
+}
+
 static void put_value(struct sink *sink, const struct detail *detail, const struct details *details)
 {
 	const struct call_values *call = &details->call;
@@ -112,6 +129,12 @@ static void put_value(struct sink *sink, const struct detail *detail, const stru
 		break;
 	case DETAIL_SIGNED:
 		put_signed(sink, detail->number);
+		break;
+	case DETAIL_ADDRESS:
+		put_address(sink, detail->number);
+		break;
+	case DETAIL_KERNEL_CODE:
+		put_code(sink, detail);
 		break;
 	case DETAIL_UNKNOWN:
 		sink_text(sink, "null");

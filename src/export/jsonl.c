@@ -34,6 +34,7 @@ static void put_event(void *context, const struct event *event)
 {
 	struct jsonl *jsonl = context;
 	struct sink *sink = &jsonl->job->sink;
+	const struct trace_thread *thread = &jsonl->job->trace->threads.items[event->thread];
 	struct details details;
 
 	sink_text(sink, "{\"type\":\"");
@@ -41,6 +42,10 @@ static void put_event(void *context, const struct event *event)
 	sink_text(sink, "\",\"time_ns\":");
 	sink_decimal(sink, jsonl->job->origin_ns + event->time_ns);
 	sink_label(sink, &jsonl->labels.threads, event->thread);
+	if (thread_is_interrupt(thread)) {
+		sink_text(sink, ",\"context\":");
+		json_put_text(sink, thread->name);
+	}
 	if (event->type == EVENT_ENTER || event->type == EVENT_EXIT)
 		put_function(jsonl, event->function);
 	else if (event->type == EVENT_SYSCALL)

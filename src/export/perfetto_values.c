@@ -14,7 +14,7 @@ static void put_value(struct buffer *out, const struct field *field, struct valu
 		protobuf_put_word(out, ANNOTATION_STRING, "[unknown]");
 	else if (text)
 		protobuf_put_text(out, ANNOTATION_STRING, text);
-	else if (field->kind == VALUE_SIGNED || field->kind == VALUE_CHAR)
+	else if (field_is_signed(field))
 		protobuf_put_number(out, ANNOTATION_INT, (uint64_t)value_signed(field, value));
 	else if (field->kind == VALUE_BOOL && value.bits <= 1)
 		protobuf_put_number(out, ANNOTATION_BOOL, value.bits);
@@ -78,6 +78,13 @@ static void put_entry(void *out, const struct described_argument *argument)
 	protobuf_end(out, entry);
 }
 
+static void put_code(struct buffer *out, const struct detail *detail)
+{
+	AUTO_FREE char *text = detail_code_text(detail);
+
+	protobuf_put_text(out, ANNOTATION_STRING, text);
+}
+
 static void put_detail(struct buffer *out, const struct detail *detail,
 		       const struct details *details)
 {
@@ -95,6 +102,12 @@ static void put_detail(struct buffer *out, const struct detail *detail,
 		break;
 	case DETAIL_SIGNED:
 		protobuf_put_number(out, ANNOTATION_INT, detail->number);
+		break;
+	case DETAIL_ADDRESS:
+		protobuf_put_number(out, ANNOTATION_POINTER, detail->number);
+		break;
+	case DETAIL_KERNEL_CODE:
+		put_code(out, detail);
 		break;
 	case DETAIL_WORD:
 		protobuf_put_word(out, ANNOTATION_STRING, detail->text);

@@ -26,12 +26,17 @@ static struct live_text *text_of(struct trace_listener *listener)
 	return (struct live_text *)listener;
 }
 
+static bool shows_calls(const struct live_text *text)
+{
+	return text->options.with_functions || text->options.with_kernel_calls;
+}
+
 static struct buffer *begin_line(struct live_text *text, const struct event *event,
 				 uint64_t duration_ns, bool is_wanted)
 {
 	struct buffer *out = &text->output.pending;
 
-	if (text->options.with_functions)
+	if (shows_calls(text))
 		return interleaver_begin_line(&text->interleaver, event, duration_ns, is_wanted);
 	margin_put(out, event->time_ns, duration_ns);
 	live_names_put_thread(&text->names, event->thread, out);
@@ -41,7 +46,7 @@ static struct buffer *begin_line(struct live_text *text, const struct event *eve
 
 static void end_line(struct live_text *text)
 {
-	if (text->options.with_functions)
+	if (shows_calls(text))
 		interleaver_end_line(&text->interleaver);
 	else
 		line_output_end_line(&text->output);

@@ -9,7 +9,7 @@ struct live_options {
 	const char *output; // or NULL for stderr
 	uint64_t least_ns;
 	bool failures_only;
-	bool with_functions, with_sched, with_summary;
+	bool with_functions, with_kernel_calls, with_sched, with_summary;
 };
 
 struct live_text;

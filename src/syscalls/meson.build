@@ -1,5 +1,6 @@
 sources += files(
   'argument.c',
+  'call_result.c',
   'capturing.c',
   'choice.c',
   'describe.c',

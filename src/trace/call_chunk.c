@@ -13,6 +13,7 @@ struct census {
 	uint64_t elapsed_ns, stalled_ns;
 	uint64_t functions; // the highest number, plus one
 	uint32_t resumes, stalls, non_events;
+	bool has_places;
 	int32_t depth, deepest; // the latter may be a block too high
 	int32_t signs;          // of every depth on the way
 	struct value_totals values;
@@ -45,6 +46,17 @@ static void count_enter(struct census *census, uint64_t function)
 		census->functions = function + 1;
 }
 
+static struct error *check_place(struct cursor in, struct value_totals *totals)
+{
+	const uint8_t *entries;
+	uint64_t size;
+
+	TRY(cursor_uleb(&in, &size));
+	TRY(cursor_bytes(&in, size, &entries));
+	TRY(cursor_skip(&in, sizeof(struct kernel_place)));
+	return values_check(cursor_over(entries, size, "values"), totals);
+}
+
 static struct error *count_rare_op(struct cursor *extras, uint16_t op, struct census *census)
 {
 	struct operands operands;
@@ -53,6 +65,9 @@ static struct error *count_rare_op(struct cursor *extras, uint16_t op, struct ce
 	if (op == OP_VALUES)
 		TRY(values_check(cursor_over(extras->next - operands.size, operands.size, "values"),
 				 &census->values));
+	if (op == OP_PLACE && census->has_places)
+		TRY(check_place(cursor_over(extras->next - operands.size, operands.size, "a place"),
+				&census->values));
 	census->resumes += op == OP_RESUME;
 	census->stalls += op == OP_STALL;
 	census->non_events += op >= OP_PAUSE;
@@ -175,7 +190,8 @@ static struct error *check_columns(struct call_chunk *calls, size_t long_count)
 {
 	const struct chunk_header *header = calls->header;
 	size_t op_count = (size_t)(calls->ops_end - calls->ops), escapes = 0;
-	struct census census = { .elapsed_ns = sum_deltas(calls->deltas, op_count, &escapes) };
+	struct census census = { .elapsed_ns = sum_deltas(calls->deltas, op_count, &escapes),
+				 .has_places = calls->is_kernel };
 
 	if (escapes != long_count)
 		return error_new("its long deltas do not match");
@@ -305,6 +321,7 @@ static struct error *load(struct call_chunk *calls, const struct chunk *chunk)
 	    long_size % sizeof(uint32_t) != 0 || long_size > op_count * sizeof(uint32_t))
 		return error_new("its columns do not match in length");
 	calls->header = &chunk->header;
+	calls->is_kernel = chunk->header.kind == CHUNK_KERNEL_CALLS;
 	TRY(unpack(calls, sections.by_tag));
 	TRY(check_columns(calls, long_size / sizeof(uint32_t)));
 	return read_stack(calls, NULL);

@@ -31,6 +31,7 @@ struct call_chunk {
 	const uint8_t *deltas;
 	const uint32_t *long_deltas;
 	struct cursor extras, stack;
+	bool is_kernel;
 	struct value_totals values;
 	uint8_t *memory;
 	size_t capacity;

@@ -105,7 +105,7 @@ static void put_event(const struct turn *turn, uint16_t op, uint64_t time_ns)
 	if (cut->deltas.size >= FULL_OPS || time_ns - cutter->time_ns > UINT32_MAX)
 		write_chunk(turn);
 	if (cut->deltas.size == 0) {
-		cut->header = (struct chunk_header){ .kind = CHUNK_CALLS,
+		cut->header = (struct chunk_header){ .kind = cutter->kind,
 						     .thread = turn->thread,
 						     .position = cutter->position,
 						     .first_ns = time_ns,
@@ -268,6 +268,7 @@ void call_cutter_add(struct call_cutter *cutter, struct call_cut *cut, uint32_t 
 	const struct turn turn = { cutter, cut, thread };
 	struct sections sections = held_chunk_sections(payload);
 
+	cutter->kind = header->kind;
 	cutter->functions = header->functions;
 	load_stack(cutter, held_chunk_column(cut->unpacker, &sections, SECTION_STACK),
 		   header->depth_before);

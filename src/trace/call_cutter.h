@@ -27,6 +27,7 @@ struct call_cutter {
 	VECTOR(struct cut_frame) frames;
 	uint64_t stalled_ns; // the thread's total
 	uint32_t functions;
+	uint16_t kind; // of its chunks
 	bool has_begun, has_ended;
 
 	// Of what was written.

@@ -13,6 +13,7 @@ static inline void put_call(struct event *event, const struct frame *frame, uint
 	event->depth = (uint32_t)depth;
 	event->earlier_ns = frame->earlier_ns;
 	event->in_progress = frame->in_progress;
+	event->in_kernel = event->has_place = event->in_syscall = false;
 }
 
 static inline void mark_enter(struct event *event, bool resumed)
@@ -149,20 +150,24 @@ static bool decode_other(struct call_decoder *decoder, uint64_t limit_ns, struct
 
 static bool at_values(const struct call_chunk *chunk)
 {
-	return chunk->ops != chunk->ops_end && *chunk->ops == OP_VALUES;
+	return chunk->ops != chunk->ops_end &&
+	       (*chunk->ops == OP_VALUES || (*chunk->ops == OP_PLACE && chunk->is_kernel));
 }
 
 // `owner` is NULL if the event before was dropped.
 static bool decode_values(struct call_decoder *decoder, uint64_t limit_ns, struct event *owner)
 {
-	const void *values = decoder->chunk.extras.next;
+	const void *attachment = decoder->chunk.extras.next;
+	bool has_place = *decoder->chunk.ops == OP_PLACE;
 	struct event *no_event = NULL;
 
 	if (!decode_other(decoder, limit_ns, &no_event))
 		return false;
 	if (owner && owner->type != EVENT_STALL) {
 		owner->has_values = true;
-		owner->values = values;
+		owner->has_place = has_place;
+		// Values are a whole attachment, or the start of a place's bytes.
+		owner->values = has_place ? values_open(attachment).entries.next : attachment;
 	}
 	return true;
 }

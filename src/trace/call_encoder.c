@@ -17,6 +17,8 @@ enum {
 	FULL_EXTRAS_SIZE = 256 * 1024,
 	// A ring drops whole chunks, so one that is smaller than this gets smaller ones.
 	FULL_RING_SIZE = 4 << 20,
+	EVENT_OPS_MAX = 3, // a pause, the event and an attachment
+	ONE_BYTE_NUMBERS = 0x80,
 };
 
 struct call_encoder {
@@ -140,6 +142,7 @@ static void relay_chunk(struct call_encoder *encoder)
 		.deltas = encoder->deltas,
 		.long_deltas = encoder->long_deltas,
 		.extras = cursor_over(encoder->extras.bytes, encoder->extras.size, "extras"),
+		.is_kernel = encoder->header.kind == CHUNK_KERNEL_CALLS,
 	};
 
 	call_relay_pass(encoder->relay, columns, encoder->header.first_ns,
@@ -181,7 +184,7 @@ static void start_chunk(struct call_encoder *encoder)
 	if (error)
 		chunk_output_fail(output, error);
 	encoder->header = (struct chunk_header){
-		.kind = CHUNK_CALLS,
+		.kind = previous.kind,
 		.thread = previous.thread,
 		.position = previous.position + previous.count,
 		.first_ns = encoder->time_ns,
@@ -230,12 +233,12 @@ static void list_open_calls(struct pending_stream *pending)
 	chunk_output_end(output, header);
 }
 
-static void note_presence(const struct call_encoder *encoder, bool is_present)
+static void note_presence(const struct call_encoder *encoder, int change)
 {
 	struct event_ring *ring = encoder->writer->output.ring;
 
 	if (ring)
-		ring->contents.threads.items[encoder->header.thread].has_encoder = is_present;
+		ring->contents.threads.items[encoder->header.thread].encoders += change;
 }
 
 struct call_encoder *call_encoder_create(struct trace_writer *writer, uint32_t thread,
@@ -248,8 +251,9 @@ struct call_encoder *call_encoder_create(struct trace_writer *writer, uint32_t t
 	encoder->writer = writer;
 	encoder->stack.view = stack;
 	encoder->stack.always_whole = writer->output.ring != NULL;
+	encoder->header.kind = CHUNK_CALLS;
 	encoder->header.thread = thread;
-	note_presence(encoder, true);
+	note_presence(encoder, 1);
 	if (writer->listener)
 		encoder->relay = call_relay_create(thread);
 	resize_columns(encoder, FIRST_CAPACITY);
@@ -257,10 +261,26 @@ struct call_encoder *call_encoder_create(struct trace_writer *writer, uint32_t t
 	return encoder;
 }
 
-void call_encoder_destroy(struct call_encoder *encoder)
+struct call_encoder *call_encoder_create_kernel(struct trace_writer *writer, uint32_t thread,
+						struct call_stack_view stack,
+						struct call_stream_end end)
+{
+	struct call_encoder *encoder = call_encoder_create(writer, thread, stack);
+
+	encoder->header.kind = CHUNK_KERNEL_CALLS;
+	encoder->header.position = end.position;
+	encoder->time_ns = end.time_ns;
+	return encoder;
+}
+
+struct call_stream_end call_encoder_destroy(struct call_encoder *encoder)
 {
 	write_chunk(encoder);
-	note_presence(encoder, false);
+
+	struct call_stream_end end = { encoder->header.position + encoder->header.count,
+				       encoder->time_ns };
+
+	note_presence(encoder, -1);
 	TAILQ_REMOVE(&encoder->writer->streams, &encoder->pending, link);
 	encoder->writer->column_capacity -= encoder->capacity;
 	if (encoder->relay)
@@ -271,6 +291,7 @@ void call_encoder_destroy(struct call_encoder *encoder)
 	free(encoder->deltas);
 	free(encoder->long_deltas);
 	free(encoder);
+	return end;
 }
 
 uint64_t call_encoder_time(const struct call_encoder *encoder)
@@ -299,7 +320,7 @@ void call_encoder_commit(struct call_encoder *encoder, size_t events, size_t lon
 	encoder->time_ns = last_ns;
 }
 
-static void put_op(struct call_encoder *encoder, uint16_t op, uint32_t delta_ns)
+static inline void put_op(struct call_encoder *encoder, uint16_t op, uint32_t delta_ns)
 {
 	if (delta_ns >= CALL_DELTA_ESCAPE) {
 		encoder->long_deltas[encoder->long_count++] = delta_ns;
@@ -322,12 +343,12 @@ static void put_pause(struct call_encoder *encoder, uint64_t duration_ns)
 
 static void put_event(struct call_encoder *encoder, uint64_t time_ns, uint16_t op)
 {
-	const size_t pause_event_and_values = 3;
 	uint64_t delta_ns = time_ns > encoder->time_ns ? time_ns - encoder->time_ns : 0;
 
 	if (encoder->extras.size >= encoder->full_extras_size)
 		write_chunk(encoder);
-	make_room(encoder, pause_event_and_values, pause_event_and_values);
+	if (!encoder->started || encoder->capacity - encoder->op_count < EVENT_OPS_MAX)
+		make_room(encoder, EVENT_OPS_MAX, EVENT_OPS_MAX);
 	encoder->time_ns += delta_ns;
 	if (delta_ns > UINT32_MAX) {
 		put_pause(encoder, delta_ns);
@@ -371,6 +392,104 @@ void call_encoder_attach_values(struct call_encoder *encoder, const struct buffe
 	buffer_put_uleb(&encoder->extras, entries->size);
 	buffer_put(&encoder->extras, entries->bytes, entries->size);
 	encoder->non_events++;
+}
+
+// Whether an event and an attachment of `size` bytes need none of the rare steps: no new chunk, no
+// more memory, no pause, and no long number.
+static inline bool is_routine(const struct call_encoder *encoder, uint64_t time_ns, size_t size)
+{
+	const struct buffer *extras = &encoder->extras;
+
+	return encoder->op_count > 0 && encoder->capacity - encoder->op_count >= EVENT_OPS_MAX &&
+	       time_ns - encoder->time_ns <= UINT32_MAX && size < ONE_BYTE_NUMBERS &&
+	       extras->size < encoder->full_extras_size && extras->capacity - extras->size > size;
+}
+
+// Returns where the attachment's bytes go.
+static inline uint8_t *put_routine(struct call_encoder *encoder, uint64_t time_ns, uint16_t op,
+				   uint16_t attachment, size_t size)
+{
+	uint8_t *extras = encoder->extras.bytes + encoder->extras.size;
+	uint64_t delta_ns = time_ns - encoder->time_ns;
+	uint16_t *ops = encoder->ops + encoder->op_count;
+	uint8_t *deltas = encoder->deltas + encoder->op_count;
+
+	encoder->time_ns = time_ns;
+	encoder->op_count += 2;
+	encoder->non_events++;
+	encoder->extras.size += 1 + size;
+	if (delta_ns >= CALL_DELTA_ESCAPE) {
+		encoder->long_deltas[encoder->long_count++] = (uint32_t)delta_ns;
+		delta_ns = CALL_DELTA_ESCAPE;
+	}
+	ops[0] = op;
+	ops[1] = attachment;
+	deltas[0] = (uint8_t)delta_ns;
+	deltas[1] = 0;
+	*extras = (uint8_t)size;
+	return extras + 1;
+}
+
+static size_t number_size(uint64_t number)
+{
+	size_t size = 1;
+
+	while (number >>= 7)
+		size++;
+	return size;
+}
+
+__attribute__((noinline)) static uint64_t enter_at_any(struct call_encoder *encoder,
+						       uint64_t time_ns, uint32_t function,
+						       struct kernel_place place,
+						       const struct buffer *entries)
+{
+	call_encoder_enter(encoder, time_ns, function);
+	put_op(encoder, OP_PLACE, 0);
+	buffer_put_uleb(&encoder->extras,
+			number_size(entries->size) + entries->size + sizeof(place));
+	buffer_put_uleb(&encoder->extras, entries->size);
+	buffer_put(&encoder->extras, entries->bytes, entries->size);
+	buffer_put(&encoder->extras, &place, sizeof(place));
+	encoder->non_events++;
+	return encoder->time_ns;
+}
+
+uint64_t call_encoder_enter_at(struct call_encoder *encoder, uint64_t time_ns, uint32_t function,
+			       struct kernel_place place, const struct buffer *entries)
+{
+	const size_t size = 1 + sizeof(place);
+
+	if (entries->size || function >= CALL_DIRECT_FUNCTIONS ||
+	    !is_routine(encoder, time_ns, size))
+		return enter_at_any(encoder, time_ns, function, place, entries);
+
+	uint8_t *bytes = put_routine(encoder, time_ns,
+				     (uint16_t)(CALL_OP_FIRST_FUNCTION + function), OP_PLACE, size);
+
+	*bytes = 0; // the size of the values
+	memcpy(bytes + 1, &place.ip, sizeof(place.ip));
+	memcpy(bytes + 1 + sizeof(place.ip), &place.parent_ip, sizeof(place.parent_ip));
+	return time_ns;
+}
+
+__attribute__((noinline)) static void exit_with_any(struct call_encoder *encoder, uint64_t time_ns,
+						    enum exit_how how, const struct buffer *entries)
+{
+	call_encoder_exit(encoder, time_ns, how);
+	call_encoder_attach_values(encoder, entries);
+}
+
+void call_encoder_exit_with(struct call_encoder *encoder, uint64_t time_ns, enum exit_how how,
+			    const struct buffer *entries)
+{
+	size_t size = entries->size;
+
+	if (size && is_routine(encoder, time_ns, size))
+		memcpy(put_routine(encoder, time_ns, (uint16_t)how, OP_VALUES, size),
+		       entries->bytes, size);
+	else
+		exit_with_any(encoder, time_ns, how, entries);
 }
 
 void call_encoder_stall(struct call_encoder *encoder, uint64_t time_ns, uint64_t duration_ns)

@@ -47,8 +47,18 @@ struct call_encoder;
 struct call_encoder *call_encoder_create(struct trace_writer *writer, uint32_t thread,
 					 struct call_stack_view stack);
 
-// Writes what is pending. A thread has one encoder, which is destroyed before the writer.
-void call_encoder_destroy(struct call_encoder *encoder);
+struct call_stream_end {
+	uint64_t position, time_ns;
+};
+
+// For the thread's kernel calls. It goes on from `end`, where no call was open.
+struct call_encoder *call_encoder_create_kernel(struct trace_writer *writer, uint32_t thread,
+						struct call_stack_view stack,
+						struct call_stream_end end);
+
+// Writes what is pending. A thread has one encoder of each kind, which is destroyed before the
+// writer.
+struct call_stream_end call_encoder_destroy(struct call_encoder *encoder);
 
 // The time of the last event, from which the next delta counts; 0 at first.
 uint64_t call_encoder_time(const struct call_encoder *encoder);
@@ -67,6 +77,12 @@ void call_encoder_exit(struct call_encoder *encoder, uint64_t time_ns, enum exit
 
 // Gives the entry or exit just written its values, which `values_pack` made.
 void call_encoder_attach_values(struct call_encoder *encoder, const struct buffer *entries);
+
+// A kernel function's entry and exit, each with its values. The first returns the time that it got.
+uint64_t call_encoder_enter_at(struct call_encoder *encoder, uint64_t time_ns, uint32_t function,
+			       struct kernel_place place, const struct buffer *entries);
+void call_encoder_exit_with(struct call_encoder *encoder, uint64_t time_ns, enum exit_how how,
+			    const struct buffer *entries);
 
 // Moves the thread's time to the end of the stall.
 void call_encoder_stall(struct call_encoder *encoder, uint64_t time_ns, uint64_t duration_ns);

@@ -34,6 +34,8 @@ void call_relay_pass(struct call_relay *relay, struct call_chunk columns, uint64
 	relay->decoder.chunk = columns;
 	relay->decoder.time_ns = first_ns;
 	while ((count = call_decoder_run(&relay->decoder, UINT64_MAX, events, BATCH_EVENTS)))
-		for (size_t i = 0; i < count; i++)
+		for (size_t i = 0; i < count; i++) {
+			events[i].in_kernel = columns.is_kernel;
 			listener->event(listener, &events[i]);
+		}
 }

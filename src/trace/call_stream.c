@@ -27,6 +27,7 @@ struct call_stream {
 	struct event_stream stream;
 	struct trace *trace;
 	const struct thread_parts *thread;
+	const struct chunk_run *all;
 	struct time_window window;
 	struct progress *progress;
 
@@ -40,14 +41,17 @@ struct call_stream {
 	struct event *batch;
 };
 
-static struct chunk_range chunks_in(const struct thread_parts *thread, struct time_window window)
+static struct chunk_range chunks_in(struct thread_parts *thread, enum chunk_kind kind,
+				    struct time_window window)
 {
-	if (thread->chunk_count == 0 || window.from_ns >= window.to_ns ||
-	    window.from_ns > thread->end_ns || window.to_ns <= thread->chunks->header.first_ns)
+	const struct chunk_run *all = thread_run(thread, kind);
+
+	if (all->count == 0 || window.from_ns >= window.to_ns || window.from_ns > thread->end_ns ||
+	    window.to_ns <= all->chunks->header.first_ns)
 		return (struct chunk_range){ 0 };
 
-	struct chunk *last = &thread->chunks[thread->chunk_count - 1];
-	struct chunk_range range = { thread->chunks, NULL };
+	struct chunk *last = chunks_end(all) - 1;
+	struct chunk_range range = { all->chunks, NULL };
 
 	while (range.next < last && range.next->header.last_ns < window.from_ns)
 		range.next++;
@@ -58,9 +62,10 @@ static struct chunk_range chunks_in(const struct thread_parts *thread, struct ti
 	return range;
 }
 
-uint64_t call_stream_work(const struct trace *trace, uint32_t thread, struct time_window window)
+uint64_t call_stream_work(const struct trace *trace, uint32_t thread, enum chunk_kind kind,
+			  struct time_window window)
 {
-	struct chunk_range range = chunks_in(&trace->storage->threads[thread], window);
+	struct chunk_range range = chunks_in(&trace->storage->threads[thread], kind, window);
 	uint64_t events = 0;
 
 	for (const struct chunk *chunk = range.next; chunk != range.end; chunk++)
@@ -130,7 +135,7 @@ static size_t report_missing(struct call_stream *calls, const struct chunk *chun
 	if (lost == 0)
 		return 0;
 
-	uint64_t from_ns = chunk > calls->thread->chunks ? chunk[-1].header.last_ns : to_ns;
+	uint64_t from_ns = chunk > calls->all->chunks ? chunk[-1].header.last_ns : to_ns;
 
 	return report_gap(calls, (struct time_window){ from_ns, to_ns },
 			  (struct gap){ lost, GAP_MISSING });
@@ -155,7 +160,7 @@ static size_t find_run(struct call_stream *calls)
 	struct chunk *chunk = calls->chunks.next;
 
 	// Chunks may be missing in the window even if the one after them lies beyond it.
-	if (chunk && chunk < chunks_end(calls->thread) && chunk != calls->missing_reported)
+	if (chunk && chunk < chunks_end(calls->all) && chunk != calls->missing_reported)
 		return report_missing(calls, chunk);
 	if (!chunk || chunk == calls->chunks.end) {
 		calls->phase = PHASE_DONE;
@@ -203,7 +208,7 @@ static void leave_chunk(struct call_stream *calls)
 	struct chunk *next = calls->chunks.next;
 	uint64_t end_ns = next[-1].header.last_ns;
 
-	if (next == chunks_end(calls->thread)) {
+	if (next == chunks_end(calls->all)) {
 		// Calls that were never closed last until then.
 		end_ns = calls->thread->end_ns;
 	} else if (chunk_continues(calls->trace, next) && !next->bad) {
@@ -277,19 +282,21 @@ static void destroy_calls(struct event_stream *stream)
 	free(stream);
 }
 
-struct event_stream *call_stream_create(struct trace *trace, uint32_t thread,
+struct event_stream *call_stream_create(struct trace *trace, uint32_t thread, enum chunk_kind kind,
 					struct time_window window, struct progress *progress)
 {
 	struct call_stream *calls = NEW(struct call_stream);
-	const struct thread_parts *parts = &trace->storage->threads[thread];
-	struct chunk_range range = chunks_in(parts, window);
+	struct thread_parts *parts = &trace->storage->threads[thread];
+	const struct chunk_run *all = thread_run(parts, kind);
+	struct chunk_range range = chunks_in(parts, kind, window);
 
 	*calls = (struct call_stream){
 		.stream = { next_calls, destroy_calls,
-			    range.next ? larger(parts->chunks->header.first_ns, window.from_ns)
+			    range.next ? larger(all->chunks->header.first_ns, window.from_ns)
 				       : UINT64_MAX },
 		.trace = trace,
 		.thread = parts,
+		.all = all,
 		.window = window,
 		.progress = progress,
 		.chunks = range,

@@ -67,4 +67,11 @@ struct trace_thread {
 	const char *name;
 };
 
+// It stands for a CPU's interrupts of one kind, in which kernel probes were hit. Only its name,
+// such as "softirq/1", tells it from the others.
+static inline bool thread_is_interrupt(const struct trace_thread *thread)
+{
+	return thread->pid == 0 && thread->tid == 0;
+}
+
 const char *tracing_name(enum tracing tracing);

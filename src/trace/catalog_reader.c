@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/memory.h"
+#include "base/numbers.h"
 
 #define NO_MODULE UINT32_MAX
 
@@ -69,10 +70,18 @@ struct error *catalog_cover_threads(struct trace *trace, uint64_t count)
 	return NULL;
 }
 
+static int compare_addresses(const void *left, const void *right)
+{
+	const struct trace_kernel_symbol *a = left, *b = right;
+
+	return compare_numbers(a->address, b->address) ?: compare_numbers(a->size, b->size);
+}
+
 void catalog_finish(struct trace *trace)
 {
 	uint32_t unknown = (uint32_t)trace->modules.count;
 
+	VECTOR_SORT(&trace->kernel_symbols, compare_addresses);
 	VECTOR_FOR_EACH(function, &trace->functions) {
 		if (function->module != NO_MODULE)
 			continue;
@@ -151,6 +160,7 @@ static struct error *read_header(struct trace *trace, struct cursor *in)
 static struct error *read_module(struct trace *trace, struct cursor *in)
 {
 	struct trace_module module = { 0 };
+	uint64_t flags = 0;
 
 	TRY(read_new_number(trace, in, cover_modules, trace->modules.count));
 	TRY(cursor_string(in, &module.name));
@@ -159,7 +169,22 @@ static struct error *read_module(struct trace *trace, struct cursor *in)
 	TRY(read_u32(in, UINT32_MAX, &module.functions[TRACING_FULL]));
 	TRY(read_u32(in, UINT32_MAX, &module.functions[TRACING_ENTRY_ONLY]));
 	TRY(read_u32(in, UINT32_MAX, &module.functions[TRACING_SKIPPED]));
+	if (cursor_left(in))
+		TRY(cursor_uleb(in, &flags));
+	module.is_kernel = flags & MODULE_IS_KERNEL;
 	VECTOR_PUSH(&trace->modules, module);
+	return NULL;
+}
+
+static struct error *read_kernel_symbol(struct trace *trace, struct cursor *in)
+{
+	struct trace_kernel_symbol symbol;
+
+	TRY(cursor_uleb(in, &symbol.address));
+	TRY(cursor_uleb(in, &symbol.size));
+	TRY(cursor_string(in, &symbol.name));
+	TRY(cursor_string(in, &symbol.module));
+	VECTOR_PUSH(&trace->kernel_symbols, symbol);
 	return NULL;
 }
 
@@ -354,6 +379,7 @@ static struct error *read_record(struct trace *trace, struct cursor *in)
 		[RECORD_SIGNATURE] = read_signature,
 		[RECORD_PARTIAL] = read_partial,
 		[RECORD_BEGINNING] = read_beginning,
+		[RECORD_KERNEL_SYMBOL] = read_kernel_symbol,
 	};
 	const uint8_t *bytes;
 	uint64_t tag, size;

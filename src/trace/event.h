@@ -84,6 +84,11 @@ struct mark {
 	bool truncated;
 };
 
+// Where a probe was hit, and the address to which its function returns; 0 if that is unknown.
+struct kernel_place {
+	uint64_t ip, parent_ip;
+};
+
 // On each thread, times never decrease and exits match entries like brackets.
 struct event {
 	uint64_t time_ns; // since the trace's start
@@ -98,6 +103,10 @@ struct event {
 	// Enter and exit: the call was already running when its recording began, so its start is
 	// unknown and its times are lower bounds. The entry is also `resumed`.
 	bool in_progress : 1;
+	bool in_kernel : 1; // enter and exit: the function is the kernel's
+	bool has_place : 1; // after its values; see `event_kernel_place`
+	// It lies inside the thread's last system call. Only a selection sets it, on request.
+	bool in_syscall : 1;
 	bool has_values;
 	// Exit: time since the matching enter, less the stalls in between. Stall: its length.
 	uint64_t duration_ns;

@@ -94,7 +94,7 @@ uint32_t event_ring_add_thread(struct event_ring *ring, const struct trace_threa
 
 bool event_ring_is_done_with(const struct event_ring *ring, uint32_t thread)
 {
-	return !thread_at(ring, thread)->entries && !thread_at(ring, thread)->has_encoder;
+	return !thread_at(ring, thread)->entries && !thread_at(ring, thread)->encoders;
 }
 
 void event_ring_release_thread(struct event_ring *ring, uint32_t thread)

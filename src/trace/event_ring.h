@@ -15,7 +15,7 @@ struct ring_thread {
 	int32_t pid, tid;
 	char name[16];
 	uint32_t entries; // that the ring holds
-	bool has_encoder;
+	uint8_t encoders; // of calls
 	// As the last change that was dropped left it.
 	bool has_state;
 	uint8_t state;

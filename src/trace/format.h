@@ -1,6 +1,7 @@
 // The numbers of the file format, which docs/format.md describes. None may ever change its meaning.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define FORMAT_MAGIC "\x89WEFT\r\n\x1a"
@@ -8,7 +9,7 @@
 
 enum {
 	FORMAT_MAJOR = 1,
-	FORMAT_MINOR = 3,
+	FORMAT_MINOR = 4,
 	FIRST_MINOR_WITH_IN_PROGRESS = 3,
 	FORMAT_MAGIC_SIZE = 8,
 	PREAMBLE_SIZE = 16,
@@ -26,11 +27,21 @@ enum chunk_kind {
 	CHUNK_SCHED = 6,
 	CHUNK_CUSTOM = 7,
 	CHUNK_MARKS = 8,
+	CHUNK_KERNEL_CALLS = 9, // stored like the program's
 };
+
+static inline bool kind_holds_calls(uint16_t kind)
+{
+	return kind == CHUNK_CALLS || kind == CHUNK_KERNEL_CALLS;
+}
 
 enum {
 	KERNEL_KINDS = CHUNK_MARKS - CHUNK_SYSCALLS + 1,
 	ARGUMENT_HISTORY_ROWS = 17,
+};
+
+enum module_flag {
+	MODULE_IS_KERNEL = 1,
 };
 
 enum mark_flag {
@@ -70,6 +81,7 @@ enum record_tag {
 	RECORD_SIGNATURE = 11,
 	RECORD_PARTIAL = 12,
 	RECORD_BEGINNING = 13, // one number: the time before which the trace keeps nothing
+	RECORD_KERNEL_SYMBOL = 14,
 };
 
 // Ops below these are an `enum exit_how`. Each of these has operands in the extras column.
@@ -81,6 +93,7 @@ enum rare_op {
 	// From here to the first function: bytes that belong to the event before.
 	OP_FIRST_ATTACHMENT = 10,
 	OP_VALUES = OP_FIRST_ATTACHMENT,
+	OP_PLACE = 11, // among kernel calls: packed values, and then a `struct kernel_place`
 };
 
 enum {

@@ -5,17 +5,12 @@
 #include "base/buffer.h"
 #include "trace/writer.h"
 
-// Where a probe was hit, and the address to which its function returns; 0 if that is unknown.
-struct kernel_place {
-	uint64_t ip, parent_ip;
-};
-
 // `arguments` and `result` are as `values_pack` makes them, and may be empty.
 void trace_writer_enter_kernel(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,
 			       uint32_t function, struct kernel_place place,
 			       const struct buffer *arguments);
 
-// Ends the thread's innermost kernel call.
+// Ends the thread's innermost kernel call, if it has one.
 void trace_writer_exit_kernel(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,
 			      enum exit_how how, const struct buffer *result);
 

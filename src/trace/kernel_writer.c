@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "trace/event_ring.h"
+#include "trace/kernel_call_threads.h"
 #include "trace/kernel_encoder.h"
 
 static void add_event(struct trace_writer *writer, const struct event *event)
@@ -61,4 +62,5 @@ void trace_writer_note_blocked(struct trace_writer *writer, uint32_t thread, uin
 void trace_writer_end_kernel_thread(struct trace_writer *writer, uint32_t thread)
 {
 	kernel_encoders_flush_thread(writer, thread);
+	kernel_call_threads_release(writer, thread);
 }

@@ -95,7 +95,16 @@ struct value values_result(const struct packed_values *values)
 	return values_read(&reader, RESULT_FIELD);
 }
 
-struct packed_values *values_join(const struct packed_values *low, const struct packed_values *high)
+const uint8_t *values_end(const struct packed_values *values)
+{
+	struct cursor entries = values_open(values).entries;
+
+	return entries.next + cursor_left(&entries);
+}
+
+struct packed_values *values_join_before(const struct packed_values *low,
+					 const struct packed_values *high, const void *bytes,
+					 size_t size)
 {
 	const struct cursor parts[] = { values_open(low).entries, values_open(high).entries };
 	struct buffer joined = { 0 };
@@ -104,7 +113,13 @@ struct packed_values *values_join(const struct packed_values *low, const struct 
 	for (size_t i = 0; i < 2; i++)
 		if (cursor_left(&parts[i]))
 			buffer_put(&joined, parts[i].next, cursor_left(&parts[i]));
+	buffer_put(&joined, bytes, size);
 	return (struct packed_values *)joined.bytes;
+}
+
+struct packed_values *values_join(const struct packed_values *low, const struct packed_values *high)
+{
+	return values_join_before(low, high, NULL, 0);
 }
 
 const struct packed_values *value_store_keep(struct value_store *store, struct packed_values *copy)

@@ -36,6 +36,12 @@ struct value values_result(const struct packed_values *values);
 struct packed_values *values_join(const struct packed_values *low,
 				  const struct packed_values *high);
 
+// Likewise, with `size` more bytes after the values, which `values_end` finds.
+struct packed_values *values_join_before(const struct packed_values *low,
+					 const struct packed_values *high, const void *bytes,
+					 size_t size);
+const uint8_t *values_end(const struct packed_values *values);
+
 // Copies that must last as long as a batch of events. All zeroes is the empty store.
 struct value_store {
 	VECTOR(struct packed_values *) copies;

@@ -143,11 +143,30 @@ void trace_destroy(struct trace *trace)
 	VECTOR_DEINIT(&trace->functions);
 	VECTOR_DEINIT(&trace->omissions);
 	VECTOR_DEINIT(&trace->threads);
+	VECTOR_DEINIT(&trace->kernel_symbols);
 	VECTOR_DEINIT(&trace->remarks);
 	VECTOR_DEINIT(&trace->notes);
 	free(trace->damage);
 	free(trace->path);
 	free(trace);
+}
+
+const struct trace_kernel_symbol *trace_find_kernel_symbol(const struct trace *trace,
+							   uint64_t address)
+{
+	const struct trace_kernel_symbol *symbols = trace->kernel_symbols.items;
+	size_t low = 0, high = trace->kernel_symbols.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (symbols[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && address - symbols[low - 1].address < symbols[low - 1].size ? &symbols[low - 1]
+										 : NULL;
 }
 
 static void verify_kernel_chunk(struct trace *trace, struct chunk *chunk)
@@ -170,7 +189,7 @@ void trace_verify(struct trace *trace)
 	trace->captures = (struct capture_totals){ 0 };
 	trace->truncated_marks = 0;
 	VECTOR_FOR_EACH(chunk, &trace->storage->chunks) {
-		if (chunk->header.kind != CHUNK_CALLS)
+		if (!kind_holds_calls(chunk->header.kind))
 			verify_kernel_chunk(trace, chunk);
 		else if (call_chunk_load(&calls, chunk))
 			for (size_t state = 0; state < VALUE_STATES; state++)

@@ -13,9 +13,12 @@
 #include "trace/packed_values.h"
 
 struct trace_totals {
-	uint64_t events; // of every type, as the streams of the whole trace deliver them
+	// Of every type, as the streams of the whole trace deliver them, unless they have to switch
+	// a kernel call out and resume it.
+	uint64_t events;
 	uint64_t calls;
-	uint64_t lost; // in the gaps whose size is known
+	uint64_t kernel_calls; // among those
+	uint64_t lost;         // in the gaps whose size is known
 	uint64_t gaps;
 	uint64_t unmeasured_gaps;
 	uint64_t stalls, stalled_ns;
@@ -46,6 +49,7 @@ struct trace {
 	VECTOR(struct trace_function) functions;
 	VECTOR(struct trace_omission) omissions;
 	VECTOR(struct trace_thread) threads;
+	VECTOR(struct trace_kernel_symbol) kernel_symbols; // by address
 	VECTOR(const char *) remarks;
 	VECTOR(struct event) notes; // the recorded gap and process events, in time order
 
@@ -58,6 +62,15 @@ struct trace {
 struct error *trace_open(const char *path, struct trace **trace);
 void trace_destroy(struct trace *trace);
 DEFINE_AUTO_DESTROY(trace)
+
+// The one that covers `address`, or NULL.
+const struct trace_kernel_symbol *trace_find_kernel_symbol(const struct trace *trace,
+							   uint64_t address);
+
+static inline bool trace_function_is_kernel(const struct trace *trace, uint32_t function)
+{
+	return trace->modules.items[trace->functions.items[function].module].is_kernel;
+}
 
 // Checks every chunk, so that `damage` and `totals` are final.
 void trace_verify(struct trace *trace);

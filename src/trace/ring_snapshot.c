@@ -18,7 +18,7 @@ struct copied_thread {
 	bool is_listed;
 	uint32_t number; // in the output
 	uint64_t last_ns;
-	struct call_cutter calls;
+	struct call_cutter calls, kernel_calls;
 };
 
 struct ring_copy {
@@ -130,13 +130,16 @@ static void copy_note(struct ring_copy *copy, const struct chunk_header *header)
 static void copy_calls(struct ring_copy *copy, const struct chunk_header *header)
 {
 	struct copied_thread *copied = &copy->threads[header->thread];
+	struct call_cutter *cutter =
+		header->kind == CHUNK_CALLS ? &copied->calls : &copied->kernel_calls;
 
-	copied->last_ns = header->last_ns;
-	if (!call_cutter_wants(&copied->calls, &copy->cut, header))
+	if (header->kind == CHUNK_CALLS)
+		copied->last_ns = header->last_ns;
+	if (!call_cutter_wants(cutter, &copy->cut, header))
 		return;
 	list_thread(copy, header->thread);
 	trace_writer_flush_catalog(copy->writer);
-	call_cutter_add(&copied->calls, &copy->cut, copied->number, header, &copy->payload);
+	call_cutter_add(cutter, &copy->cut, copied->number, header, &copy->payload);
 }
 
 static void put_event(struct ring_copy *copy, struct event event)
@@ -228,7 +231,7 @@ static void copy_entries(struct ring_copy *copy, struct block_queue *entries)
 
 		if (header.kind == CHUNK_CATALOG)
 			copy_note(copy, &header);
-		else if (header.kind == CHUNK_CALLS)
+		else if (kind_holds_calls(header.kind))
 			copy_calls(copy, &header);
 		else
 			copy_events(copy, &header);
@@ -270,7 +273,10 @@ static void end_threads(struct ring_copy *copy)
 		put_first_state(copy, thread);
 		call_cutter_finish(&copied->calls, &copy->cut, copied->number,
 				   thread_end_ns(copy, thread));
+		call_cutter_finish(&copied->kernel_calls, &copy->cut, copied->number,
+				   copy->snapshot->to_ns);
 		call_cutter_deinit(&copied->calls);
+		call_cutter_deinit(&copied->kernel_calls);
 	}
 }
 

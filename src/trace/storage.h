@@ -30,16 +30,23 @@ struct chunk_run {
 
 // One thread's share of the chunks and of the notes, each in time order.
 struct thread_parts {
-	struct chunk *chunks; // of calls
+	struct chunk_run calls, kernel_calls;
 	const struct event *notes;
-	size_t chunk_count, note_count;
+	size_t note_count;
 	struct chunk_run kernel[KERNEL_KINDS]; // from CHUNK_SYSCALLS on
 	uint64_t end_ns;                       // its last sign of life
 };
 
-static inline struct chunk *chunks_end(const struct thread_parts *thread)
+static inline struct chunk *chunks_end(const struct chunk_run *run)
 {
-	return thread->chunks + thread->chunk_count;
+	return run->chunks + run->count;
+}
+
+static inline struct chunk_run *thread_run(struct thread_parts *thread, enum chunk_kind kind)
+{
+	if (kind_holds_calls(kind))
+		return kind == CHUNK_CALLS ? &thread->calls : &thread->kernel_calls;
+	return &thread->kernel[kind - CHUNK_SYSCALLS];
 }
 
 struct trace_storage {

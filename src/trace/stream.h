@@ -33,6 +33,7 @@ struct time_window {
 // One thread's events, of every type. Only chunks in the window are read, and calls and system
 // calls are clipped to it: one that began earlier is `resumed`, and one that ends later is
 // unfinished. The thread's state at the window's start comes as a `resumed` change with no waker.
+// Kernel calls are nested inside the user call that was open.
 // A damaged chunk becomes a gap. A stream holds memory only while it is being read.
 // `progress`, which may be NULL, advances in the units of `thread_stream_work`.
 struct event_stream *thread_stream_create(struct trace *trace, uint32_t thread,

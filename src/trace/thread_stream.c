@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "trace/call_stream.h"
 #include "trace/kernel_cursor.h"
+#include "trace/nested_stream.h"
 
 struct thread_stream {
 	struct event_stream stream;
@@ -24,11 +25,14 @@ static bool is_fork(const struct event *event)
 }
 
 // At equal times a fork comes first, and the others after the calls. But the kernel's events stay
-// inside a call that is cut off, as it is by the thread's last system call.
+// inside a call that is cut off, as it is by the thread's last system call, and a system call
+// comes before the kernel functions that it leads to.
 static bool comes_before(const struct event *aside, const struct event *call)
 {
 	if (aside->time_ns != call->time_ns)
 		return aside->time_ns < call->time_ns;
+	if (aside->type == EVENT_SYSCALL && call->type == EVENT_ENTER && call->in_kernel)
+		return true;
 	return is_fork(aside) || (aside->type >= EVENT_SYSCALL && call->type == EVENT_EXIT &&
 				  call->how == EXIT_UNFINISHED);
 }
@@ -132,10 +136,22 @@ static size_t notes_in(const struct thread_parts *parts, struct time_window wind
 	return count;
 }
 
+static struct event_stream *all_calls_create(struct trace *trace, uint32_t thread,
+					     struct time_window window, struct progress *progress)
+{
+	struct event_stream *user =
+		call_stream_create(trace, thread, CHUNK_CALLS, window, progress);
+
+	if (trace->storage->threads[thread].kernel_calls.count == 0)
+		return user;
+	return nested_stream_create(
+		user, call_stream_create(trace, thread, CHUNK_KERNEL_CALLS, window, progress));
+}
+
 struct event_stream *thread_stream_create(struct trace *trace, uint32_t thread,
 					  struct time_window window, struct progress *progress)
 {
-	struct event_stream *calls = call_stream_create(trace, thread, window, progress);
+	struct event_stream *calls = all_calls_create(trace, thread, window, progress);
 	const struct event *notes;
 	size_t note_count = notes_in(&trace->storage->threads[thread], window, &notes);
 	struct kernel_cursor cursors[KERNEL_KINDS];
@@ -170,7 +186,8 @@ struct event_stream *thread_stream_create(struct trace *trace, uint32_t thread,
 
 uint64_t thread_stream_work(struct trace *trace, uint32_t thread, struct time_window window)
 {
-	uint64_t events = call_stream_work(trace, thread, window);
+	uint64_t events = call_stream_work(trace, thread, CHUNK_CALLS, window) +
+			  call_stream_work(trace, thread, CHUNK_KERNEL_CALLS, window);
 
 	for (enum chunk_kind kind = CHUNK_SYSCALLS; kind <= CHUNK_MARKS; kind++) {
 		struct kernel_cursor cursor = kernel_cursor_over(trace, thread, kind, window, NULL);

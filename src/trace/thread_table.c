@@ -63,7 +63,7 @@ static void tally_chunk(struct trace *trace, const struct chunk *chunk, uint64_t
 		tally_gap(totals, header->count, sign);
 		return;
 	}
-	if (header->kind != CHUNK_CALLS) {
+	if (!kind_holds_calls(header->kind)) {
 		totals->events += sign * header->count;
 		*kernel_total(totals, header->kind) += sign * header->count;
 		return;
@@ -72,6 +72,8 @@ static void tally_chunk(struct trace *trace, const struct chunk *chunk, uint64_t
 	totals->events += sign * ((uint64_t)header->count + header->depth_after);
 	totals->events += (chunk_continues(trace, chunk) ? -sign : sign) * header->depth_before;
 	totals->calls += sign * header->calls;
+	if (header->kind == CHUNK_KERNEL_CALLS)
+		totals->kernel_calls += sign * header->calls;
 	totals->stalls += sign * header->stalls;
 	totals->stalled_ns += sign * header->stalled_ns;
 }
@@ -101,8 +103,10 @@ static bool is_plausible(const struct chunk_header *header)
 {
 	if (header->count == 0 || header->count > CHUNK_OPS_MAX)
 		return false;
-	if (header->kind != CHUNK_CALLS)
+	if (!kind_holds_calls(header->kind))
 		return true;
+	if (header->kind == CHUNK_KERNEL_CALLS && header->stalls)
+		return false;
 	return (uint64_t)header->calls + header->stalls <= header->count &&
 	       header->stalled_ns <= header->last_ns - header->first_ns &&
 	       header->kept <= header->depth_before && header->depth_before <= CALL_DEPTH_MAX &&
@@ -115,7 +119,7 @@ static bool follows(const struct chunk_header *header, const struct chunk *previ
 	return header->first_ns >= previous->header.last_ns &&
 	       (header->position > end_position(previous) ||
 		(header->position == end_position(previous) &&
-		 (header->kind != CHUNK_CALLS ||
+		 (!kind_holds_calls(header->kind) ||
 		  header->depth_before == previous->header.depth_after)));
 }
 
@@ -128,13 +132,13 @@ static struct error *admit(struct trace *trace, const struct chunk *chunk, const
 	if (last && share_stream(last, chunk) && !follows(header, last))
 		return error_new("it does not follow its thread's previous chunk");
 	TRY(catalog_cover_threads(trace, (uint64_t)header->thread + 1));
-	return header->kind == CHUNK_CALLS ? catalog_cover_functions(trace, header->functions)
-					   : NULL;
+	return kind_holds_calls(header->kind) ? catalog_cover_functions(trace, header->functions)
+					      : NULL;
 }
 
 static bool belongs_to_thread(uint16_t kind)
 {
-	return kind == CHUNK_CALLS || (kind >= CHUNK_SYSCALLS && kind <= CHUNK_MARKS);
+	return kind_holds_calls(kind) || (kind >= CHUNK_SYSCALLS && kind <= CHUNK_MARKS);
 }
 
 static void keep_threads_chunks(struct trace *trace)
@@ -172,16 +176,10 @@ static void assign_chunks(struct trace *trace)
 {
 	VECTOR_FOR_EACH(chunk, &trace->storage->chunks) {
 		struct thread_parts *thread = &trace->storage->threads[chunk->header.thread];
+		struct chunk_run *run = thread_run(thread, chunk->header.kind);
 
-		if (chunk->header.kind != CHUNK_CALLS) {
-			struct chunk_run *run =
-				&thread->kernel[chunk->header.kind - CHUNK_SYSCALLS];
-
-			if (run->count++ == 0)
-				run->chunks = chunk;
-		} else if (thread->chunk_count++ == 0) {
-			thread->chunks = chunk;
-		}
+		if (run->count++ == 0)
+			run->chunks = chunk;
 
 		uint64_t missing = chunk_missing_before(trace, chunk);
 

@@ -6,6 +6,8 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "trace/event_ring.h"
+#include "trace/kernel_call_threads.h"
+#include "trace/kernel_calls.h"
 #include "trace/kernel_encoder.h"
 #include "trace/ring_snapshot.h"
 #include "trace/writer_state.h"
@@ -193,6 +195,7 @@ void trace_writer_advance(struct trace_writer *writer, uint64_t time_ns)
 
 void trace_writer_destroy(struct trace_writer *writer)
 {
+	kernel_call_threads_destroy(writer);
 	kernel_encoders_destroy(writer->kernel);
 	if (writer->output.ring)
 		event_ring_destroy(writer->output.ring);
@@ -212,8 +215,20 @@ uint32_t trace_writer_add_module(struct trace_writer *writer, const struct trace
 	put_number(writer, module->functions[TRACING_FULL]);
 	put_number(writer, module->functions[TRACING_ENTRY_ONLY]);
 	put_number(writer, module->functions[TRACING_SKIPPED]);
+	if (module->is_kernel)
+		put_number(writer, MODULE_IS_KERNEL);
 	end_record(writer, RECORD_MODULE);
 	return number;
+}
+
+void trace_writer_add_kernel_symbol(struct trace_writer *writer,
+				    const struct trace_kernel_symbol *symbol)
+{
+	put_number(writer, symbol->address);
+	put_number(writer, symbol->size);
+	put_text(writer, symbol->name);
+	put_text(writer, symbol->module);
+	end_record(writer, RECORD_KERNEL_SYMBOL);
 }
 
 static void add_signature(struct trace_writer *writer, uint32_t function,

@@ -5,6 +5,7 @@
 #include <sys/queue.h>
 
 #include "base/buffer.h"
+#include "base/vector.h"
 #include "trace/chunk_output.h"
 #include "trace/listener.h"
 #include "trace/writer.h"
@@ -20,6 +21,7 @@ struct pending_stream {
 struct trace_writer {
 	struct trace_listener *listener; // or NULL
 	struct kernel_encoders *kernel;  // NULL until the first of the kernel's events
+	VECTOR(struct kernel_call_thread) kernel_calls; // by thread, zeroed up to its capacity
 	struct chunk_output output;
 	struct buffer fields;  // of the record being put together
 	struct buffer records; // not written yet

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "kernel_script.h"
 #include "sample_values.h"
+#include "trace/kernel_calls.h"
 #include "trace/writer_state.h"
 
 void require_ok(struct error *error)
@@ -57,6 +58,7 @@ void trace_builder_deinit(struct trace_builder *builder)
 		call_encoder_destroy((*thread)->encoder);
 		VECTOR_DEINIT(&(*thread)->stack);
 		buffer_deinit(&(*thread)->captures);
+		free((*thread)->name);
 		free(*thread);
 	}
 	VECTOR_FOR_EACH(name, &builder->modules)
@@ -79,7 +81,7 @@ static uint32_t find_name(char *const *names, size_t count, const char *name)
 	return number;
 }
 
-static uint32_t find_module(struct trace_builder *builder, const char *name)
+static uint32_t find_module(struct trace_builder *builder, const char *name, bool is_kernel)
 {
 	uint32_t number = find_name(builder->modules.items, builder->modules.count, name);
 
@@ -89,11 +91,22 @@ static uint32_t find_module(struct trace_builder *builder, const char *name)
 	AUTO_FREE char *path = xasprintf("/bin/%s", name);
 
 	VECTOR_PUSH(&builder->modules, xstrdup(name));
-	return trace_writer_add_module(builder->writer,
-				       &(struct trace_module){ .name = name, .path = path });
+	if (strcmp(name, "vmlinux") == 0)
+		trace_writer_add_kernel_symbol(
+			builder->writer, &(struct trace_kernel_symbol){ SCRIPTED_KERNEL_BASE, 0x100,
+									"ksys_write", name });
+	return trace_writer_add_module(
+		builder->writer,
+		&(struct trace_module){ .name = name, .path = path, .is_kernel = is_kernel });
 }
 
-uint32_t trace_builder_function(struct trace_builder *builder, const char *name)
+static uint64_t function_address(uint32_t number, bool is_kernel)
+{
+	return (is_kernel ? SCRIPTED_KERNEL_BASE : 0) + 0x1000 + 0x10 * (uint64_t)number;
+}
+
+static uint32_t find_function(struct trace_builder *builder, const char *name,
+			      const struct signature *signature, bool is_kernel)
 {
 	uint32_t number = find_name(builder->functions.items, builder->functions.count, name);
 
@@ -104,13 +117,22 @@ uint32_t trace_builder_function(struct trace_builder *builder, const char *name)
 	AUTO_FREE char *plain = at ? xstrndup(name, (size_t)(at - name)) : xstrdup(name);
 	struct trace_function function = {
 		.name = plain,
-		.module = find_module(builder, at ? at + 1 : "app"),
-		.address = 0x1000 + 0x10 * (uint64_t)number,
-		.signature = builder->signature,
+		.module = find_module(builder,
+				      at          ? at + 1
+				      : is_kernel ? "vmlinux"
+						  : "app",
+				      is_kernel),
+		.address = function_address(number, is_kernel),
+		.signature = signature,
 	};
 
 	VECTOR_PUSH(&builder->functions, xstrdup(name));
 	return trace_writer_add_function(builder->writer, &function);
+}
+
+uint32_t trace_builder_function(struct trace_builder *builder, const char *name)
+{
+	return find_function(builder, name, builder->signature, false);
 }
 
 static size_t stack_depth(void *context)
@@ -123,22 +145,30 @@ static struct open_call stack_call_at(void *context, size_t level)
 	return ((struct built_thread *)context)->stack.items[level];
 }
 
-struct built_thread *trace_builder_switch(struct trace_builder *builder, int32_t pid, int32_t tid)
+static struct built_thread *switch_to(struct trace_builder *builder, int32_t pid, int32_t tid,
+				      const char *name)
 {
 	VECTOR_FOR_EACH(known, &builder->threads)
-		if ((*known)->tid == tid)
+		if (strcmp((*known)->name, name) == 0)
 			return builder->thread = *known;
 
 	struct built_thread *thread = NEW(struct built_thread);
 	struct call_stack_view view = { thread, stack_depth, stack_call_at };
-	AUTO_FREE char *name = xasprintf("thread-%d", tid);
 
 	thread->tid = tid;
+	thread->name = xstrdup(name);
 	thread->number =
 		trace_writer_add_thread(builder->writer, &(struct trace_thread){ pid, tid, name });
 	thread->encoder = call_encoder_create(builder->writer, thread->number, view);
 	VECTOR_PUSH(&builder->threads, thread);
 	return builder->thread = thread;
+}
+
+struct built_thread *trace_builder_switch(struct trace_builder *builder, int32_t pid, int32_t tid)
+{
+	AUTO_FREE char *name = xasprintf("thread-%d", tid);
+
+	return switch_to(builder, pid, tid, name);
 }
 
 void built_thread_enter(struct built_thread *thread, uint32_t function)
@@ -207,6 +237,42 @@ static enum exit_how parse_how(const char *name)
 	return EXIT_RETURN;
 }
 
+// A function whose name starts with "find" returns a pointer. It has an argument if its first call
+// has.
+static void run_kernel_enter(struct trace_builder *builder, char *word)
+{
+	CLEANUP(buffer_deinit) struct buffer arguments = { 0 };
+	char *comma = strchr(word, ',');
+	struct field fields[] = {
+		{ "", after(word, "find") ? VALUE_POINTER_OR_ERROR : VALUE_SIGNED_OR_ERROR, 8 },
+		{ "count", VALUE_UNSIGNED, 8 },
+	};
+
+	*(comma ?: strrchr(word, '(')) = '\0';
+	if (comma)
+		values_pack(&arguments, FIRST_ARGUMENT_FIELD,
+			    (struct value){ VALUE_BITS, number_in(comma + 1) });
+
+	uint32_t function =
+		find_function(builder, word, &(struct signature){ comma ? 2 : 1, fields }, true);
+
+	trace_writer_enter_kernel(
+		builder->writer, builder->thread->number, builder->thread->time_ns, function,
+		(struct kernel_place){ function_address(function, true), SCRIPTED_PARENT_IP },
+		&arguments);
+}
+
+static void run_kernel_exit(struct trace_builder *builder, const char *word)
+{
+	CLEANUP(buffer_deinit) struct buffer result = { 0 };
+
+	if (*word == '=')
+		values_pack(&result, RESULT_FIELD,
+			    (struct value){ VALUE_BITS, number_in(word + 1) });
+	trace_writer_exit_kernel(builder->writer, builder->thread->number, builder->thread->time_ns,
+				 *word == '=' ? EXIT_RETURN : parse_how(word), &result);
+}
+
 static struct process_change parse_process(const char *word)
 {
 	const char *value;
@@ -265,10 +331,19 @@ static void run_word(struct trace_builder *builder, char *word)
 		return;
 	}
 
+	if ((value = after(word, "interrupt:"))) {
+		switch_to(builder, 0, 0, value);
+		return;
+	}
+
 	struct built_thread *thread =
 		builder->thread ?: trace_builder_switch(builder, FIRST_TID, FIRST_TID);
 
-	if (word[strlen(word) - 1] == '(')
+	if (after(word, "k:"))
+		run_kernel_enter(builder, word + 2);
+	else if (after(word, "k)"))
+		run_kernel_exit(builder, word + 2);
+	else if (word[strlen(word) - 1] == '(')
 		run_enter(builder, word);
 	else if (*word == ')')
 		built_thread_exit(thread, parse_how(word + 1));

@@ -12,7 +12,10 @@
 //   beginning           the trace keeps nothing from before now
 //   fork:PARENT  exec:PATH  signal:N  exit:STATUS  killed:SIGNAL
 //   thread:TID  thread:PID/TID   go on in that thread; the first is 100/100 unless one is named
-//   |                   flush, which ends every thread's chunk
+//   interrupt:NAME      go on in the pseudo-thread of that name
+//   k:vfs_write(  k:vfs_write,7(  k:lookup@ext4(   enter a kernel function, perhaps with an
+//   argument k)  k)=-9  k)untimed                           leave it, perhaps with a result |
+//   flush, which ends every thread's chunk
 //
 // kernel_script.h has the words for system calls, scheduling, custom events and marks.
 #pragma once
@@ -31,12 +34,18 @@ enum {
 	FIRST_TID = 100,
 };
 
+// Every scripted kernel call returns here, to ksys_write+0x2b.
+#define SCRIPTED_PARENT_IP UINT64_C(0xffffffff8100002b)
+// Function N of the trace is at this and 0x1000 + 0x10 * N, if it is the kernel's.
+#define SCRIPTED_KERNEL_BASE UINT64_C(0xffffffff81000000)
+
 // One thread's encoder and the stack that it looks at.
 struct built_thread {
 	struct call_encoder *encoder;
 	VECTOR(struct open_call) stack;
 	uint32_t number;
 	int32_t tid;
+	char *name;
 	uint64_t time_ns;
 	struct syscall syscall; // that began last, at `syscall_ns`
 	uint64_t syscall_ns;

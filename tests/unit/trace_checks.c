@@ -90,6 +90,7 @@ static void count_event(struct trace_totals *seen, const struct event *event)
 {
 	seen->events++;
 	seen->calls += event->type == EVENT_ENTER && !event->resumed;
+	seen->kernel_calls += event->type == EVENT_ENTER && !event->resumed && event->in_kernel;
 	seen->syscalls += event->type == EVENT_SYSCALL;
 	seen->sched_changes += event->type == EVENT_SCHED;
 	seen->custom_events += event->type == EVENT_CUSTOM;
