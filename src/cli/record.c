@@ -25,6 +25,7 @@ static int run_record(struct invocation *call)
 		recording_target_options(&settings),
 		recording_function_options(&settings),
 		recording_syscall_options(&settings),
+		recording_kernel_options(&settings),
 		OPTION_GROUP("Output", specs, &settings.recording),
 		ring_option_group(&settings.recording),
 	};

@@ -31,15 +31,28 @@ static void print_gaps(const struct gap_totals *totals, const char *subject)
 
 static void print_written(const struct recording_result *result, const char *output)
 {
-	bool has_calls = result->sources & SOURCE_FUNCTIONS;
+	bool has_calls = result->sources & (SOURCE_FUNCTIONS | SOURCE_KERNEL);
 	bool has_syscalls = result->sources & SOURCE_SYSCALLS;
 
 	notice("wrote %s%s%s%s to %s (%s)",
-	       has_calls ? count_of(result->functions.calls, "call", "calls").text : "",
+	       has_calls ? count_of(result->functions.calls + result->probes.calls, "call", "calls")
+				   .text
+			 : "",
 	       has_calls && has_syscalls ? " and " : "",
 	       has_syscalls ? count_of(result->syscalls, "system call", "system calls").text : "",
 	       has_calls || has_syscalls ? "" : "the scheduling", output,
 	       format_size(result->file_size).text);
+}
+
+static void print_probe_coverage(const uint64_t *functions, const char *explainer)
+{
+	if (functions[TRACING_SKIPPED])
+		notice("%s probed, %s refused; `weft %s` says why",
+		       count_of(functions[TRACING_FULL] + functions[TRACING_ENTRY_ONLY],
+				"kernel function", "kernel functions")
+			       .text,
+		       format_count(functions[TRACING_SKIPPED]).text,
+		       strcmp(explainer, "list") == 0 ? "list --kernel" : explainer);
 }
 
 static void print_lacks(const struct recording_result *result, const char *explainer,
@@ -54,6 +67,7 @@ static void print_lacks(const struct recording_result *result, const char *expla
 	if (result->functions.dropped)
 		notice("--budget dropped %s, whose counts are partial",
 		       count_of(result->functions.dropped, "function", "functions").text);
+	print_probe_coverage(result->probes.functions, explainer);
 	print_gaps(&result->gaps, subject);
 }
 

@@ -12,15 +12,18 @@ enum {
 
 static struct error *add_source(struct recording_settings *settings, const char *name)
 {
-	static const char *const names[] = { "functions", "syscalls", "sched", "pt", "mem" };
-	static const enum source sources[] = { SOURCE_FUNCTIONS, SOURCE_SYSCALLS, SOURCE_SCHED };
+	static const char *const names[] = {
+		"functions", "syscalls", "sched", "kernel", "pt", "mem"
+	};
+	static const enum source sources[] = { SOURCE_FUNCTIONS, SOURCE_SYSCALLS, SOURCE_SCHED,
+					       SOURCE_KERNEL };
 	size_t index;
 
 	TRY(option_choose(name + (*name == '+'), names, ARRAY_LENGTH(names), &index));
 	if (index >= ARRAY_LENGTH(sources))
 		return error_remedy(
 			error_new("this weft cannot record the source '%s'", names[index]),
-			"choose among functions, syscalls and sched");
+			"choose among functions, syscalls, sched and kernel");
 	settings->named_sources |= sources[index];
 	settings->replaces_sources |= *name != '+';
 	return NULL;
@@ -124,11 +127,31 @@ static struct error *parse_bpf_object(void *field, const char *text)
 	return NULL;
 }
 
+static struct error *parse_probe(void *field, const char *text)
+{
+	struct recording_settings *settings = field;
+
+	VECTOR_PUSH(&settings->recording.probes.specs, text);
+	return NULL;
+}
+
+static struct error *parse_mechanism(void *field, const char *text)
+{
+	const char *names[1 + MECHANISMS] = { "auto" };
+	size_t index;
+
+	for (enum mechanism mechanism = 0; mechanism < MECHANISMS; mechanism++)
+		names[1 + mechanism] = mechanism_name(mechanism);
+	TRY(option_choose(text, names, ARRAY_LENGTH(names), &index));
+	*(unsigned *)field = index ? MECHANISM(index - 1) : 0;
+	return NULL;
+}
+
 #define FIELD(member) offsetof(struct recording_settings, member)
 
 static const struct option_spec target_specs[] = {
-	{ 0, "sources", "LIST", "of functions, syscalls and sched; +NAME adds to the defaults",
-	  parse_sources },
+	{ 0, "sources", "LIST",
+	  "of functions, syscalls, sched and kernel; +NAME adds to the defaults", parse_sources },
 	{ 'p', "pid", "PID", "attach to this process in place of a command", parse_pid,
 	  FIELD(recording.attach_pid) },
 	{ 'a', "all", NULL, "trace every process", option_flag, FIELD(recording.all_processes) },
@@ -169,6 +192,18 @@ static const struct option_spec syscall_specs[] = {
 	  parse_bpf_object },
 };
 
+static const struct option_spec kernel_specs[] = {
+	{ 'k', "kernel", "SPEC",
+	  "[NAME=] and GLOB[@MODULE], SYMBOL+OFFSET or 0xADDRESS; repeatable", parse_probe },
+	{ 0, "kernel-probes", "HOW", "auto, fentry, kprobe-multi or kprobe (default auto)",
+	  parse_mechanism, FIELD(recording.probes.mechanisms) },
+};
+
+struct option_group recording_kernel_options(struct recording_settings *settings)
+{
+	return OPTION_GROUP("Kernel functions", kernel_specs, settings);
+}
+
 struct option_group recording_target_options(struct recording_settings *settings)
 {
 	return OPTION_GROUP("What to trace", target_specs, settings);
@@ -205,7 +240,7 @@ static void note_needs(struct recording_settings *settings)
 		settings->needs_functions = "--budget";
 	if (settings->recording.functions.choice.triggers.count)
 		settings->needs_functions = "--snapshot-on";
-	if (settings->with_values.count)
+	if (settings->with_values.count && !settings->recording.probes.specs.count)
 		settings->needs_functions = "--args";
 	if (settings->excluded.count)
 		settings->needs_functions = "-N";
@@ -243,6 +278,13 @@ static struct error *choose_sources(struct recording_settings *settings)
 	}
 	TRY(require(settings, settings->needs_functions, SOURCE_FUNCTIONS, "functions"));
 	TRY(require(settings, settings->needs_syscalls, SOURCE_SYSCALLS, "syscalls"));
+	if (options->probes.specs.count)
+		settings->named_sources |= SOURCE_KERNEL;
+	else if (settings->named_sources & SOURCE_KERNEL || options->probes.mechanisms)
+		return error_remedy(error_new("%s needs kernel functions to probe",
+					      options->probes.mechanisms ? "--kernel-probes"
+									 : "the source kernel"),
+				    "name them with -k");
 	options->sources = defaults | settings->named_sources;
 	options->optional_sources &= defaults & ~settings->named_sources;
 	return NULL;
@@ -265,6 +307,8 @@ struct error *recording_settings_resolve(struct recording_settings *settings,
 		pattern_init(VECTOR_PUSH(&choice->excluded, (struct pattern){ 0 }), *text);
 	VECTOR_FOR_EACH(text, &settings->with_values)
 		pattern_init(VECTOR_PUSH(&choice->with_values, (struct pattern){ 0 }), *text);
+	settings->recording.probes.with_values = choice->with_values.items;
+	settings->recording.probes.with_values_count = choice->with_values.count;
 	return NULL;
 }
 
@@ -272,6 +316,7 @@ void recording_settings_deinit(struct recording_settings *settings)
 {
 	function_choice_deinit(&settings->recording.functions.choice);
 	VECTOR_DEINIT(&settings->recording.bpf_objects);
+	VECTOR_DEINIT(&settings->recording.probes.specs);
 	VECTOR_DEINIT(&settings->included);
 	VECTOR_DEINIT(&settings->excluded);
 	VECTOR_DEINIT(&settings->with_values);

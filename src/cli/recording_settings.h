@@ -19,6 +19,7 @@ struct recording_settings {
 struct option_group recording_target_options(struct recording_settings *settings);
 struct option_group recording_function_options(struct recording_settings *settings);
 struct option_group recording_syscall_options(struct recording_settings *settings);
+struct option_group recording_kernel_options(struct recording_settings *settings);
 
 // Completes `recording` once the options are parsed. An error is one of usage.
 struct error *recording_settings_resolve(struct recording_settings *settings,

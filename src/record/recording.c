@@ -340,6 +340,8 @@ struct error *record_program(const struct recording_options *options,
 		.gaps = recording.sources.ledger.gaps,
 	};
 	recording.sources.ledger.gaps.first_reason = NULL;
+	if (recording.sources.probes)
+		result->probes = probe_source_status(recording.sources.probes);
 	if (recording.sources.functions)
 		result->functions = function_source_take_totals(recording.sources.functions);
 	return NULL;

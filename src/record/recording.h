@@ -3,12 +3,14 @@
 #pragma once
 
 #include "sources/functions/source.h"
+#include "sources/probes/source.h"
 #include "syscalls/capturing.h"
 
 enum source {
 	SOURCE_FUNCTIONS = 1 << 0,
 	SOURCE_SYSCALLS = 1 << 1,
 	SOURCE_SCHED = 1 << 2,
+	SOURCE_KERNEL = 1 << 3,
 };
 
 // The flight recorder.
@@ -35,6 +37,7 @@ struct recording_options {
 	enum clock_kind clock;
 	struct function_options functions;
 	struct syscall_choice syscalls;
+	struct probe_options probes;
 };
 
 struct recording_result {
@@ -46,6 +49,7 @@ struct recording_result {
 	unsigned sources;    // those that ran
 	bool lacks_wake_ups; // as scheduling came from perf
 	uint64_t syscalls;
+	struct probe_status probes;
 	struct gap_totals gaps;
 	struct function_totals functions;
 };

@@ -12,7 +12,7 @@
 
 struct short_text source_names(unsigned sources)
 {
-	static const char *const names[] = { "functions", "syscalls", "sched" };
+	static const char *const names[] = { "functions", "syscalls", "sched", "kernel" };
 	struct short_text list = { "" };
 
 	for (size_t i = 0, used = 0; i < ARRAY_LENGTH(names); i++)
@@ -128,14 +128,40 @@ static struct error *choose_functions(struct source_set *set,
 	return NULL;
 }
 
+static struct error *choose_probes(const struct recording_options *options,
+				   struct probe_choice **choice)
+{
+	const struct function_choice *functions = &options->functions.choice;
+
+	TRY(probe_choice_create(&options->probes, choice));
+	// Otherwise the function source says so.
+	for (size_t i = 0;
+	     !(options->sources & SOURCE_FUNCTIONS) && i < functions->with_values.count; i++)
+		if (!(*choice)->values_matched.items[i])
+			notice("--args '%s' matched no function that -k chose; for the program's "
+			       "own, add --sources +functions",
+			       functions->with_values.items[i].function);
+	return NULL;
+}
+
+static struct error *start_probes(struct source_set *set, struct probe_choice *choice)
+{
+	TRY(probe_source_create(choice, set->kernel, &set->ledger, &set->probes));
+	set->running |= SOURCE_KERNEL;
+	return NULL;
+}
+
 // Loading BPF and planning the program take about as long, so they share the time.
 struct error *source_set_prepare(struct source_set *set, const struct recording_options *options,
 				 pid_t child, const char *path)
 {
 	struct kernel_start start = { set, options, child };
-	bool wants_kernel = options->sources & SOURCES_IN_KERNEL;
+	bool wants_kernel = options->sources & (SOURCES_IN_KERNEL | SOURCE_KERNEL);
+	AUTO_DESTROY(probe_choice) struct probe_choice *probes = NULL;
 	pthread_t loader;
 
+	if (options->sources & SOURCE_KERNEL)
+		TRY(choose_probes(options, &probes));
 	TRY(choose_functions(set, options));
 	if (wants_kernel && child && set->running & SOURCE_FUNCTIONS &&
 	    start_thread(&loader, &start)) {
@@ -151,6 +177,9 @@ struct error *source_set_prepare(struct source_set *set, const struct recording_
 	}
 	if (set->function_refusal)
 		notice("functions are not recorded, as %s", set->function_refusal->message);
+	if (probes)
+		return start.refusal ? error_context(start.refusal, "cannot trace kernel functions")
+				     : start_probes(set, TAKE(probes));
 	if (start.refusal && options->bpf_objects.count)
 		return error_context(start.refusal, "cannot use --bpf");
 	if (start.refusal)
@@ -163,10 +192,15 @@ struct error *source_set_begin(struct source_set *set, const struct recording_op
 {
 	if (set->kernel)
 		kernel_source_begin(set->kernel, path);
+	if (set->probes)
+		probe_source_begin(set->probes);
 	if (!(set->running & SOURCE_FUNCTIONS))
 		return NULL;
 	set->functions =
 		function_source_create(&options->functions, &set->ledger, TAKE(set->foreseen));
+	for (size_t i = 0; set->probes && i < options->functions.choice.with_values.count; i++)
+		if (probe_source_took_values(set->probes, i))
+			function_source_excuse_values(set->functions, i);
 	if (!child)
 		return error_context(function_source_attach(set->functions, options->attach_pid),
 				     "cannot attach to process %d", options->attach_pid);
@@ -187,6 +221,8 @@ void source_set_poll(struct source_set *set, const uint32_t *wake)
 	doorbells_watch(&set->doorbells, wake);
 	if (set->kernel && !set->stopped)
 		settled_ns = kernel_source_poll(set->kernel);
+	if (set->probes && !set->stopped)
+		probe_source_poll(set->probes);
 	if (set->switches && !set->stopped)
 		settled_ns = switch_source_poll(set->switches);
 	if (set->functions)
@@ -224,6 +260,8 @@ void source_set_stop(struct source_set *set)
 	if (set->stopped)
 		return;
 	set->stopped = true;
+	if (set->probes)
+		probe_source_stop(set->probes);
 	if (set->kernel)
 		set->syscalls = kernel_source_stop(set->kernel);
 	if (set->switches)
@@ -241,6 +279,7 @@ void source_set_deinit(struct source_set *set)
 	function_source_cleanup(&set->functions);
 	module_cleanup(&set->foreseen);
 	error_free(set->function_refusal);
+	probe_source_cleanup(&set->probes);
 	kernel_source_cleanup(&set->kernel);
 	switch_source_cleanup(&set->switches);
 	ledger_deinit(&set->ledger);

@@ -12,6 +12,7 @@ struct source_set {
 	struct function_source *functions;
 	struct kernel_source *kernel;
 	struct switch_source *switches;
+	struct probe_source *probes;
 	struct module *foreseen;        // until the function source takes it
 	struct error *function_refusal; // why they are left out of an attach, or NULL
 	unsigned running;               // of enum source

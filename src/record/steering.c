@@ -45,9 +45,14 @@ static unsigned kernel_parts_of(unsigned sources)
 
 static struct error *switch_kernel(struct source_set *set, unsigned sources, bool on)
 {
+	struct error *error =
+		sources & SOURCE_KERNEL ? probe_source_switch(set->probes, NULL, on, NULL) : NULL;
+
 	if (set->switches && sources & SOURCE_SCHED)
 		switch_source_switch(set->switches, on);
-	return set->kernel ? kernel_source_switch(set->kernel, kernel_parts_of(sources), on) : NULL;
+	return error_first(
+		error, set->kernel ? kernel_source_switch(set->kernel, kernel_parts_of(sources), on)
+				   : NULL);
 }
 
 static struct error *switch_functions(struct source_set *set, unsigned sources, bool on)
@@ -64,12 +69,8 @@ static struct error *switch_functions(struct source_set *set, unsigned sources, 
 static struct error *switch_sources(struct source_set *set, unsigned sources, bool on)
 {
 	struct error *first = (on ? switch_functions : switch_kernel)(set, sources, on);
-	struct error *second = (on ? switch_kernel : switch_functions)(set, sources, on);
 
-	if (!first)
-		return second;
-	error_free(second);
-	return first;
+	return error_first(first, (on ? switch_kernel : switch_functions)(set, sources, on));
 }
 
 static struct error *find_source(const struct source_set *set, const char *name, unsigned *source)
@@ -95,16 +96,25 @@ static struct error *switch_glob(struct source_set *set, const char *glob, bool 
 	pattern_init(&pattern, glob);
 	if (set->functions)
 		TRY(function_source_switch(set->functions, &pattern, on, &outcome));
+	bool is_idle = on && outcome.matched && !function_source_status(set->functions).is_enabled;
+	uint64_t probes = 0;
+
+	if (set->probes)
+		TRY(probe_source_switch(set->probes, &pattern, on, &probes));
+	bool are_probes_idle = on && probes && !probe_source_status(set->probes).is_enabled;
+
+	outcome.matched += probes;
 	if (!outcome.matched)
 		return error_remedy(
 			error_new("'%s' matches no traced function", glob),
-			set->functions ? "only those that -F chose at the start can be switched"
-				       : "the source functions is not in this recording");
-	bool is_idle = on && !function_source_status(set->functions).is_enabled;
-
+			set->functions || set->probes
+				? "only those that -F or -k chose at the start can be switched"
+				: "the source functions is not in this recording");
 	*done = xasprintf("%s %s function%s%s", switched(on), format_count(outcome.matched).text,
 			  outcome.matched == 1 ? "" : "s",
-			  is_idle ? ", but the source functions is disabled" : "");
+			  is_idle           ? ", but the source functions is disabled"
+			  : are_probes_idle ? ", but the source kernel is disabled"
+					    : "");
 	return NULL;
 }
 
@@ -168,6 +178,11 @@ static void describe_sources(const struct source_set *set, struct control_reply 
 			   set->switches ? switch_source_is_enabled(set->switches)
 					 : kernel.enabled_parts & KERNEL_PART(KERNEL_SCHED),
 			   FIGURE_UNKNOWN);
+	if (set->probes) {
+		struct probe_status probes = probe_source_status(set->probes);
+
+		add_source(status, "kernel", probes.is_enabled, probes.calls);
+	}
 }
 
 static void describe_ring(const struct snapshots *snapshots, uint64_t *figures)

@@ -36,6 +36,24 @@ static void set_name(struct known_thread *known, const char *name)
 	snprintf(known->name, sizeof(known->name), "%.*s", TASK_NAME_SIZE - 1, name);
 }
 
+static uint32_t add_thread(struct ledger *ledger, struct known_thread met, const char *name)
+{
+	set_name(&met, name);
+	uint32_t thread = trace_writer_add_thread(
+		ledger->writer, &(struct trace_thread){ met.pid, met.tid, met.name });
+
+	VECTOR_RESERVE(&ledger->threads, (size_t)thread + 1);
+	ledger->threads.count = larger(ledger->threads.count, (size_t)thread + 1);
+	ledger->threads.items[thread] = met;
+	ledger->new_threads++;
+	return thread;
+}
+
+uint32_t ledger_add_pseudo_thread(struct ledger *ledger, const char *name)
+{
+	return add_thread(ledger, (struct known_thread){ .claimants = CLAIMANT_KERNEL }, name);
+}
+
 uint32_t ledger_claim_thread(struct ledger *ledger, enum claimant claimant, pid_t pid, pid_t tid,
 			     const char *name)
 {
@@ -46,16 +64,7 @@ uint32_t ledger_claim_thread(struct ledger *ledger, enum claimant claimant, pid_
 		known->claimants |= claimant;
 		return thread;
 	}
-
-	struct known_thread met = { pid, claimant, .tid = tid };
-
-	set_name(&met, name);
-	thread = trace_writer_add_thread(ledger->writer,
-					 &(struct trace_thread){ pid, tid, met.name });
-	VECTOR_RESERVE(&ledger->threads, (size_t)thread + 1);
-	ledger->threads.count = larger(ledger->threads.count, (size_t)thread + 1);
-	ledger->threads.items[thread] = met;
-	ledger->new_threads++;
+	thread = add_thread(ledger, (struct known_thread){ pid, claimant, .tid = tid }, name);
 	*map_insert(&ledger->thread_of_tid, (uint64_t)tid) = thread;
 	return thread;
 }

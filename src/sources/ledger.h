@@ -66,6 +66,9 @@ void ledger_deinit(struct ledger *ledger);
 uint32_t ledger_claim_thread(struct ledger *ledger, enum claimant claimant, pid_t pid, pid_t tid,
 			     const char *name);
 
+// Adds one for what belongs to no thread, with ids of 0.
+uint32_t ledger_add_pseudo_thread(struct ledger *ledger, const char *name);
+
 // The latest thread with this id, or NO_THREAD.
 uint32_t ledger_find_thread(const struct ledger *ledger, pid_t tid);
 

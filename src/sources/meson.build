@@ -41,12 +41,17 @@ sources += files(
   'probes/assessor.c',
   'probes/blacklist.c',
   'probes/btf_index.c',
+  'probes/call_stack.c',
+  'probes/catalog.c',
   'probes/choice.c',
   'probes/features.c',
   'probes/ftrace_list.c',
+  'probes/links.c',
   'probes/names.c',
   'probes/places.c',
+  'probes/programs.c',
   'probes/prototype.c',
+  'probes/source.c',
   'probes/spec.c',
   'probes/unsafe.c',
   'quota.c',
@@ -77,6 +82,14 @@ foreach name, with_paths : {'kernel': '0', 'kernel_paths': '1'}
   )
 endforeach
 
+kernel_objects += custom_target(
+  'probes.bpf.o',
+  input: 'probes/bpf/probes.bpf.c',
+  output: 'probes.bpf.o',
+  depfile: 'probes.bpf.d',
+  command: bpf_command,
+)
+
 sources += custom_target(
   'kernel_object.o',
   input: 'kernel/object.S',
@@ -84,6 +97,7 @@ sources += custom_target(
   depends: kernel_objects,
   command: [
     cc.cmd_array(), '-DPLAIN_FILE="@0@"'.format(kernel_objects[0].full_path()),
-    '-DPATHS_FILE="@0@"'.format(kernel_objects[1].full_path()), '-c', '@INPUT@', '-o', '@OUTPUT@',
+    '-DPATHS_FILE="@0@"'.format(kernel_objects[1].full_path()),
+    '-DPROBES_FILE="@0@"'.format(kernel_objects[2].full_path()), '-c', '@INPUT@', '-o', '@OUTPUT@',
   ],
 )

@@ -28,6 +28,7 @@ void modules_deinit(struct modules *modules)
 	VECTOR_FOR_EACH(rule, &modules->rules)
 		pattern_deinit(&rule->pattern);
 	VECTOR_DEINIT(&modules->rules);
+	map_deinit(&modules->excused_patterns);
 	buffer_deinit(&modules->values);
 }
 
@@ -355,7 +356,7 @@ bool modules_matched_pattern(const struct modules *modules, size_t included)
 	VECTOR_FOR_EACH(module, &modules->list)
 		if ((*module)->plan->pattern_matched.items[included])
 			return true;
-	return false;
+	return map_find(&modules->excused_patterns, included);
 }
 
 bool modules_all_excluded(const struct modules *modules)

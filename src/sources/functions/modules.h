@@ -4,6 +4,7 @@
 
 #include <sys/stat.h>
 
+#include "base/map.h"
 #include "patch/plan.h"
 #include "process/program_files.h"
 #include "sources/clock.h"
@@ -49,6 +50,7 @@ struct modules {
 	struct module *foreseen;      // or NULL
 	struct site_numbers sites;
 	VECTOR(struct switch_rule) rules;
+	struct map excused_patterns;
 	uint64_t functions[TRACING_KINDS];
 	struct buffer values; // of the event being read
 };

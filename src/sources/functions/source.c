@@ -233,6 +233,12 @@ void function_source_sleep(struct function_source *source, const doorbell_list *
 	set_asleep(source, 0);
 }
 
+void function_source_excuse_values(struct function_source *source, size_t index)
+{
+	map_insert(&source->modules.excused_patterns,
+		   source->modules.choice->included.count + index);
+}
+
 struct error *function_source_follow(struct function_source *source, pid_t pid, const char *path)
 {
 	struct traced_thread *thread = thread_get(source, pid, pid, 0, source->clock->now.ns);

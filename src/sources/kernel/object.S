@@ -10,5 +10,6 @@
 	.section .rodata
 	embed plain_object, PLAIN_FILE
 	embed object_with_paths, PATHS_FILE
+	embed probes_object, PROBES_FILE
 
 	.section .note.GNU-stack, "", @progbits

@@ -43,7 +43,7 @@ static struct error *check_permission(void)
 			    geteuid() ? USE_SUDO : "start the container with them");
 }
 
-static struct error *refusal(const char *what)
+struct error *programs_refusal(const char *what)
 {
 	struct error *error = error_errno("the kernel refuses to %s", what);
 
@@ -79,7 +79,7 @@ struct error *programs_init(struct programs *programs, const struct kernel_confi
 			 (config->with_sched ? KERNEL_PART(KERNEL_SCHED) : 0);
 	struct bpf_program *program;
 
-	*programs = (struct programs){ 0 };
+	*programs = (struct programs){ .config = *config };
 	TRY(check_permission());
 	if (access(KERNEL_TYPES, R_OK))
 		return error_remedy(
@@ -101,15 +101,30 @@ struct error *programs_init(struct programs *programs, const struct kernel_confi
 			VECTOR_PUSH(&programs->hooks, (struct hook){ program });
 	}
 	if (bpf_object__load(programs->object))
-		return refusal("load weft's BPF programs");
+		return programs_refusal("load weft's BPF programs");
 	programs->tasks_fd = bpf_map__fd(map_named(programs, "weft_tasks"));
 	programs->events_fd = bpf_map__fd(map_named(programs, "weft_events"));
 	void *shared = mmap(NULL, sizeof(*programs->shared), PROT_READ | PROT_WRITE, MAP_SHARED,
 			    bpf_map__fd(map_named(programs, "weft_shared")), 0);
 
 	if (shared == MAP_FAILED)
-		return refusal("share a BPF map");
+		return programs_refusal("share a BPF map");
 	programs->shared = shared;
+	return NULL;
+}
+
+struct error *programs_share_maps(const struct programs *programs, struct bpf_object *object)
+{
+	static const char *const names[] = { "weft_tasks", "weft_events", "weft_shared" };
+
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+		struct bpf_map *map = bpf_object__find_map_by_name(object, names[i]);
+
+		if (!map)
+			return error_new("it lacks the map %s", names[i]);
+		if (bpf_map__reuse_fd(map, bpf_map__fd(map_named(programs, names[i]))))
+			return error_errno("cannot share the map %s", names[i]);
+	}
 	return NULL;
 }
 
@@ -120,7 +135,7 @@ struct error *programs_mark_child(const struct programs *programs, pid_t pid)
 					.call_phase = CALL_IGNORED };
 
 	if (handle < 0 || bpf_map_update_elem(programs->tasks_fd, &handle, &mark, BPF_ANY))
-		return refusal("mark the command's process");
+		return programs_refusal("mark the command's process");
 	return NULL;
 }
 
@@ -131,7 +146,7 @@ struct error *programs_attach(struct programs *programs, unsigned parts)
 			continue;
 		hook->link = bpf_program__attach(hook->program);
 		if (!hook->link)
-			return error_context(refusal("attach a BPF program"), "%s",
+			return error_context(programs_refusal("attach a BPF program"), "%s",
 					     bpf_program__section_name(hook->program));
 	}
 	return NULL;
@@ -176,6 +191,14 @@ void programs_toggle(const struct programs *programs, unsigned parts)
 			__atomic_fetch_add(&programs->shared->epochs[part], 1, __ATOMIC_SEQ_CST);
 }
 
+uint64_t program_recursion_misses(int fd)
+{
+	struct bpf_prog_info facts = { 0 };
+	uint32_t size = sizeof(facts);
+
+	return fd >= 0 && !bpf_obj_get_info_by_fd(fd, &facts, &size) ? facts.recursion_misses : 0;
+}
+
 // Those that an interrupt can run again only note who wakes a task, and lose no event.
 bool programs_were_skipped(const struct programs *programs)
 {
@@ -183,13 +206,9 @@ bool programs_were_skipped(const struct programs *programs)
 
 	bpf_object__for_each_program(program, programs->object)
 	{
-		struct bpf_prog_info facts = { 0 };
-		uint32_t size = sizeof(facts);
-
 		if (bpf_program__autoload(program) &&
 		    strncmp(bpf_program__name(program), "sched_", strlen("sched_")) != 0 &&
-		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &facts, &size) &&
-		    facts.recursion_misses)
+		    program_recursion_misses(bpf_program__fd(program)))
 			return true;
 	}
 	return false;

@@ -22,12 +22,19 @@ struct programs {
 	VECTOR(struct hook) hooks;
 	struct kernel_shared *shared; // mapped from the kernel
 	int tasks_fd, events_fd;
+	struct kernel_config config;
 };
 
 // Nothing runs until `programs_attach`.
 struct error *programs_init(struct programs *programs, const struct kernel_config *config,
 			    uint32_t ring_size);
 void programs_deinit(struct programs *programs);
+
+// Gives another object, which is not yet loaded, the marks, the ring and the counts.
+struct error *programs_share_maps(const struct programs *programs, struct bpf_object *object);
+
+// Says, with errno, that the kernel refuses to do `what`.
+struct error *programs_refusal(const char *what);
 
 // Marks a child that has yet to execute its program.
 struct error *programs_mark_child(const struct programs *programs, pid_t pid);
@@ -44,3 +51,6 @@ void programs_detach(struct programs *programs);
 
 // Whether the kernel has skipped a program that was already running on the same CPU.
 bool programs_were_skipped(const struct programs *programs);
+
+// How often it has skipped that one; 0 for a negative `fd`.
+uint64_t program_recursion_misses(int fd);

@@ -98,6 +98,9 @@ enum kernel_record_kind {
 	KERNEL_PROCESS_ENDED, // with its last thread; the value is as from wait
 	// A kernel_record alone.
 	KERNEL_FIELDS_UNUSED, // their call is not recorded
+	// As sources/probes/records.h has them.
+	KERNEL_PROBE_ENTERED,
+	KERNEL_PROBE_RETURNED,
 	// A custom_record, and a user's struct. weft/bpf.h knows these two.
 	KERNEL_CUSTOM = 64,
 	KERNEL_FIELDS, // for the thread's current system call

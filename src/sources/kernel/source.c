@@ -10,7 +10,6 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "probe/own_calls.h"
-#include "sources/kernel/tasks.h"
 #include "sources/polling.h"
 
 // Only forks, execs and exits come while every part is disabled.
@@ -182,14 +181,36 @@ uint64_t kernel_source_patience(const struct kernel_source *source)
 {
 	if (is_behind(source))
 		return 0;
-	return enabled_parts(source) ? polling_patience(source->round_records >= BUSY_RECORDS)
-				     : DISABLED_PATIENCE_NS;
+	return enabled_parts(source) || source->tasks.watcher
+		       ? polling_patience(source->round_records >= BUSY_RECORDS)
+		       : DISABLED_PATIENCE_NS;
 }
 
 static void poll_until(struct kernel_source *source, uint64_t time_ns)
 {
 	while (kernel_source_poll(source) < time_ns && is_behind(source))
 		continue;
+}
+
+const struct programs *kernel_source_programs(const struct kernel_source *source)
+{
+	return &source->programs;
+}
+
+void kernel_source_watch(struct kernel_source *source, struct task_watcher *watcher)
+{
+	source->tasks.watcher = watcher;
+}
+
+void kernel_source_catch_up(struct kernel_source *source)
+{
+	poll_until(source, trace_clock_peek_ns(source->tasks.ledger->clock));
+}
+
+void kernel_source_add_gaps(const struct kernel_source *source, uint64_t time_ns,
+			    const char *reason)
+{
+	kernel_tasks_add_gaps(&source->tasks, time_ns, reason);
 }
 
 static void detach_unneeded(struct kernel_source *source)
@@ -216,7 +237,7 @@ static struct error *enable(struct kernel_source *source, unsigned parts)
 	if (!enabled_parts(source))
 		TRY(user_programs_attach_again(&source->user));
 	TRY(programs_attach(&source->programs, enabled_parts(source) | parts));
-	poll_until(source, trace_clock_peek_ns(clock));
+	kernel_source_catch_up(source);
 	kernel_tasks_enable(&source->tasks, parts, trace_clock_peek_ns(clock));
 	programs_toggle(&source->programs, parts);
 	if (parts & KERNEL_PART(KERNEL_SYSCALLS))

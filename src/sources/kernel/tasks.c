@@ -90,9 +90,18 @@ static void task_destroy(struct kernel_task *task)
 	free(task);
 }
 
+static void tell(const struct kernel_tasks *tasks, const struct kernel_task *task,
+		 enum task_news news, uint64_t kernel_ns)
+{
+	if (tasks->watcher)
+		tasks->watcher->hear(tasks->watcher, task->thread, news,
+				     ledger_time(tasks->ledger, kernel_ns));
+}
+
 // A call that is still open has lost its last record, which a gap counts.
 static void end_task(struct kernel_tasks *tasks, struct kernel_task *task)
 {
+	tell(tasks, task, NEWS_REPLACED, 0);
 	give_up_restart(tasks, task);
 	trace_writer_end_kernel_thread(tasks->ledger->writer, task->thread);
 	map_remove(&tasks->by_tid, (uint64_t)task->tid);
@@ -205,6 +214,8 @@ static void end_call(struct kernel_tasks *tasks, struct kernel_task *task,
 	call.result = record->result;
 	if (record->never_returns)
 		call.flags |= SYSCALL_NO_RESULT;
+	else
+		tell(tasks, task, NEWS_CALL_ENDED, record->header.time_ns);
 	if (will_restart(call.result) && ledger_was_paused(tasks->ledger, task->pid, end_ns))
 		await_restart(task, &call, end_ns);
 	else
@@ -361,8 +372,12 @@ static void take_life(struct kernel_tasks *tasks, struct kernel_task *task,
 							   .signal = (int32_t)record->value });
 	if (kind == KERNEL_PROCESS_ENDED)
 		take_process_end(tasks, task, record);
-	if (kind == KERNEL_PROCESS_ENDED || kind == KERNEL_THREAD_ENDED)
+	if (kind == KERNEL_EXECUTED)
+		tell(tasks, task, NEWS_EXECUTED, record->header.time_ns);
+	if (kind == KERNEL_PROCESS_ENDED || kind == KERNEL_THREAD_ENDED) {
+		tell(tasks, task, NEWS_ENDED, record->header.time_ns);
 		end_task(tasks, task);
+	}
 }
 
 // A thread that executes a program takes over its process's id, and that thread in the trace.
@@ -421,10 +436,9 @@ static bool is_disabled(const struct kernel_tasks *tasks, const struct kernel_re
 	return record->kind == KERNEL_CUSTOM && off == tasks->parts;
 }
 
-void kernel_tasks_take(struct kernel_tasks *tasks, const struct kernel_record *record, size_t size)
+struct kernel_task *kernel_tasks_sender(struct kernel_tasks *tasks,
+					const struct kernel_record *record)
 {
-	if (size < least_size(record, size))
-		return;
 	struct kernel_task *task = task_of(tasks, record);
 
 	// After a loss they could be those of another call.
@@ -432,11 +446,27 @@ void kernel_tasks_take(struct kernel_tasks *tasks, const struct kernel_record *r
 		task->fields.size = 0;
 	if (record->lost) {
 		give_up_restart(tasks, task);
+		tell(tasks, task, NEWS_RECORDS_LOST, record->time_ns);
 		tasks->reported_lost += record->lost;
 		ledger_add_gap(tasks->ledger, task->thread,
 			       ledger_time(tasks->ledger, record->time_ns), record->lost,
 			       KERNEL_RING_WAS_FULL);
 	}
+	return task;
+}
+
+void kernel_tasks_take(struct kernel_tasks *tasks, const struct kernel_record *record, size_t size)
+{
+	if (size >= sizeof(*record) &&
+	    (record->kind == KERNEL_PROBE_ENTERED || record->kind == KERNEL_PROBE_RETURNED)) {
+		if (tasks->watcher)
+			tasks->watcher->take(tasks->watcher, tasks, record, size);
+		return;
+	}
+	if (size < least_size(record, size))
+		return;
+	struct kernel_task *task = kernel_tasks_sender(tasks, record);
+
 	if (is_disabled(tasks, record))
 		return;
 	if (record->kind <= KERNEL_CALL_ENDED)
@@ -467,6 +497,13 @@ bool kernel_tasks_any_alive(const struct kernel_tasks *tasks)
 			return true;
 	}
 	return false;
+}
+
+void kernel_tasks_add_gaps(const struct kernel_tasks *tasks, uint64_t time_ns, const char *reason)
+{
+	FOR_EACH_TASK(task, tasks)
+	ledger_add_gap(tasks->ledger, task->thread, larger(time_ns, task->born_ns), LOST_UNKNOWN,
+		       reason);
 }
 
 void kernel_tasks_find_sleepers(struct kernel_tasks *tasks, const struct syscall_choice *choice)

@@ -39,6 +39,24 @@ struct kernel_task {
 	struct restart restart;
 };
 
+enum task_news {
+	NEWS_CALL_ENDED, // a system call has returned, or an exec is about to say so
+	NEWS_EXECUTED,
+	NEWS_RECORDS_LOST,
+	NEWS_ENDED,
+	NEWS_REPLACED, // it goes on as its process's leader, or its end was not seen
+};
+
+struct kernel_tasks;
+
+// A source whose records come through the same ring, and so in order with the tasks' own.
+struct task_watcher {
+	void (*take)(struct task_watcher *watcher, struct kernel_tasks *tasks,
+		     const struct kernel_record *record, size_t size);
+	void (*hear)(struct task_watcher *watcher, uint32_t thread, enum task_news news,
+		     uint64_t time_ns);
+};
+
 struct kernel_tasks {
 	struct ledger *ledger;
 	const struct user_programs *user;
@@ -50,6 +68,7 @@ struct kernel_tasks {
 	uint64_t calls_since_ns; // when system calls were last enabled
 	struct map by_tid, live_pids;
 	struct kernel_task *recent;
+	struct task_watcher *watcher; // or NULL
 	struct buffer joined;
 	uint64_t syscalls, reported_lost;
 };
@@ -70,6 +89,12 @@ struct kernel_task *kernel_task_get(struct kernel_tasks *tasks, pid_t pid, pid_t
 
 // Takes one record of `size` bytes from the kernel's ring.
 void kernel_tasks_take(struct kernel_tasks *tasks, const struct kernel_record *record, size_t size);
+
+// The task that a record names. It notes what that has lost since its last one.
+struct kernel_task *kernel_tasks_sender(struct kernel_tasks *tasks,
+					const struct kernel_record *record);
+
+void kernel_tasks_add_gaps(const struct kernel_tasks *tasks, uint64_t time_ns, const char *reason);
 
 // Whether any is still running. One whose last record was lost is found out here.
 bool kernel_tasks_any_alive(const struct kernel_tasks *tasks);

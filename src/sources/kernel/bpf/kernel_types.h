@@ -12,7 +12,7 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct pt_regs {
-	unsigned long r12, bp, bx, r10, r9, r8, cx, dx, si, di, orig_ax, ip;
+	unsigned long r12, bp, bx, r10, r9, r8, cx, dx, si, di, ax, orig_ax, ip, sp;
 };
 
 struct thread_info {

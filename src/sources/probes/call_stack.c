@@ -1,0 +1,160 @@
+#include "sources/probes/call_stack.h"
+
+#include "base/numbers.h"
+#include "trace/kernel_calls.h"
+
+enum {
+	// Frames further apart are on different stacks.
+	STACK_SIZE_MAX = 32 << 10,
+	// How far a mechanism may place one frame at the return from where it did at the entry.
+	FRAME_SLACK = 8,
+	// And how far beneath its own frame a trampoline calls its function.
+	TRAMPOLINE_FRAME_MAX = 256,
+};
+
+static const struct buffer no_values;
+
+static const struct kernel_probe *probe_of(const struct probe_stack *stack, uint32_t number)
+{
+	return &stack->writing->catalog.choice->probes.items[number];
+}
+
+static void pop(struct probe_stack *stack, uint64_t time_ns, enum exit_how how,
+		const struct buffer *values)
+{
+	stack->open.count--;
+	stack->last_ns = larger(stack->last_ns, time_ns);
+	trace_writer_exit_kernel(stack->writing->ledger->writer, stack->thread, stack->last_ns, how,
+				 values);
+}
+
+static void miss_returns(struct probe_stack *stack, size_t depth)
+{
+	uint64_t missed = 0;
+
+	while (stack->open.count > depth) {
+		missed += stack->writing->is_on[VECTOR_LAST(&stack->open)->probe];
+		pop(stack, 0, EXIT_UNFINISHED, &no_values);
+	}
+	if (missed)
+		ledger_add_gap(stack->writing->ledger, stack->thread, stack->last_ns, missed,
+			       "the kernel missed a probed function's return");
+}
+
+void probe_stack_cut(struct probe_stack *stack, uint64_t time_ns)
+{
+	while (stack->open.count && !stack->writing->is_on[VECTOR_LAST(&stack->open)->probe])
+		pop(stack, time_ns, EXIT_UNFINISHED, &no_values);
+}
+
+// A tail call has its caller's frame, and that caller's return is still to come.
+static bool is_over(const struct open_probe *open, const struct probe_record *entry, bool is_point)
+{
+	if (entry->frame == open->frame)
+		return entry->probe == open->probe && !is_point;
+	return entry->frame - open->frame < STACK_SIZE_MAX;
+}
+
+// A point has no return address at hand, but may lie in a call that is probed.
+static uint64_t parent_of(struct probe_stack *stack, const struct probe_record *entry)
+{
+	const struct kernel_probe *probe = probe_of(stack, entry->probe);
+	const struct open_probe *outer = stack->open.count ? VECTOR_LAST(&stack->open) : NULL;
+
+	if (probe->offset)
+		return outer && probe_of(stack, outer->probe)->symbol == probe->symbol
+			       ? outer->parent_ip
+			       : 0;
+	if (probe_catalog_name_parent(&stack->writing->catalog, entry->probe, entry->value))
+		return entry->value;
+	bool is_tail_call = outer && outer->frame - entry->frame < TRAMPOLINE_FRAME_MAX;
+
+	return is_tail_call ? outer->parent_ip : entry->value;
+}
+
+static void enter(struct probe_stack *stack, const struct probe_record *record, size_t size,
+		  uint64_t time_ns)
+{
+	struct probe_writing *writing = stack->writing;
+	const struct kernel_probe *probe = probe_of(stack, record->probe);
+	size_t depth = stack->has_left_kernel ? 0 : stack->open.count;
+
+	while (depth && is_over(&stack->open.items[depth - 1], record, probe->offset))
+		depth--;
+	if (depth < stack->open.count)
+		miss_returns(stack, depth);
+	stack->has_left_kernel = false;
+
+	uint64_t parent_ip = parent_of(stack, record);
+
+	writing->values.size = 0;
+	if (size >= sizeof(struct probe_values_record))
+		pack_arguments(&writing->values, probe, (const struct probe_values_record *)record);
+	stack->last_ns = larger(stack->last_ns, time_ns);
+	trace_writer_enter_kernel(
+		writing->ledger->writer, stack->thread, stack->last_ns,
+		probe_catalog_function(&writing->catalog, record->probe),
+		(struct kernel_place){ probe->symbol->address + probe->offset, parent_ip },
+		&writing->values);
+	VECTOR_PUSH(&stack->open, (struct open_probe){ record->frame, parent_ip, record->probe });
+	writing->calls++;
+	if (probe->offset)
+		pop(stack, time_ns, EXIT_UNTIMED, &no_values);
+}
+
+static bool is_return_of(const struct open_probe *open, const struct probe_record *record)
+{
+	return open->probe == record->probe &&
+	       record->frame - open->frame + FRAME_SLACK <= 2 * (uint64_t)FRAME_SLACK;
+}
+
+// One with no entry is of a call that began before its probe was on.
+static void leave(struct probe_stack *stack, const struct probe_record *record, uint64_t time_ns)
+{
+	struct buffer *values = &stack->writing->values;
+	size_t depth = stack->open.count;
+
+	while (depth && !is_return_of(&stack->open.items[depth - 1], record))
+		depth--;
+	if (!depth)
+		return;
+	if (depth < stack->open.count)
+		miss_returns(stack, depth);
+	values->size = 0;
+	pack_result(values, probe_of(stack, record->probe), record->value);
+	pop(stack, time_ns, EXIT_RETURN, values);
+	probe_stack_cut(stack, time_ns);
+}
+
+void probe_stack_take(struct probe_stack *stack, const struct probe_record *record, size_t size,
+		      uint64_t time_ns)
+{
+	if (record->header.kind == KERNEL_PROBE_ENTERED)
+		enter(stack, record, size, time_ns);
+	else
+		leave(stack, record, time_ns);
+}
+
+void probe_stack_abandon(struct probe_stack *stack, uint64_t time_ns)
+{
+	while (stack->open.count)
+		pop(stack, time_ns, EXIT_UNFINISHED, &no_values);
+}
+
+// The calls on the way to a thread's end never return. All inside them should have.
+void probe_stack_finish(struct probe_stack *stack, uint64_t time_ns, bool has_thread_ended)
+{
+	size_t depth = stack->has_left_kernel ? 0 : stack->open.count;
+
+	while (has_thread_ended && depth &&
+	       !probe_of(stack, stack->open.items[depth - 1].probe)->never_returns &&
+	       probe_of(stack, stack->open.items[depth - 1].probe)->mechanism != MECHANISM_FENTRY)
+		depth--;
+	miss_returns(stack, depth);
+	probe_stack_abandon(stack, time_ns);
+}
+
+void probe_stack_deinit(struct probe_stack *stack)
+{
+	VECTOR_DEINIT(&stack->open);
+}

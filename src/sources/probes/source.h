@@ -1,0 +1,39 @@
+// The source `kernel`: entries and returns of the kernel's functions, in the tasks that the kernel
+// source marks. Their records come through that source's ring.
+#pragma once
+
+#include "sources/kernel/source.h"
+#include "sources/probes/choice.h"
+
+struct probe_status {
+	bool is_enabled;
+	uint64_t calls;
+	uint64_t functions[TRACING_KINDS];
+};
+
+struct probe_source;
+
+// Takes over `choice`, and attaches its probes. They stay silent until `probe_source_begin`.
+struct error *probe_source_create(struct probe_choice *choice, struct kernel_source *kernel,
+				  struct ledger *ledger, struct probe_source **source);
+void probe_source_destroy(struct probe_source *source);
+DEFINE_AUTO_DESTROY(probe_source)
+
+// Follows once the ledger has its writer and its clock.
+void probe_source_begin(struct probe_source *source);
+
+// Counts what the kernel has skipped, now and then.
+void probe_source_poll(struct probe_source *source);
+
+// Enables or disables the probes that match, or with no pattern the whole source. The two settings
+// are independent. `*matched` grows by their number.
+struct error *probe_source_switch(struct probe_source *source, const struct pattern *pattern,
+				  bool on, uint64_t *matched);
+
+struct probe_status probe_source_status(const struct probe_source *source);
+
+// Whether --args pattern `index` matched a probe.
+bool probe_source_took_values(const struct probe_source *source, size_t index);
+
+// Comes before the kernel source stops. It ends the calls still open.
+void probe_source_stop(struct probe_source *source);
