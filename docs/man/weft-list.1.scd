@@ -2,11 +2,13 @@ weft-list(1)
 
 # NAME
 
-weft-list - show which of a program's functions can be traced
+weft-list - show which functions of a program or the kernel can be traced
 
 # SYNOPSIS
 
 *weft list* [_options_] _BINARY_
+
+*weft list* *--kernel* [_options_] [_SPEC_...]
 
 # DESCRIPTION
 
@@ -38,13 +40,18 @@ own runtime is listed and traced only if *-F* chooses it.
 *-N*, *--exclude* _GLOB_[*@*_MODULE_]
 	Leave these functions out. Repeatable.
 
+*-k*, *--kernel*
+	List the kernel's functions: all, or those that each _SPEC_ names. See
+	*KERNEL FUNCTIONS*. It does not go with *-F*, *-N* or *--patches*.
+
 *--patches*
 	List the runs of bytes that a recording would overwrite, instead of the
 	functions. In JSON, *patches* each have *address* and *size*.
 
 *--format* *table*|*json*|*csv*
 	JSON is one object, whose *functions* each have *name*, *symbol*, *module*,
-	*address*, *size*, *tracing* and *reason*. CSV has the same columns.
+	*address*, *size*, *tracing* and *reason*, and with *--kernel* also
+	*mechanism*. CSV has the same columns.
 
 *--no-pager*
 	Write straight to the terminal.
@@ -75,6 +82,52 @@ read.
 The table of sleds is found by its section's name, so a file without section
 headers is patched as if it had none.
 
+# KERNEL FUNCTIONS
+
+*--kernel* shows what *weft record -k* would do with the same specs, and says so
+if that recording would fail. It needs root, and attaches nothing.
+
+_GLOB_[*@*_MODULE_]
+	Functions of the kernel and of its loaded modules. The kernel's own module
+	is *vmlinux*, *@*_MODULE_ alone is all of one, and hyphens and underscores
+	are alike in its name. Functions that share a name get a probe each, and a
+	copy such as _NAME_*.isra.0* also matches _NAME_. Cold parts and padding
+	are no functions.
+
+_SYMBOL_*+*_OFFSET_[*@*_MODULE_], *0x*_ADDRESS_
+	A point inside a function, which has no return. It must be the start of an
+	instruction, which the kernel checks when the probe is attached. A
+	function's start stands for the function, and from Linux 6.5 so does the
+	point after its *endbr64*.
+
+_NAME_*=*_SPEC_
+	Names one place: up to 128 letters, digits and underscores.
+
+Each function gets the first mechanism that the kernel allows and that suits it.
+With more than 100 probes, *kprobe-multi* comes first.
+
+*fentry*
+	The cheapest. It needs a unique name, a function that returns, and a
+	prototype in BTF with no variable arguments, no union or structure of over
+	16 bytes by value, and no structure as the result. The arguments may take
+	12 words, or 6 before Linux 6.6.
+
+*kprobe*
+	Any function, and the only way to probe a point inside one.
+
+*kprobe-multi*
+	Attaches all its functions at once. It needs *CONFIG_FPROBE*.
+
+A recording has at most 20,000 probes, and at most 500 without *kprobe-multi*.
+The result and arguments of a copy, or of a name that its module has twice, are
+unknown.
+
+A function is *skipped* if it is built without a hook (*notrace*), is on the
+kernel's kprobe blacklist, or lies in *noinstr*, entry, idle or freed start-up
+code. So are those that are unsafe: spin locks, what runs around a probe, what
+weft's own BPF programs call, and the handlers of traps and non-maskable
+interrupts. A recording fails if all that one spec matches is skipped.
+
 # ENVIRONMENT
 
 These hold for *weft record* too.
@@ -94,13 +147,15 @@ These hold for *weft record* too.
 # EXIT STATUS
 
 0 on success, also if nothing can be traced; 1 if _BINARY_ is missing, malformed
-or for another CPU; 2 on bad usage.
+or for another CPU, if a _SPEC_ is malformed or matches nothing, or if the kernel
+hides its addresses; 2 on bad usage.
 
 # EXAMPLES
 
 ```
 weft list ./program
 weft list -F 'sqlite3Btree*' -N '*Cursor*' --format json ./program
+sudo weft list --kernel 'vfs_*' @ext4
 ```
 
 # SEE ALSO

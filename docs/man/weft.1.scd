@@ -45,7 +45,7 @@ is gone.
 	Convert a trace for other tools.
 
 *weft-list*(1)
-	Show which functions of a binary can be traced.
+	Show which functions of a binary or the kernel can be traced.
 
 *weft-doctor*(1)
 	Check what works on this machine.

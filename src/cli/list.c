@@ -238,7 +238,7 @@ static int run_list(struct invocation *call)
 
 const struct command list_command = {
 	.name = "list",
-	.summary = "show which of a program's functions can be traced",
+	.summary = "show which functions of a program or the kernel can be traced",
 	.usage = "[options] BINARY | --kernel [SPEC...]",
 	.description = "Shows each function of a program, a shared library or the kernel: how it\n"
 		       "would be traced, or why it would not. Nothing is run.",

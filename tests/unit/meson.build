@@ -46,6 +46,9 @@ unit_tests = [
   'kernel_tasks',
   'ledger',
   'mappings',
+  'probe_choice',
+  'probe_prototype',
+  'probe_spec',
 
   # live
   'live_text',
