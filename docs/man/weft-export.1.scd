@@ -30,9 +30,12 @@ Writes _TRACE_, or _trace.weft_, in another tool's format.
 |  *pprof*
 :  calls and time by stack
 :  pprof, speedscope
+|  *ctf*
+:  every event
+:  babeltrace2, Trace Compass
 
-The output streams, so memory does not grow with the trace's length. The first
-three formats are many times larger than the trace, and their viewers load them
+The output streams, so memory does not grow with the trace's length. All but
+*folded* and *pprof* are many times larger than the trace, and most viewers load them
 whole. Export part of a long trace with *--from*, *--to*, *-F*, *-D* or *-t*.
 
 # OPTIONS
@@ -44,6 +47,9 @@ whole. Export part of a long trace with *--from*, *--to*, *-F*, *-D* or *-t*.
 	Write to _FILE_, not to standard output. It has mode 0600, and replaces an
 	existing file only once it is complete. weft refuses to write over the trace
 	that it reads, or to write *perfetto* or *pprof* to a terminal.
+
+	For *ctf* it is required, and names a directory that is new or empty. That has
+	mode 0700, and appears only once it is complete.
 
 *-i*, *--input* _FILE_
 	The trace, if it is not given as _TRACE_.
@@ -223,6 +229,94 @@ the traced command, and say what the profile lacks. See *STACKS*.
 weft export --format pprof -o profile.pb.gz
 go tool pprof -top -sample_index=calls profile.pb.gz
 ```
+
+## ctf
+
+The Common Trace Format 1.8, under LTTng's names. The directory holds two traces on
+one clock, *ust* and *kernel*, and *symbols.txt*.
+
+```
+weft export --format ctf -o trace.ctf
+babeltrace2 --clock-seconds trace.ctf
+```
+
+In Trace Compass, import both traces as one experiment, and give *symbols.txt* to
+_Configure Symbols_ as a mapping file. Trace Compass's CTF reader has read these
+traces, and their names and fields follow the source of its call-stack and kernel analyses, but
+the application itself has not opened one.
+
+Every event has its thread as context: *vpid*, *vtid* and *procname* in *ust*, and
+*pid*, *tid* and *procname* in *kernel*. The events of *ust* are:
+
+*lttng_ust_cyg_profile:func_entry*, *lttng_ust_cyg_profile:func_exit*
+	*addr*, then any arguments, or the result as *ret*. *symbols.txt* names each
+	*addr* in the format of *nm*(1). It is the address in the function's file, with the
+	module's number from bit 40 up.
+
+*lttng_ust_tracef:event*
+	A mark, as *msg*.
+
+*weft:stall*
+	*duration_ns*.
+
+Those of *kernel* are:
+
+_NAME_\_entry, _NAME_\_return
+	A kernel probe: *ip* and *parent_ip*, which are 0 if unknown, then any arguments, or
+	*ret*. A point inside a function is one event, _NAME_.
+
+*syscall_entry\_*_NAME_, *syscall_exit\_*_NAME_
+	The arguments, as integers and paths; then *ret*, and the pointers that the call
+	fills in. A call that did not return, or not within the window, has no exit. A
+	32-bit call has *compat\_* in front.
+
+*sched_switch*, *sched_waking*
+	One for each change of a thread's state. The other side of a switch is *[untraced]*,
+	with id 0, and viewers draw it as idle. *prev_state* is 0 if the thread is runnable, 1
+	if it is blocked, and 64 at its last sign of life. A wake-up's context is the waker,
+	with 0 for an unknown id, and its kind is *weft_waker*.
+
+*sched_process_fork*, *sched_process_exec*, *sched_process_exit*, *signal_deliver*
+	An exit is that of a process, with *weft_status* or *weft_signal*.
+
+*lttng_statedump_process_state*
+	Gives the process and name of each thread that does not begin with a fork.
+
+*weft_bpf:*_NAME_
+	An event of your own BPF program, with its fields.
+
+A field of LTTng's that weft does not record, such as *prio* or *call_site*, is left
+out, and so is an unknown value. These are present only where they apply:
+
+[[ *Field*
+:[ *Meaning*
+|  _NAME_\_text
+:  what a pointer led to
+|  _NAME_\_path
+:  a descriptor's file
+|  _NAME_\_mark
+:  *truncated*, *unreadable*, *unread* or *null*
+|  *ret_error*
+:  the error's name
+|  *weft_resumed*, *weft_how*
+:  *resumed* and *how*, as in *jsonl*
+|  *weft_inferred*
+:  not recorded, but viewers need it: a thread's first or last switch, or a child's return from *fork*(2)
+
+In a field's name, all but ASCII letters and digits become underscores, and a repeated
+name has its position added.
+
+A gap is an event *weft:gap* in both traces, with *reason*, and *lost* if that is known.
+It counts as discarded events in *ust*, or in *kernel* if the trace has no user functions.
+A gap of unknown size counts as one discarded packet instead. If a gap would be a
+stream's first event, a *weft:start* comes before it.
+
+A kernel event has a *cpu_id* only while its thread is known to run on that CPU, and
+Trace Compass's kernel views pass over those with none. So they need the *sched*
+source, show nothing of a thread that never left its CPU, and lose a thread from a gap
+until its next switch. A wake-up has the waker's CPU, or else the target's.
+
+weft refuses to export more than 250,000 kinds of event, counted by name and fields.
 
 # STACKS
 

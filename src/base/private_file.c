@@ -1,5 +1,6 @@
 #include "base/private_file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -151,22 +152,27 @@ static struct error *open_in_place(struct private_file *file, const struct stat 
 	return adopt_copy(file, fd);
 }
 
-// Some file systems have no modes or owners. The file was created no wider than 0600 even there.
-static void set_rights(const struct private_file *file)
+// Some file systems have no modes or owners. The file was created no wider than `mode` even there.
+static void set_rights(int fd, mode_t mode, const char *path)
 {
 	uid_t uid;
 	gid_t gid;
 
-	fchmod(file->fd, S_IRUSR | S_IWUSR);
-	if (sudo_caller(&uid, &gid) && fchown(file->fd, uid, gid) != 0)
-		notice("cannot give %s to user %u: %s", file->path, uid, strerror(errno));
+	fchmod(fd, mode);
+	if (sudo_caller(&uid, &gid) && fchown(fd, uid, gid) != 0)
+		notice("cannot give %s to user %u: %s", path, uid, strerror(errno));
+}
+
+static char *temporary_template(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return xasprintf("%.*s.weft-XXXXXX", slash ? (int)(slash - path) + 1 : 0, path);
 }
 
 static struct error *create_temporary(struct private_file *file)
 {
-	const char *slash = strrchr(file->path, '/');
-	int folder_length = slash ? (int)(slash - file->path) + 1 : 0;
-	AUTO_FREE char *name = xasprintf("%.*s.weft-XXXXXX", folder_length, file->path);
+	AUTO_FREE char *name = temporary_template(file->path);
 	AUTO_CLOSE int fd = mkostemp(name, O_CLOEXEC);
 
 	if (fd < 0)
@@ -174,7 +180,7 @@ static struct error *create_temporary(struct private_file *file)
 				    "name a file in a directory that you can write to");
 	file->temporary = TAKE(name);
 	TRY(adopt_copy(file, fd));
-	set_rights(file);
+	set_rights(file->fd, S_IRUSR | S_IWUSR, file->path);
 	return NULL;
 }
 
@@ -234,4 +240,171 @@ void private_file_deinit(struct private_file *file)
 	free(file->temporary);
 	free(file->path);
 	*file = (struct private_file){ .fd = -1 };
+}
+
+static int open_folder(int at, const char *name)
+{
+	return openat(at, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+// Not readdir, which allocates and so is not for signal handlers.
+static bool find_entry(int folder, char name[NAME_MAX + 1])
+{
+	union {
+		struct dirent64 first;
+		char bytes[2 * sizeof(struct dirent64)];
+	} entries;
+	ssize_t size;
+
+	lseek(folder, 0, SEEK_SET);
+	while ((size = getdents64(folder, entries.bytes, sizeof(entries))) > 0) {
+		for (const char *at = entries.bytes; at < entries.bytes + size;) {
+			const struct dirent64 *entry = (const struct dirent64 *)at;
+
+			if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
+				memcpy(name, entry->d_name, strlen(entry->d_name) + 1);
+				return true;
+			}
+			at += entry->d_reclen;
+		}
+	}
+	return false;
+}
+
+static bool is_empty(int folder)
+{
+	char name[NAME_MAX + 1];
+
+	return folder >= 0 && !find_entry(folder, name);
+}
+
+static void remove_entries(int folder)
+{
+	char name[NAME_MAX + 1];
+
+	while (find_entry(folder, name)) {
+		AUTO_CLOSE int inner = open_folder(folder, name);
+
+		if (inner >= 0)
+			remove_entries(inner);
+		if (unlinkat(folder, name, inner >= 0 ? AT_REMOVEDIR : 0) != 0)
+			return;
+	}
+}
+
+static struct error *name_another_folder(struct error *error)
+{
+	return error_remedy(error, "name a new or empty directory");
+}
+
+static struct error *check_folder_name(const char *path)
+{
+	struct stat status;
+
+	if (!*path)
+		return error_new("the output's name is empty");
+	if (named_descriptor(path) >= 0)
+		return name_another_folder(error_new("cannot write a directory to %s", path));
+	if (lstat(path, &status) != 0)
+		return errno == ENOENT ? NULL : error_errno("cannot create %s", path);
+
+	AUTO_CLOSE int existing = open_folder(AT_FDCWD, path);
+
+	return is_empty(existing)
+		       ? NULL
+		       : name_another_folder(error_new("cannot create %s: it exists", path));
+}
+
+// Under sudo it stays root's until it is published, so nobody can plant anything in it.
+static struct error *create_temporary_folder(struct private_folder *folder)
+{
+	AUTO_FREE char *name = temporary_template(folder->path);
+	struct stat status;
+
+	if (!mkdtemp(name))
+		return error_remedy(error_errno("cannot create %s", folder->path),
+				    "name a place in a directory that you can write to");
+
+	AUTO_CLOSE int fd = open_folder(AT_FDCWD, name);
+
+	if (fd < 0 || fstat(fd, &status) != 0) {
+		struct error *error = error_errno("cannot create %s", folder->path);
+
+		rmdir(name);
+		return error;
+	}
+	// Whoever can write beside it may have put another in its place.
+	if (!is_trusted_owner(status.st_uid) || !is_empty(fd))
+		return error_remedy(
+			error_new("cannot create %s: %s is not weft's own", folder->path, name),
+			"name a place in a directory that only you can write to");
+	fchmod(fd, S_IRWXU);
+	folder->fd = take_fd(&fd);
+	folder->temporary = TAKE(name);
+	return NULL;
+}
+
+struct error *private_folder_init(struct private_folder *folder, const char *path)
+{
+	size_t length = strlen(path);
+
+	// With a slash behind it, a link would be followed.
+	while (length > 1 && path[length - 1] == '/')
+		length--;
+	*folder = (struct private_folder){ .fd = -1, .path = xstrndup(path, length) };
+	TRY(check_folder_name(folder->path));
+	return create_temporary_folder(folder);
+}
+
+struct error *private_folder_add_folder(struct private_folder *folder, const char *name)
+{
+	AUTO_CLOSE int fd =
+		mkdirat(folder->fd, name, S_IRWXU) == 0 ? open_folder(folder->fd, name) : -1;
+
+	if (fd < 0)
+		return error_errno("cannot create %s/%s", folder->path, name);
+	set_rights(fd, S_IRWXU, folder->path);
+	return NULL;
+}
+
+struct error *private_folder_append(struct private_folder *folder, const char *name, int *fd)
+{
+	const int flags = O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC;
+
+	*fd = openat(folder->fd, name, flags);
+	if (*fd >= 0)
+		return NULL;
+	*fd = openat(folder->fd, name, flags | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
+	if (*fd < 0)
+		return error_errno("cannot create %s/%s", folder->path, name);
+	set_rights(*fd, S_IRUSR | S_IWUSR, folder->path);
+	return NULL;
+}
+
+struct error *private_folder_publish(struct private_folder *folder)
+{
+	// A folder can be renamed over an empty one, and over nothing else.
+	if (rename(folder->temporary, folder->path) != 0)
+		return name_another_folder(error_errno("cannot create %s", folder->path));
+	free(TAKE(folder->temporary));
+	set_rights(folder->fd, S_IRWXU, folder->path);
+	return NULL;
+}
+
+void private_folder_discard(const struct private_folder *folder)
+{
+	if (!folder->temporary)
+		return;
+	remove_entries(folder->fd);
+	rmdir(folder->temporary);
+}
+
+void private_folder_deinit(struct private_folder *folder)
+{
+	private_folder_discard(folder);
+	if (folder->fd >= 0)
+		close(folder->fd);
+	free(folder->temporary);
+	free(folder->path);
+	*folder = (struct private_folder){ .fd = -1 };
 }

@@ -15,7 +15,7 @@ struct export_settings {
 static const struct option_spec specs[] = {
 	{ 0, "format", "FORMAT", "one of the formats above", option_text,
 	  offsetof(struct export_settings, format_name) },
-	{ 'o', "output", "FILE", "write to this file, not to standard output", option_text,
+	{ 'o', "output", "FILE", "write to this file, or for ctf this directory", option_text,
 	  offsetof(struct export_settings, output) },
 };
 
@@ -39,11 +39,16 @@ static struct error *export_to(const struct export_format *format, const struct 
 	return export_trace(format, reading->trace, &reading->selection, fd, destination);
 }
 
-// The hidden file that is being written, or NULL. It may be gigabytes, so Ctrl-C must not leave it.
+// The hidden output that is being written, or NULL. It may be gigabytes, so Ctrl-C must not leave
+// it.
 static const char *volatile unfinished_file;
+static const struct private_folder *volatile unfinished_folder;
 
-static void remove_unfinished_file(int number)
+static void remove_unfinished_output(int number)
 {
+	if (unfinished_folder)
+		// NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it makes only system calls
+		private_folder_discard(unfinished_folder);
 	if (unfinished_file)
 		unlink(unfinished_file);
 	signal(number, SIG_DFL);
@@ -55,7 +60,7 @@ static void catch_interruptions(void)
 	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM };
 
 	for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++) {
-		if (signal(numbers[i], remove_unfinished_file) == SIG_IGN)
+		if (signal(numbers[i], remove_unfinished_output) == SIG_IGN)
 			signal(numbers[i], SIG_IGN);
 	}
 }
@@ -75,6 +80,21 @@ static struct error *export_to_file(const struct export_format *format,
 	return error ? error : private_file_publish(&file, false);
 }
 
+static struct error *export_to_folder(const struct export_format *format,
+				      const struct reading *reading, const char *path)
+{
+	CLEANUP(private_folder_deinit) struct private_folder folder = { .fd = -1 };
+
+	catch_interruptions();
+	TRY(private_folder_init(&folder, path));
+	unfinished_folder = &folder;
+
+	struct error *error = format->write_folder(reading->trace, &reading->selection, &folder);
+
+	unfinished_folder = NULL;
+	return error ? error : private_folder_publish(&folder);
+}
+
 // A NULL `path` stands for standard output.
 static struct error *write_export(const struct export_format *format, const struct reading *reading,
 				  const char *path)
@@ -85,8 +105,12 @@ static struct error *write_export(const struct export_format *format, const stru
 		return error_remedy(error_new("%s is the trace being read", destination),
 				    "name another file with -o");
 	signal(SIGXFSZ, SIG_IGN); // makes a limit on file size a write error like any other
-	TRY(path ? export_to_file(format, reading, path)
-		 : export_to(format, reading, STDOUT_FILENO, destination));
+	if (!path)
+		TRY(export_to(format, reading, STDOUT_FILENO, destination));
+	else if (format->write_folder)
+		TRY(export_to_folder(format, reading, path));
+	else
+		TRY(export_to_file(format, reading, path));
 	reading_warn_of_partial(reading);
 	return NULL;
 }
@@ -106,6 +130,10 @@ static int run_export(struct invocation *call)
 
 	struct error *error = export_format_find(settings.format_name, &format);
 
+	if (!error && format->write_folder && !settings.output)
+		error = error_remedy(
+			error_new("%s is a directory of files, and needs a name", format->name),
+			"name a new one, as in -o trace.%s", format->name);
 	if (error)
 		return command_misuse(call, error);
 	if (!reading_open(&reading, call))
@@ -117,12 +145,14 @@ const struct command export_command = {
 	.name = "export",
 	.summary = "convert a trace for Perfetto, pprof, flame graphs or scripts",
 	.usage = "--format FORMAT [options] [TRACE]",
-	.description = "Writes a trace in another tool's format:\n"
-		       "  jsonl     one JSON object for each event, in time order, for scripts\n"
-		       "  perfetto  a timeline for ui.perfetto.dev\n"
-		       "  chrome    a timeline as Trace Event JSON, for speedscope and others\n"
-		       "  folded    self time for each stack, for flame graphs\n"
-		       "  pprof     calls and self time for each stack, for 'go tool pprof'",
+	.description =
+		"Writes a trace in another tool's format:\n"
+		"  jsonl     one JSON object for each event, in time order, for scripts\n"
+		"  perfetto  a timeline for ui.perfetto.dev\n"
+		"  chrome    a timeline as Trace Event JSON, for speedscope and others\n"
+		"  folded    self time for each stack, for flame graphs\n"
+		"  pprof     calls and self time for each stack, for 'go tool pprof'\n"
+		"  ctf       a directory of LTTng's events, for babeltrace2 and Trace Compass",
 	.most_operands = 1,
 	.run = run_export,
 };

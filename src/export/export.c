@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "export/ctf/ctf.h"
 #include "export/job.h"
 
 static const struct export_format formats[] = {
@@ -13,6 +14,7 @@ static const struct export_format formats[] = {
 	{ .name = "chrome", .write = export_chrome },
 	{ .name = "folded", .write = export_folded },
 	{ .name = "pprof", .write = export_pprof, .binary = true, .gzip = true },
+	{ .name = "ctf", .write_folder = export_ctf },
 };
 
 static struct error *suggest_formats(struct error *error)

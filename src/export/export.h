@@ -6,6 +6,7 @@
 
 #include "analysis/selection.h"
 #include "base/error.h"
+#include "base/private_file.h"
 #include "trace/reader.h"
 
 struct export_job;
@@ -14,12 +15,15 @@ struct export_format {
 	const char *name;
 	bool binary;
 	bool gzip;
+	// A format has one of these two.
 	void (*write)(struct export_job *job);
+	struct error *(*write_folder)(struct trace *trace, const struct selection *selection,
+				      struct private_folder *folder);
 };
 
 // The error for an unknown name lists the known ones. So does the error for NULL.
 struct error *export_format_find(const char *name, const struct export_format **format);
 
-// `fd` stays the caller's, and `destination` names it in errors.
+// For a format that has `write`. `fd` stays the caller's, and `destination` names it in errors.
 struct error *export_trace(const struct export_format *format, struct trace *trace,
 			   const struct selection *selection, int fd, const char *destination);
