@@ -33,13 +33,13 @@ static struct error *take_line(struct lines *lines, char **line)
 {
 	char *end = strchrnul(lines->next, '\n');
 
+	*line = lines->next;
 	lines->number++;
 	if (!*end)
 		return bad_line(lines);
 	if (end > lines->next && end[-1] == '\r')
 		end[-1] = 0;
 	*end = 0;
-	*line = lines->next;
 	lines->next = end + 1;
 	return NULL;
 }

@@ -32,7 +32,7 @@ static bool is_program(const struct kernel_symbol *symbol)
 static bool adjoins(const struct kernel_module *module, const struct kernel_symbol *symbol,
 		    const struct kernel_symbol *next)
 {
-	if (!next || next->module != symbol->module)
+	if (next->module != symbol->module)
 		return false;
 	if (module->kind == KERNEL_MODULE_OWN)
 		return true;
@@ -70,7 +70,7 @@ static uint64_t room_of(const struct kernel_module *module, const struct kernel_
 {
 	uint64_t room = limit - symbol->address;
 
-	if (adjoins(module, symbol, next) && limit == next->address)
+	if (next && limit == next->address && adjoins(module, symbol, next))
 		return room;
 	if (module->kind == KERNEL_MODULE_GENERATED && is_program(symbol))
 		return smaller(room, KERNEL_PAGE_SIZE);

@@ -37,6 +37,8 @@ unit_tests = [
   'elf_damage',
   'hooks',
   'instruction',
+  'kernel_code',
+  'kernel_symbols',
   'stub',
   'symbols',
 
@@ -70,6 +72,7 @@ unit_tests = [
 unit_support = static_library(
   'unit_support',
   files(
+    '../fuzz/kernel_check.c',
     '../fuzz/plan_check.c',
     '../fuzz/trace_fuzzer.c',
     'call_model.c',
@@ -88,6 +91,7 @@ script_trace = executable(
   files('kernel_script.c', 'sample_values.c', 'script_trace.c', 'trace_builder.c'),
   dependencies: core_dep,
 )
+kernel_dump = executable('kernel_dump', 'kernel_dump.c', dependencies: core_dep)
 
 # Libraries that tests read, patch and load. They take none of the project's compiler options.
 unit_samples = []
@@ -104,6 +108,16 @@ foreach name, sample : {
     command: [cc.cmd_array(), '-shared', '-fPIC', '-nostdlib', sample[1], '@INPUT@', '-o', '@OUTPUT@'],
   )
 endforeach
+
+unit_samples += custom_target(
+  input: 'vmlinux_sample.S',
+  output: 'vmlinux_sample',
+  command: [
+    cc.cmd_array(), '-static', '-no-pie', '-nostdlib', '@INPUT@', '-o', '@OUTPUT@',
+    '-Wl,-z,noseparate-code,-z,max-page-size=16,-Ttext=0xffffffff81000000',
+    '-Wl,--build-id=0x00112233445566778899aabbccddeeff',
+  ],
+)
 
 gxx = find_program('g++', required: false)
 if gxx.found()
@@ -142,7 +156,7 @@ foreach name : unit_tests
   test(
     name,
     program,
-    depends: [script_trace, unit_samples],
+    depends: [kernel_dump, script_trace, unit_samples],
     protocol: 'tap',
     env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP', 'DEBUGINFOD_URLS': ''},
     timeout: 120,
