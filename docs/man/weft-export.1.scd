@@ -265,7 +265,7 @@ _NAME_\_entry, _NAME_\_return
 	A kernel probe: *ip* and *parent_ip*, which are 0 if unknown, then any arguments, or
 	*ret*. A point inside a function is one event, _NAME_.
 
-*syscall_entry\_*_NAME_, *syscall_exit\_*_NAME_
+*syscall_entry_NAME*, *syscall_exit_NAME*
 	The arguments, as integers and paths; then *ret*, and the pointers that the call
 	fills in. A call that did not return, or not within the window, has no exit. A
 	32-bit call has *compat\_* in front.

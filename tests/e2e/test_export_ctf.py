@@ -171,6 +171,19 @@ def test_hostile_names_stay_text(weft):
     assert list(repeats.values()) == list(range(1, 12))
 
 
+def test_empty_text_stays_empty(weft):
+    reading = check(weft, '+1 mark:"some" +1 mark:"" ' * 100, ("first-thread", ""))
+    assert [event.fields["msg"] for event in reading.events if event.domain == "ust"] == \
+        ["some", ""] * 100
+    assert {event.procname for event in reading.events} == {"[unnamed]"}
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "tests/golden").glob("*.weft")),
+                         ids=lambda path: path.stem)
+def test_traces_of_every_version(weft, path):
+    assert check_ctf_export(weft, path).events
+
+
 def test_more_kinds_of_event_than_a_short_id_holds(weft):
     reading = check(weft, " ".join(f"+1 custom:e{i}" for i in range(65540)))
     assert reading.events[-1].name == "weft_bpf:e65539"

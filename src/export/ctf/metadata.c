@@ -154,9 +154,11 @@ static char *make_identifier(struct map *taken, const char *name, unsigned posit
 static const char *put_fields(struct buffer *out, const char *shape)
 {
 	static const char *const types[] = {
-		[CTF_FLAG] = "uint8_t",      [CTF_INT] = "int32_t",       [CTF_SIGNED] = "int64_t",
-		[CTF_UNSIGNED] = "uint64_t", [CTF_HEX] = "hex64_t",       [CTF_REAL] = "real64_t",
-		[CTF_TEXT] = "string",       [CTF_REGISTERS] = "hex64_t",
+		[CTF_FLAG] = "uint8_t",      [CTF_INT] = "int32_t",
+		[CTF_SIGNED] = "int64_t",    [CTF_UNSIGNED] = "uint64_t",
+		[CTF_HEX] = "hex64_t",       [CTF_REAL] = "real64_t",
+		[CTF_TEXT] = "string",       [CTF_EMPTY_TEXT] = "string",
+		[CTF_REGISTERS] = "hex64_t",
 	};
 	// The underscore in front keeps every other name from being a keyword.
 	static const char *const reserved[] = { "", "Bool", "Complex", "Imaginary" };

@@ -16,7 +16,7 @@ struct ctf_place {
 	uint64_t time_ns;
 	uint32_t cpu;
 	int32_t pid, tid;
-	const char *name; // printable
+	const char *name; // printable, and never empty; see CTF_EMPTY_TEXT
 };
 
 struct ctf_stream {

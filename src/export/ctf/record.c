@@ -63,7 +63,7 @@ static bool is_plain(const char *bytes, size_t size)
 void ctf_put_note(struct ctf_record *record, const char *name, const char *suffix,
 		  const char *bytes, size_t size)
 {
-	declare(record, CTF_TEXT, name, suffix);
+	declare(record, size ? CTF_TEXT : CTF_EMPTY_TEXT, name, suffix);
 	if (is_plain(bytes, size)) {
 		buffer_put(&record->payload, bytes, size);
 		buffer_put_u8(&record->payload, '\0');

@@ -16,6 +16,9 @@ enum ctf_type {
 	CTF_HEX,
 	CTF_REAL, // the bits of a double
 	CTF_TEXT,
+	// For an empty string, babeltrace2 2.0 shows the text of an earlier event of the same
+	// class.
+	CTF_EMPTY_TEXT,
 	CTF_REGISTERS, // SYSCALL_ARGUMENTS of them
 };
 

@@ -21,6 +21,11 @@ struct task_switch {
 // With id 0, it stands for the idle task and all others that the export does not hold.
 #define UNTRACED "[untraced]"
 
+static char *shown_name(const char *name)
+{
+	return text_printable(name && *name ? name : "[unnamed]");
+}
+
 // A thread of interrupts has its CPU in its name.
 static uint32_t interrupted_cpu(const struct trace_thread *thread)
 {
@@ -45,7 +50,7 @@ void ctf_tasks_init(struct ctf_tasks *tasks, struct trace *trace, struct ctf_out
 		const struct trace_thread *thread = &trace->threads.items[i];
 
 		tasks->items[i] = (struct ctf_task){
-			.name = text_printable(thread->name),
+			.name = shown_name(thread->name),
 			.cpu = thread_is_interrupt(thread) ? interrupted_cpu(thread) : CTF_NO_CPU,
 			.is_known = thread_is_interrupt(thread),
 		};
@@ -239,7 +244,7 @@ static void put_waking(struct ctf_tasks *tasks, const struct event *event)
 
 	if (by_thread && change->waker_thread == NO_THREAD) {
 		waker.tid = change->waker_tid;
-		waker.name = name = text_printable(change->waker_name ?: UNTRACED);
+		waker.name = name = shown_name(change->waker_name);
 	}
 	if (waker.cpu == CTF_NO_CPU)
 		waker.cpu = change->cpu;
