@@ -160,6 +160,12 @@ Integers, characters and floats are numbers, except for *"NaN"*, *"Infinity"* an
 it has one. An argument with no name, or a repeated one, has *#* and its position
 added.
 
+A kernel function's *enter* and *exit* have *ip*, where its probe was hit, and *parent_ip*,
+to which it returns. Both are hex strings, or null, as for a call that began before the
+window. *parent* names the second, as in *ksys_write+0x6b*. The *exit* has *result*, and
+*error* with the name if that is an error. Events in an interrupt have the *pid* and *tid* 0,
+and a *context* such as *softirq/1*, within which exits match entries.
+
 *arg_marks* and *result_mark* are present where a string is not its whole text:
 *truncated*, or else *null*, *unreadable* or *unread*, where the value is its address.
 
@@ -186,7 +192,8 @@ A mark is an instant of the category *mark*, named by its text.
 
 A system call is a slice of the category *syscall* inside the function that made it,
 and a custom event is an instant, both with the fields of *jsonl*. If the function
-ends first, as at an exec, so does the slice. A thread's states are slices on a
+ends first, as at an exec, so does the slice. Kernel functions are slices inside it, and each
+CPU's interrupts have tracks of their own. A thread's states are slices on a
 track named *state*. A flow leads to each wake-up from an instant named *[wake-up]*
 on the waker's track, if that thread is traced and chosen.
 
@@ -203,7 +210,7 @@ weft export --format chrome -o trace.json && npx speedscope trace.json
 ```
 
 The format has no tracks but threads, so a thread's states are on one whose id is
-1,000,000,000 higher.
+1,000,000,000 higher. Interrupts are threads of the process 0, with ids from 500,000,000 on.
 
 Times are microseconds with three exact decimals. With *--wall-clock* they are too
 long for a double, so most viewers round them to a quarter of a microsecond.

@@ -46,7 +46,11 @@ Times are nanoseconds, and what is unknown is null.
 	complete file may still have gaps.
 
 *events*, *calls*, *functions_called*, *threads*, *processes*, *duration_ns*
-	What the trace holds.
+	What the trace holds. Interrupts in which kernel functions ran are in *thread_list*,
+	with the ids 0, but count as neither threads nor processes.
+
+*kernel_calls*
+	The calls of kernel functions, which are among *calls*.
 
 *syscalls*, *sched_changes*, *custom_events*
 	Its system calls, changes of a thread's state, and events of your own BPF programs.
@@ -64,7 +68,7 @@ Times are nanoseconds, and what is unknown is null.
 	Their number, and their sum over threads.
 
 *values*, *truncated_strings*, *unreadable_strings*, *unread_values*
-	The arguments and results that *--args* recorded, and those among them that
+	The arguments and results that *--args* and *-k* recorded, and those among them that
 	fall short; see *weft-record*(1). The remarks count those that it cannot record.
 
 *truncated_captures*, *unreadable_captures*

@@ -75,6 +75,18 @@ sums all of it up to the thread's next line:
   7.950 ms  app/4021    --- 3 times: waited 7.950 ms for a CPU ---
 ```
 
+Kernel functions (*weft record -k*) are indented under the system call during which
+they began, or else directly under the user's function, as for a page fault. They show
+their result, and time off the CPU is inside the innermost. Those that ran in an interrupt
+have a thread such as *softirq/1* or *irq/0*, whose id is 0.
+
+```
+write(fd: 3, buf: 0x7ffd2c1e4a10, count: 5) = -1 ENOSPC (No space left on device)
+  vfs_write {
+    ext4_file_write_iter = -28 ENOSPC (No space left on device)
+  } vfs_write = -28 ENOSPC (No space left on device)
+```
+
 A mark that the program made with *weft_mark*() is a line inside the call that made
 it, as in *--- mark "GET /" ---*.
 
@@ -99,7 +111,8 @@ Every command that reads a trace takes these options. Gaps, process events and
 changes of state in the chosen threads and window are never filtered out. System
 calls are filtered as calls that have no callees and that no pattern names, and
 custom events as such calls of no length. So are marks, except that *-t* keeps a
-mark with the call that made it. A pattern, thread id or window that matches
+mark with the call that made it. Kernel functions are filtered as calls: *@vmlinux* names
+the kernel itself, and for *-D* their system call is a level above them. A pattern, thread id or window that matches
 nothing gets a notice.
 
 *-i*, *--input* _FILE_

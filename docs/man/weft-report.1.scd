@@ -42,6 +42,11 @@ program waited for weft.
 
 A mark may follow the name:
 
+*[kernel]*, *[*_N_ *failed]*
+	It is a function of the kernel, and so many of its calls returned an error.
+	Its time is left out of the self time of the function that made the system
+	call, which counts as its caller.
+
 *[unfinished]*, *[*_N_ *unfinished]*
 	The thread, the trace or the chosen window ended first, or a coroutine was
 	never resumed. The times are those seen, so they are lower bounds. A
@@ -77,7 +82,7 @@ keeps the system calls made beneath a function.
 
 *-s*, *--sort* _COLUMN_
 	*total* (the default), *self*, *calls*, *min*, *p50*, *p99*, *max*,
-	*running*, *runnable*, *blocked*, *unfinished* or *line*, largest first; or
+	*running*, *runnable*, *blocked*, *errors*, *unfinished* or *line*, largest first; or
 	*name*, *module* or *file*, in order of bytes. Ties are in order of name.
 	System calls sort by *total*, *calls*, *errors*, *min*, *p50*, *p99*, *max*,
 	*unfinished* or *name*.
@@ -131,6 +136,10 @@ JSON is an object with *complete* (false for a cut or damaged file), *lost*
 
 *calls*, *unfinished*, *entry_only*, *in_progress*
 	Counts of calls.
+
+*kernel*, *errors*
+	Whether the function is the kernel's, and how many calls returned an error:
+	null unless it is a kernel function whose result can be one.
 
 *partial*, *partial_reason*
 	Whether calls are missing because a function was switched off, and why it was.

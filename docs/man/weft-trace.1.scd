@@ -86,7 +86,7 @@ which. *weft-record*(1) writes the same events to a file for later.
 	needed.
 
 *-Z*, *--failed*
-	Show only system calls that fail.
+	Show only system calls that fail, and kernel functions that return an error.
 
 *-c*, *--summary*
 	End with a table of calls, errors and time for each system call. It counts
@@ -136,6 +136,10 @@ the event. Odd bytes are backslash escapes.
 
 A system call is printed when it ends, so the starts of different threads may be
 out of order. With *functions*, lines are indented by the calls around them.
+
+With *-k*, kernel functions follow the line of their system call, indented, with their
+results. To keep that order, all lines appear up to 150 ms late. A system call that
+lasts longer has its complete line after its kernel functions.
 
 _call_(...) *= ?*
 	It never returns, like *exit_group*, or weft stopped first.

@@ -21,7 +21,8 @@ Call #1500 took 41.102 ms, 6,320 times the median
 ```
 
 A cause is extra time, a state and a call path. The path starts at _FUNCTION_,
-and ends in the system call if there was one. The state is *running*, *no CPU*
+and ends in the system call if there was one, or in the kernel functions
+beneath that if they were recorded. The state is *running*, *no CPU*
 (runnable, but waiting for one) or *blocked*. Under it may be:
 
 - the arguments of the longest of those system calls;

@@ -34,6 +34,8 @@ static void batch_filter_destroy(struct event_stream *stream)
 {
 	struct batch_filter *filter = (struct batch_filter *)stream;
 
+	if (filter->deinit)
+		filter->deinit(filter);
 	event_stream_destroy(filter->source);
 	value_store_deinit(&filter->values);
 	free_owned(filter);

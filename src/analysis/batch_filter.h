@@ -15,8 +15,9 @@ struct batch_filter {
 	batch_taker *take;
 	void (*finish)(
 		struct batch_filter *filter); // may add to `out` at the source's end; or NULL
-	struct value_store values;            // for `take` to use; freed with the filter
-	VECTOR(void *) owned;                 // what `out` points to; freed with each batch
+	void (*deinit)(struct batch_filter *filter); // or NULL
+	struct value_store values;                   // for `take` to use; freed with the filter
+	VECTOR(void *) owned;                        // what `out` points to; freed with each batch
 	VECTOR(struct event) out;
 };
 

@@ -15,6 +15,17 @@ void call_path_init_to_node(struct call_path *path, const struct path_tree *tree
 		path->steps.items[--depth] = tree->nodes.items[i].step;
 }
 
+// It goes above the kernel's functions.
+static void insert_syscall(struct call_path *path, const struct trace *trace,
+			   struct path_step syscall)
+{
+	struct path_step *step = VECTOR_PUSH(&path->steps, syscall);
+
+	for (; step > path->steps.items && trace_function_is_kernel(trace, step[-1].id); step--)
+		*step = step[-1];
+	*step = syscall;
+}
+
 void call_path_init_at(struct call_path *path, struct trace *trace, uint32_t thread,
 		       uint64_t time_ns)
 {
@@ -37,7 +48,7 @@ void call_path_init_at(struct call_path *path, struct trace *trace, uint32_t thr
 		}
 	}
 	if (syscall.is_syscall)
-		VECTOR_PUSH(&path->steps, syscall);
+		insert_syscall(path, trace, syscall);
 }
 
 void call_path_deinit(struct call_path *path)

@@ -128,9 +128,13 @@ static void walk_event(struct call_walk *walk, const struct event *event)
 void walk_calls(struct trace *trace, const struct selection *selection, const bool *chosen,
 		struct call_visitor *visitor, const char *progress_label)
 {
+	struct selection nesting = *selection;
+
+	nesting.nest_in_syscalls = true;
+
 	AUTO_DESTROY(event_stream)
 	struct event_stream *stream =
-		selection_stream_create(trace, selection, ORDER_BY_TIME, progress_label);
+		selection_stream_create(trace, &nesting, ORDER_BY_TIME, progress_label);
 	AUTO_FREE struct walked_thread *threads =
 		xcalloc(trace->threads.count + 1, sizeof(*threads));
 	struct call_walk walk = { .chosen = chosen, .visitor = visitor, .threads = threads };

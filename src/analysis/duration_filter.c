@@ -43,8 +43,9 @@ struct duration_filter {
 	uint32_t thread;
 	uint64_t stalled_ns;
 	VECTOR(struct frame) stack;
-	size_t proven;   // frames known to be long enough
-	size_t released; // frames whose entry has been passed on
+	size_t proven;    // frames known to be long enough
+	bool has_syscall; // the last one was long enough
+	size_t released;  // frames whose entry has been passed on
 
 	VECTOR(struct event) notes; // the last of the `notes_seen`
 	uint64_t notes_seen, notes_released;
@@ -197,10 +198,19 @@ static void forget_marks(struct duration_filter *filter, uint64_t count)
 	filter->notes_seen -= count;
 }
 
-static void hide(struct duration_filter *filter, uint64_t duration_ns)
+// A kernel call is marked where it ends, since it may lie in a system call, which has no exit.
+static void hide(struct duration_filter *filter, const struct event *event)
 {
-	if (filter->stack.count)
-		VECTOR_LAST(&filter->stack)->hidden_ns += duration_ns;
+	if (!filter->stack.count)
+		return;
+	if (event->in_kernel && filter->mark_hidden && filter->released == filter->stack.count)
+		hold_note(filter, &(struct event){ .type = EVENT_HIDDEN,
+						   .time_ns = event->time_ns,
+						   .in_kernel = true,
+						   .in_syscall = event->in_syscall,
+						   .duration_ns = event->duration_ns });
+	else
+		VECTOR_LAST(&filter->stack)->hidden_ns += event->duration_ns;
 }
 
 // Returns false if the exit must wait for entries to be released.
@@ -219,7 +229,7 @@ static bool take_exit(struct duration_filter *filter, const struct event *event)
 		if (VECTOR_LAST(&filter->stack)->marks)
 			forget_marks(filter, VECTOR_LAST(&filter->stack)->marks);
 		filter->stack.count--;
-		hide(filter, event->duration_ns);
+		hide(filter, event);
 		return true;
 	}
 
@@ -228,6 +238,7 @@ static bool take_exit(struct duration_filter *filter, const struct event *event)
 	if (hidden_ns && filter->mark_hidden)
 		emit(filter, (struct event){ .type = EVENT_HIDDEN,
 					     .time_ns = event->time_ns,
+					     .in_syscall = event->in_syscall,
 					     .duration_ns = hidden_ns });
 	filter->released = filter->proven = --filter->stack.count;
 	emit(filter, *event);
@@ -237,7 +248,11 @@ static bool take_exit(struct duration_filter *filter, const struct event *event)
 // Likewise.
 static bool take_leaf(struct duration_filter *filter, const struct event *event)
 {
-	if ((event->type == EVENT_SYSCALL ? event->whole_ns : 0) < filter->least_ns)
+	bool is_kept = (event->type == EVENT_SYSCALL ? event->whole_ns : 0) >= filter->least_ns;
+
+	if (event->type == EVENT_SYSCALL && !filter->in->in_syscall)
+		filter->has_syscall = is_kept;
+	if (!is_kept)
 		return true;
 	filter->proven = filter->stack.count;
 	if (filter->released < filter->stack.count)
@@ -259,11 +274,17 @@ static bool take_event(struct duration_filter *filter)
 	}
 
 	const struct event *event = filter->in;
+	struct event outside;
 
+	if (event->in_syscall && !filter->has_syscall) {
+		outside = *event;
+		outside.in_syscall = false;
+		event = &outside;
+	}
 	if (event->type == EVENT_ENTER)
 		hold_entry(filter, event);
 	else if (event->type == EVENT_HIDDEN)
-		hide(filter, event->duration_ns);
+		hide(filter, event);
 	else if (event->type != EVENT_EXIT && !is_kernel_leaf(event))
 		hold_note(filter, event);
 	else if (!(event->type == EVENT_EXIT ? take_exit : take_leaf)(filter, event))

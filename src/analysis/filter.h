@@ -6,11 +6,15 @@
 
 #include "trace/stream.h"
 
-// Filters treat these as calls with no callees.
+// Filters treat these as calls whose only callees are the kernel's.
 static inline bool is_kernel_leaf(const struct event *event)
 {
 	return event->type == EVENT_SYSCALL || event->type == EVENT_CUSTOM;
 }
+
+// Sets `in_syscall` on a system call's kernel calls, and on the events inside those. A later filter
+// that drops the system call clears it again.
+struct event_stream *syscall_nesting_filter_create(struct event_stream *source);
 
 struct subtree_rules {
 	const bool *included; // by function; NULL includes all

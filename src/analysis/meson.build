@@ -17,6 +17,7 @@ sources += files(
   'slow_calls.c',
   'stall_overlap.c',
   'subtree_filter.c',
+  'syscall_nesting_filter.c',
   'syscall_profile.c',
   'wait_tracker.c',
   'window_end.c',

@@ -12,6 +12,8 @@ struct off_cpu_filter {
 	enum sched_state state; // running also stands for unknown
 	uint64_t counted_ns;    // all before this is in a sum, or was a stall
 	uint64_t syscall_end_ns;
+	bool is_nested;        // among that system call's kernel calls
+	uint32_t nested_calls; // that are open
 
 	struct event head; // the time and thread of `sum`
 	struct off_cpu sum;
@@ -58,6 +60,7 @@ static void pass_sum(struct off_cpu_filter *filter)
 								  .thread = filter->head.thread,
 								  .depth = filter->depth,
 								  .type = EVENT_OFF_CPU,
+								  .in_syscall = filter->is_nested,
 								  .duration_ns = total_ns,
 								  .sched = &copy->wake_up });
 	}
@@ -68,9 +71,11 @@ static void pass_sum(struct off_cpu_filter *filter)
 
 static void advance(struct off_cpu_filter *filter, uint64_t time_ns)
 {
-	if (filter->sum.in_syscall && time_ns > filter->syscall_end_ns) {
+	if ((filter->sum.in_syscall || (filter->is_nested && !filter->nested_calls)) &&
+	    time_ns > filter->syscall_end_ns) {
 		count_until(filter, filter->syscall_end_ns);
 		pass_sum(filter);
+		filter->is_nested = filter->nested_calls;
 	}
 	count_until(filter, time_ns);
 }
@@ -98,7 +103,12 @@ static void take_other(struct off_cpu_filter *filter, const struct event *event)
 		pass_sum(filter);
 	VECTOR_PUSH(&filter->batches.out, *event);
 	filter->depth = event->depth + (event->type == EVENT_ENTER);
-	if (event->type == EVENT_SYSCALL) {
+	if (event->type == EVENT_ENTER || event->type == EVENT_EXIT) {
+		filter->is_nested = event->in_syscall;
+		if (event->in_syscall)
+			filter->nested_calls += event->type == EVENT_ENTER ? 1 : -1;
+	} else if (event->type == EVENT_SYSCALL) {
+		filter->is_nested = event->in_syscall;
 		filter->sum.in_syscall = true;
 		filter->head.time_ns = event->time_ns;
 		filter->syscall_end_ns = end_ns;

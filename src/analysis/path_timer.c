@@ -60,6 +60,12 @@ static uint32_t descend(struct path_timer *timer, struct path_step step)
 
 static void enter_function(struct path_timer *timer, const struct event *event)
 {
+	if (event->in_syscall && timer->syscall != NO_NODE && !timer->enclosing_height) {
+		VECTOR_PUSH(&timer->stack, timer->syscall);
+		timer->enclosing_height = timer->stack.count;
+		timer->enclosing_end_ns = timer->syscall_end_ns;
+	}
+
 	uint32_t node = descend(timer, (struct path_step){ .id = event->function });
 
 	timer->syscall = NO_NODE;
@@ -78,6 +84,12 @@ static void leave_function(struct path_timer *timer)
 		timer->unbooked_depth--;
 	else
 		timer->stack.count--;
+	if (timer->enclosing_height && timer->stack.count == timer->enclosing_height &&
+	    !timer->unbooked_depth) {
+		timer->syscall = timer->stack.items[--timer->stack.count];
+		timer->syscall_end_ns = timer->enclosing_end_ns;
+		timer->enclosing_height = 0;
+	}
 }
 
 static void enter_syscall(struct path_timer *timer, const struct event *event)

@@ -12,6 +12,9 @@ struct path_timer {
 	size_t unbooked_depth; // open calls for which the tree had no room
 	uint32_t syscall;      // the node of the one in progress, or NO_NODE
 	uint64_t syscall_end_ns;
+	// While its kernel calls are open, a system call is on the stack, which it makes so high.
+	size_t enclosing_height;
+	uint64_t enclosing_end_ns;
 	uint32_t blocked_in; // where `blocked_ns` has passed since the last wake-up
 	uint64_t blocked_ns;
 	span_list *waits;     // or NULL

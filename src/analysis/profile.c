@@ -25,10 +25,26 @@ static inline void tally_exit(struct tally *tally, const struct event *event, ui
 			return;
 		tally->cut_short++;
 	}
-	if (__builtin_expect(event->in_progress, 0))
-		tally->unmeasured++;
-	else
-		distribution_add(&tally->durations, event->earlier_ns + duration_ns);
+	if (__builtin_expect(event->in_progress || event->in_kernel, 0)) {
+		tally->errors += tally->result &&
+				 value_error(tally->result, values_result(event_values(event)));
+		if (event->in_progress) {
+			tally->unmeasured++;
+			return;
+		}
+	}
+	distribution_add(&tally->durations, event->earlier_ns + duration_ns);
+}
+
+// The function's result, if that can be an error.
+static const struct field *fallible_result(const struct profile *profile, uint32_t function)
+{
+	const struct signature *signature =
+		profile->trace ? profile->trace->functions.items[function].signature : NULL;
+
+	return signature && field_can_be_error(&signature->fields[RESULT_FIELD])
+		       ? &signature->fields[RESULT_FIELD]
+		       : NULL;
 }
 
 // Before the call's `tally_exit`.
@@ -123,6 +139,8 @@ void profile_functions(struct profile *profile, struct event_stream *stream, siz
 
 	VECTOR_RESERVE(&profile->tallies, function_count);
 	walk.tallies = profile->tallies.items;
+	for (uint32_t function = 0; function < function_count; function++)
+		walk.tallies[function].result = fallible_result(profile, function);
 	for (size_t count; (count = stream->next(stream, &events));)
 		tally_batch(&walk, events, count);
 	VECTOR_DEINIT(&walk.callees_ns);
@@ -162,7 +180,9 @@ static uint32_t edge_tally(struct edge_walk *walk, uint32_t caller, uint32_t cal
 
 	if (!*number) {
 		VECTOR_PUSH(&walk->profile->tallies,
-			    (struct tally){ .function = callee, .caller = caller });
+			    (struct tally){ .result = fallible_result(walk->profile, callee),
+					    .function = callee,
+					    .caller = caller });
 		*number = walk->profile->tallies.count;
 	}
 	return (uint32_t)*number;

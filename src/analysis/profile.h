@@ -19,9 +19,11 @@ struct tally {
 	uint64_t untimed;              // calls of an entry-only function
 	uint64_t cut_short;            // unfinished exits
 	uint64_t switches, resumptions;
-	uint64_t in_progress; // among the resumptions
-	uint64_t unmeasured;  // last exits of calls in progress
-	struct waits waits;   // within `total_ns`
+	uint64_t in_progress;       // among the resumptions
+	uint64_t unmeasured;        // last exits of calls in progress
+	struct waits waits;         // within `total_ns`
+	uint64_t errors;            // among a kernel function's results
+	const struct field *result; // NULL if it cannot be an error
 	uint32_t function;
 	uint32_t caller; // of an edge; NO_FUNCTION at the top of a stack
 };
@@ -29,6 +31,7 @@ struct tally {
 // All zeroes is the empty profile. It holds a tally only for what was on some stack.
 struct profile {
 	VECTOR(struct tally) tallies;
+	const struct trace *trace; // if it is set beforehand, errors are counted
 };
 
 // Both read a stream in ORDER_BY_THREAD to its end. Self time is true to the program if the stream

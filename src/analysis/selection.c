@@ -175,6 +175,9 @@ static void add_thread(struct selection_stream *chosen, struct trace *trace,
 		thread_stream_create(trace, thread, selection->window,
 				     chosen->shows_progress ? &chosen->progress : NULL);
 
+	if (trace->has_kernel_calls && trace->totals.syscalls &&
+	    (selection->nest_in_syscalls || prunes_subtrees(selection)))
+		part = syscall_nesting_filter_create(part);
 	if (prunes_subtrees(selection))
 		part = subtree_filter_create(part, &chosen->rules);
 	if (selection->least_ns) {

@@ -40,9 +40,10 @@ struct selection {
 	uint32_t max_depth;            // levels kept; 0 means all
 	uint64_t least_ns;
 	bool wall_clock;
-	bool mark_hidden; // add EVENT_HIDDEN events
-	bool fold_leaves; // make EVENT_LEAF events
-	bool sum_off_cpu; // make EVENT_OFF_CPU events in place of EVENT_SCHED
+	bool nest_in_syscalls; // set `in_syscall`
+	bool mark_hidden;      // add EVENT_HIDDEN events
+	bool fold_leaves;      // make EVENT_LEAF events
+	bool sum_off_cpu;      // make EVENT_OFF_CPU events in place of EVENT_SCHED
 };
 
 void selection_init(struct selection *selection);
@@ -64,8 +65,9 @@ enum event_order {
 // The chosen events, still bracketed, with `depth` counted among the calls that remain. The chosen
 // threads' gaps, stalls, changes of state and process events pass every filter on calls. System
 // calls and custom events are filtered as calls with no callees, but never become EVENT_HIDDEN.
-// So are marks, except that for `least_ns` a mark lasts as long as the call that made it.
-// A `progress_label` other than NULL shows progress on a terminal.
+// Kernel calls are chosen by themselves, though their system call counts as a level above them.
+// Marks are filtered like system calls, except that for `least_ns` a mark lasts as long as the call
+// that made it. A `progress_label` other than NULL shows progress on a terminal.
 struct event_stream *selection_stream_create(struct trace *trace, const struct selection *selection,
 					     enum event_order order, const char *progress_label);
 

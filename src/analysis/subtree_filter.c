@@ -8,11 +8,22 @@ struct subtree_filter {
 	const struct subtree_rules *rules;
 	uint32_t kept_depth;   // open calls that were kept
 	uint32_t hidden_depth; // open calls from the outermost hidden one inwards
+	bool has_syscall;      // the last one was kept
 };
 
 static void keep(struct subtree_filter *filter, const struct event *event)
 {
-	VECTOR_PUSH(&filter->batches.out, *event)->depth = filter->kept_depth;
+	struct event *kept = VECTOR_PUSH(&filter->batches.out, *event);
+
+	kept->depth = filter->kept_depth;
+	if (event->in_syscall)
+		kept->in_syscall = filter->has_syscall;
+}
+
+static bool is_too_deep(const struct subtree_filter *filter, const struct event *event)
+{
+	return filter->kept_depth + (event->in_syscall && filter->has_syscall) >=
+	       filter->rules->max_depth;
 }
 
 static void filter_enter(struct subtree_filter *filter, const struct event *event)
@@ -20,7 +31,7 @@ static void filter_enter(struct subtree_filter *filter, const struct event *even
 	const struct subtree_rules *rules = filter->rules;
 
 	if (filter->hidden_depth || rules->excluded[event->function] ||
-	    filter->kept_depth == rules->max_depth) {
+	    is_too_deep(filter, event)) {
 		filter->hidden_depth++;
 	} else if (filter->kept_depth || !rules->included || rules->included[event->function]) {
 		keep(filter, event);
@@ -43,10 +54,15 @@ static void filter_exit(struct subtree_filter *filter, const struct event *event
 }
 
 // As a call that no pattern names. Its time stays its caller's own, so it leaves no mark.
-static bool keeps_leaf(const struct subtree_filter *filter)
+static void filter_leaf(struct subtree_filter *filter, const struct event *event)
 {
-	return !filter->hidden_depth && filter->kept_depth < filter->rules->max_depth &&
-	       (filter->kept_depth || !filter->rules->included);
+	bool is_kept = !filter->hidden_depth && !is_too_deep(filter, event) &&
+		       (filter->kept_depth || !filter->rules->included);
+
+	if (is_kept)
+		keep(filter, event);
+	if (event->type == EVENT_SYSCALL && !event->in_syscall)
+		filter->has_syscall = is_kept;
 }
 
 static void take_batch(struct batch_filter *batches, const struct event *events, size_t count)
@@ -58,8 +74,9 @@ static void take_batch(struct batch_filter *batches, const struct event *events,
 			filter_enter(filter, event);
 		else if (event->type == EVENT_EXIT)
 			filter_exit(filter, event);
-		else if (!(is_kernel_leaf(event) || event->type == EVENT_MARK) ||
-			 keeps_leaf(filter))
+		else if (is_kernel_leaf(event) || event->type == EVENT_MARK)
+			filter_leaf(filter, event);
+		else
 			keep(filter, event);
 	}
 }

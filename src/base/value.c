@@ -30,6 +30,11 @@ bool field_is_signed(const struct field *field)
 	       field->kind == VALUE_SIGNED_OR_ERROR;
 }
 
+bool field_can_be_error(const struct field *field)
+{
+	return field->kind == VALUE_SIGNED_OR_ERROR || field->kind == VALUE_POINTER_OR_ERROR;
+}
+
 static bool is_pointer(const struct field *field)
 {
 	return field->kind == VALUE_POINTER || field->kind == VALUE_STRING ||
@@ -56,7 +61,7 @@ int value_error(const struct field *field, struct value value)
 {
 	int64_t number = value_signed(field, value);
 
-	if (field->kind != VALUE_SIGNED_OR_ERROR && field->kind != VALUE_POINTER_OR_ERROR)
+	if (!field_can_be_error(field))
 		return 0;
 	return value.state == VALUE_BITS && number < 0 && number >= -ERROR_NUMBER_MAX ? (int)-number
 										      : 0;

@@ -69,6 +69,7 @@ struct value {
 uint64_t field_bits(const struct field *field, uint64_t bits);
 
 bool field_is_signed(const struct field *field);
+bool field_can_be_error(const struct field *field);
 int64_t value_signed(const struct field *field, struct value value);
 double value_real(const struct field *field, struct value value);
 

@@ -13,8 +13,18 @@ uint64_t info_process_count(const struct trace *trace)
 	CLEANUP(map_deinit) struct map pids = { 0 };
 
 	VECTOR_FOR_EACH(thread, &trace->threads)
-		map_insert(&pids, (uint32_t)thread->pid);
+		if (!thread_is_interrupt(thread))
+			map_insert(&pids, (uint32_t)thread->pid);
 	return pids.count;
+}
+
+uint64_t info_thread_count(const struct trace *trace)
+{
+	uint64_t count = 0;
+
+	VECTOR_FOR_EACH(thread, &trace->threads)
+		count += !thread_is_interrupt(thread);
+	return count;
 }
 
 static void add_fact_if(struct table *table, const char *key, enum cell_kind kind, bool known,
@@ -57,7 +67,7 @@ static void add_totals(struct table *table, const struct trace *trace)
 	add_fact(table, "truncated_captures", trace->captures.truncated);
 	add_fact(table, "unreadable_captures", trace->captures.unreadable);
 	add_fact(table, "duration_ns", trace->duration_ns - trace->beginning_ns);
-	add_fact(table, "threads", trace->threads.count);
+	add_fact(table, "threads", info_thread_count(trace));
 	add_fact(table, "processes", info_process_count(trace));
 	add_fact(table, "functions_called", trace->functions.count);
 }
@@ -96,6 +106,7 @@ void info_summary(struct table *table, const struct trace *trace,
 	add_fact(table, "partial_functions",
 		 find_partial_functions(trace, WHOLE_TRACE, NULL).count);
 	add_fact(table, "beginning_ns", trace->beginning_ns);
+	add_fact(table, "kernel_calls", trace->totals.kernel_calls);
 }
 
 void info_threads(struct table *table, const struct trace *trace)

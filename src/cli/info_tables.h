@@ -10,7 +10,9 @@ struct selected_totals {
 	uint64_t events, calls, syscalls;
 };
 
+// Neither counts what stands for interrupts.
 uint64_t info_process_count(const struct trace *trace);
+uint64_t info_thread_count(const struct trace *trace);
 
 // One row.
 void info_summary(struct table *table, const struct trace *trace,

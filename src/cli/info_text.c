@@ -87,10 +87,13 @@ static void print_contents(const struct screen *screen, const struct trace *trac
 	const struct trace_totals *totals = &trace->totals;
 
 	PRINT_FACT(screen, "Events", STYLE_PLAIN, "%s", format_count(totals->events).text);
-	if (is_worth_showing(trace, "functions", totals->calls))
+	if (is_worth_showing(trace, "functions", totals->calls) || trace->has_kernel_calls)
 		PRINT_FACT(screen, "Calls", STYLE_PLAIN, "%s, of %s",
 			   format_count(totals->calls).text,
 			   count_of(trace->functions.count, "function", "functions").text);
+	if (trace->has_kernel_calls)
+		PRINT_FACT(screen, "In kernel", STYLE_PLAIN, "%s of those calls",
+			   format_count(totals->kernel_calls).text);
 	if (is_worth_showing(trace, "syscalls", totals->syscalls))
 		PRINT_FACT(screen, "Syscalls", STYLE_PLAIN, "%s",
 			   format_count(totals->syscalls).text);
@@ -107,7 +110,7 @@ static void print_contents(const struct screen *screen, const struct trace *trac
 	else if (totals->marks)
 		PRINT_FACT(screen, "Marks", STYLE_PLAIN, "%s", format_count(totals->marks).text);
 	PRINT_FACT(screen, "Threads", STYLE_PLAIN, "%s, in %s",
-		   format_count(trace->threads.count).text,
+		   format_count(info_thread_count(trace)).text,
 		   count_of(info_process_count(trace), "process", "processes").text);
 	if (selected->known)
 		print_selected(screen, trace, selected);

@@ -18,6 +18,7 @@ static struct error *replay(const struct replay_settings *settings, struct readi
 	struct screen screen;
 
 	reading->selection.fold_leaves = reading->selection.sum_off_cpu = true;
+	reading->selection.nest_in_syscalls = true;
 	screen_open(&screen, !settings->no_pager);
 
 	// A progress line would be drawn over the tree.

@@ -11,7 +11,9 @@
 #include "base/text.h"
 #include "cli/replay_off_cpu.h"
 #include "cli/wording.h"
+#include "syscalls/call_result.h"
 #include "syscalls/describe.h"
+#include "trace/event_values.h"
 #include "trace/mark_text.h"
 
 enum {
@@ -120,7 +122,8 @@ static bool has_duration(const struct event *event)
 
 static void put_margin(struct replay_tree *tree, const struct event *event)
 {
-	uint32_t levels = event->depth % INDENT_LEVELS;
+	uint32_t depth = event->depth + event->in_syscall;
+	uint32_t levels = depth % INDENT_LEVELS;
 
 	put_time(tree, event->time_ns);
 	if (has_duration(event))
@@ -128,8 +131,8 @@ static void put_margin(struct replay_tree *tree, const struct event *event)
 	else
 		put_spaces(tree, DURATION_WIDTH);
 	put(tree, tree->thread_labels[event->thread]);
-	if (event->depth > levels)
-		screen_printf(flush(tree), STYLE_DIM, "[+%" PRIu32 "] ", event->depth - levels);
+	if (depth > levels)
+		screen_printf(flush(tree), STYLE_DIM, "[+%" PRIu32 "] ", depth - levels);
 	put_spaces(tree, (size_t)levels * INDENT_WIDTH);
 }
 
@@ -144,7 +147,7 @@ static void put_arguments(struct replay_tree *tree, const struct event *event)
 {
 	const struct signature *signature = tree->trace->functions.items[event->function].signature;
 
-	if (!signature || event->resumed)
+	if (!shows_arguments(signature, event))
 		return;
 	struct value_reader reader = values_open(event_values(event));
 
@@ -170,8 +173,8 @@ static void put_result(struct replay_tree *tree, const struct event *event)
 	    (event->how != EXIT_RETURN && event->how != EXIT_TAIL))
 		return;
 	put(tree, " = ");
-	value_put_text(&tree->line, &signature->fields[RESULT_FIELD],
-		       values_result(event_values(event)));
+	call_result_put_text(&tree->line, &signature->fields[RESULT_FIELD],
+			     values_result(event_values(event)));
 }
 
 static void put_beginning(struct replay_tree *tree, const struct event *event)
@@ -354,7 +357,8 @@ static char *thread_label(const struct trace_thread *thread)
 {
 	AUTO_FREE char *name = text_printable(thread->name ? thread->name : "");
 
-	return xasprintf("%s/%" PRId32, name, thread->tid);
+	return thread_is_interrupt(thread) ? TAKE(name)
+					   : xasprintf("%s/%" PRId32, name, thread->tid);
 }
 
 static void label_threads(struct replay_tree *tree)

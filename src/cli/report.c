@@ -98,7 +98,7 @@ static struct error *make_function_table(struct table *table,
 					 struct reading *reading)
 {
 	const struct trace *trace = reading->trace;
-	CLEANUP(profile_deinit) struct profile profile = { 0 };
+	CLEANUP(profile_deinit) struct profile profile = { .trace = trace };
 
 	TRY(make_profile(&profile, settings, reading));
 	report_table_init(table, &settings->layout, trace, reading->selection.window, &profile);

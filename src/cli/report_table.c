@@ -34,6 +34,8 @@ enum {
 	COLUMN_IN_PROGRESS,
 	COLUMN_PARTIAL,
 	COLUMN_PARTIAL_REASON,
+	COLUMN_KERNEL,
+	COLUMN_ERRORS, // --sort takes it too
 	COLUMN_SELF_SHARE,
 	COLUMN_RUNNING_SHARE,
 	COLUMN_RUNNABLE_SHARE,
@@ -68,6 +70,8 @@ static const struct column columns[COLUMNS] = {
 	[COLUMN_IN_PROGRESS] = { "in_progress", NULL, CELL_COUNT },
 	[COLUMN_PARTIAL] = { "partial", NULL, CELL_FLAG },
 	[COLUMN_PARTIAL_REASON] = { "partial_reason", NULL, CELL_TEXT },
+	[COLUMN_KERNEL] = { "kernel", NULL, CELL_FLAG },
+	[COLUMN_ERRORS] = { "errors", NULL, CELL_COUNT },
 	[COLUMN_SELF_SHARE] = { NULL, "SELF%", CELL_HUNDREDTHS },
 	[COLUMN_RUNNING_SHARE] = { NULL, NULL, CELL_COUNT },
 	[COLUMN_RUNNABLE_SHARE] = { NULL, NULL, CELL_COUNT },
@@ -91,14 +95,17 @@ struct error *report_table_find_column(const char *name, size_t *column)
 {
 	static const char *const names[] = {
 		"name", "module",     "calls", "total", "self",    "min",      "p50",     "p99",
-		"max",  "unfinished", "file",  "line",  "running", "runnable", "blocked",
+		"max",  "unfinished", "file",  "line",  "running", "runnable", "blocked", "errors",
 	};
 
-	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
+	for (size_t i = 0; i <= COLUMN_BLOCKED; i++)
 		if (strcmp(name, columns[i].key) == 0)
 			name = names[i];
-	return option_choose(strcmp(name, "function") ? name : "name", names, ARRAY_LENGTH(names),
-			     column);
+	TRY(option_choose(strcmp(name, "function") ? name : "name", names, ARRAY_LENGTH(names),
+			  column));
+	if (*column > COLUMN_BLOCKED)
+		*column = COLUMN_ERRORS;
+	return NULL;
 }
 
 static const struct trace_function *function_at(const struct trace *trace, uint32_t function)
@@ -114,6 +121,11 @@ static const char *name_of(const struct trace_function *function)
 static const char *module_of(const struct trace *trace, const struct trace_function *function)
 {
 	return function ? trace->modules.items[function->module].name : NULL;
+}
+
+static bool is_kernel(const struct trace *trace, const struct trace_function *function)
+{
+	return function && trace->modules.items[function->module].is_kernel;
 }
 
 // "file.c:12", or NULL.
@@ -151,6 +163,8 @@ static char *marks_of(const struct trace *trace, const struct row *row)
 	const struct tally *tally = row->tally;
 	char *marks = NULL;
 
+	if (is_kernel(trace, &trace->functions.items[tally->function]))
+		append(&marks, "kernel");
 	if (row->has_namesake) {
 		AUTO_FREE char *source = source_of(row->subject);
 
@@ -158,6 +172,7 @@ static char *marks_of(const struct trace *trace, const struct row *row)
 		if (source)
 			append(&marks, source);
 	}
+	append_count(&marks, tally->errors, 0, "failed");
 	append_count(&marks, tally->untimed, tally_calls(tally), "entry only");
 	append_count(&marks, tally_unfinished(tally), tally_calls(tally), "unfinished");
 	append_count(&marks, tally->in_progress, 0, "already in progress");
@@ -227,6 +242,8 @@ static void add_row(struct table *table, const struct trace *trace, const struct
 	table_add_number(table, tally->in_progress);
 	table_add_number(table, row->partial_reason != NULL);
 	table_add_text(table, row->partial_reason);
+	table_add_number(table, is_kernel(trace, subject));
+	table_add_number_if(table, tally->result, tally->errors);
 	table_add_number_if(table, tally_is_timed(tally), (uint64_t)lround(share * 100 * 100));
 	add_state_shares(table, tally);
 	table_add_text(table, module_of(trace, subject));

@@ -278,8 +278,10 @@ static void print_call(const struct page *page, const struct slow_call *slow)
 	fputs(call_is_complete(call) ? " took " : " took at least ", screen->file);
 	screen_styled(screen, STYLE_BOLD, format_duration(call->duration_ns).text);
 	print_ratio(page, call->duration_ns);
-	screen_printf(screen, STYLE_DIM, "  (%s/%" PRId32 " at %s%s)",
-		      thread->name ? thread->name : "thread", thread->tid,
+	screen_printf(screen, STYLE_DIM, "  (%s", thread->name ? thread->name : "thread");
+	if (!thread_is_interrupt(thread))
+		screen_printf(screen, STYLE_DIM, "/%" PRId32, thread->tid);
+	screen_printf(screen, STYLE_DIM, " at %s%s)",
 		      format_moment(start_ns, selection->wall_clock).text,
 		      selection->wall_clock ? "" : "s");
 	if (call->unfinished)

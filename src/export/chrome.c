@@ -9,12 +9,14 @@
 
 // The format has no tracks but threads, so states go on one whose id is beyond any real one.
 #define STATE_TID_OFFSET INT64_C(1000000000)
+// Likewise for interrupts, which all have the id 0. The thread's number is added.
+#define INTERRUPT_TID_OFFSET INT64_C(500000000)
 
 struct chrome {
 	struct timeline_writer writer;
 	struct export_job *job;
 	struct json_labels labels;
-	struct labels state_threads; // as `labels.threads`
+	struct labels threads, state_threads; // as `labels.threads`
 	uint32_t thread;
 	const struct label *track; // of the next events
 	bool has_events;
@@ -51,7 +53,7 @@ static void start_track(struct timeline_writer *writer, const struct track *trac
 	struct chrome *chrome = (struct chrome *)writer;
 
 	chrome->thread = track->thread;
-	chrome->track = &chrome->labels.threads.list.items[track->thread];
+	chrome->track = &chrome->threads.list.items[track->thread];
 	if (track->first_of_process)
 		put_metadata(chrome, "process_name", track->process_name);
 	put_metadata(chrome, "thread_name", chrome->job->trace->threads.items[track->thread].name);
@@ -122,7 +124,7 @@ static void put_flow_end(struct chrome *chrome, const char *phase, const struct 
 static void put_state(struct timeline_writer *writer, const struct state_slice *slice)
 {
 	struct chrome *chrome = (struct chrome *)writer;
-	const struct label *threads = chrome->labels.threads.list.items;
+	const struct label *threads = chrome->threads.list.items;
 	struct point point = { POINT_BEGIN,  slice->start_ns, NOT_A_CALL,
 			       slice->title, STATE_CATEGORY,  slice->details };
 
@@ -148,16 +150,26 @@ static void put_state(struct timeline_writer *writer, const struct state_slice *
 	chrome->track = &threads[chrome->thread];
 }
 
+static void label_tracks(struct labels *labels, const struct trace *trace, int64_t tid_offset)
+{
+	VECTOR_FOR_EACH(thread, &trace->threads) {
+		int64_t tid = thread_is_interrupt(thread)
+				      ? INTERRUPT_TID_OFFSET + (thread - trace->threads.items)
+				      : thread->tid;
+
+		labels_add(labels, xasprintf(",\"pid\":%d,\"tid\":%" PRId64, thread->pid,
+					     tid_offset + tid));
+	}
+}
+
 void export_chrome(struct export_job *job)
 {
 	struct chrome chrome = { .writer = { start_track, put_point, put_state }, .job = job };
 	struct sink *sink = &job->sink;
 
 	json_labels_init(&chrome.labels, job->trace);
-	VECTOR_FOR_EACH(thread, &job->trace->threads)
-		labels_add(&chrome.state_threads,
-			   xasprintf(",\"pid\":%d,\"tid\":%" PRId64, thread->pid,
-				     STATE_TID_OFFSET + thread->tid));
+	label_tracks(&chrome.threads, job->trace, 0);
+	label_tracks(&chrome.state_threads, job->trace, STATE_TID_OFFSET);
 	sink_text(sink, "{\"traceEvents\":[");
 	timeline_write(job, &chrome.writer);
 	sink_text(sink, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"command\":");
@@ -168,5 +180,6 @@ void export_chrome(struct export_job *job)
 	json_put_text(sink, job->trace->damage);
 	sink_text(sink, "}}\n");
 	json_labels_deinit(&chrome.labels);
+	labels_deinit(&chrome.threads);
 	labels_deinit(&chrome.state_threads);
 }

@@ -127,6 +127,19 @@ static void put_thread_track(struct perfetto *perfetto, uint32_t index)
 	protobuf_end(out, packet);
 }
 
+// They all have the same ids, so their tracks are not those of threads.
+static void put_interrupt_track(struct perfetto *perfetto, uint32_t index)
+{
+	struct buffer *out = perfetto->out;
+	size_t packet = begin_packet(out, &perfetto->calls, SEQUENCE_NEEDS_STATE);
+	size_t track = protobuf_begin(out, PACKET_TRACK_DESCRIPTOR);
+
+	protobuf_put_number(out, TRACK_UUID, thread_uuid(index));
+	protobuf_put_text(out, TRACK_NAME, perfetto->job->trace->threads.items[index].name);
+	protobuf_end(out, track);
+	protobuf_end(out, packet);
+}
+
 static void start_sequence(struct perfetto *perfetto, const struct sequence *sequence,
 			   uint64_t track_uuid)
 {
@@ -144,6 +157,10 @@ static void start_track(struct timeline_writer *writer, const struct track *trac
 	perfetto->thread = track->thread;
 	perfetto->calls = (struct sequence){ FIRST_SEQUENCE + track->thread };
 	start_sequence(perfetto, &perfetto->calls, thread_uuid(track->thread));
+	if (thread_is_interrupt(&perfetto->job->trace->threads.items[track->thread])) {
+		put_interrupt_track(perfetto, track->thread);
+		return;
+	}
 	if (track->first_of_process)
 		put_process_track(perfetto, perfetto->job->trace->threads.items[track->thread].pid,
 				  track->process_name);

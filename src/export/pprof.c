@@ -159,8 +159,8 @@ static void put_used_functions(struct pprof *pprof)
 	}
 }
 
-// Addresses are the file's own, so each mapping starts at 0. It claims to be symbolized whole, or
-// pprof would look for the file and name the addresses anew.
+// Addresses are the file's own or the kernel's, so each mapping starts at 0. It claims to be
+// symbolized whole, or pprof would look for the file and name the addresses anew.
 static void put_mapping(struct pprof *pprof, uint64_t id, const struct trace_module *module,
 			uint64_t limit)
 {

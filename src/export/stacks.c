@@ -1,6 +1,7 @@
 #include "export/stacks.h"
 
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "base/units.h"
 #include "syscalls/describe.h"
 
@@ -64,6 +65,10 @@ struct stack_reader {
 	// exec.
 	bool holds_syscall;
 	struct event syscall; // with its frame as `function`
+	// One that has kernel calls is a frame in the tree, from the first of them on.
+	bool is_enclosing;
+	struct event enclosing;
+	uint64_t enclosed_ns; // when the last of them ended
 };
 
 static void release_syscall(struct stack_reader *reader, uint64_t latest_ns)
@@ -77,15 +82,54 @@ static void release_syscall(struct stack_reader *reader, uint64_t latest_ns)
 	reader->holds_syscall = false;
 }
 
+static void begin_enclosing(struct stack_reader *reader)
+{
+	reader->holds_syscall = false;
+	reader->is_enclosing = true;
+	reader->enclosing = reader->syscall;
+	reader->enclosing.type = EVENT_ENTER;
+	call_tree_add(reader->tree, &reader->enclosing);
+}
+
+static void end_enclosing(struct stack_reader *reader, uint64_t latest_ns)
+{
+	struct event *call = &reader->enclosing;
+	uint64_t end_ns = smaller(call->time_ns + call->duration_ns, latest_ns);
+
+	if (!reader->is_enclosing)
+		return;
+	reader->is_enclosing = false;
+	call->type = EVENT_EXIT;
+	call->duration_ns = larger(end_ns, reader->enclosed_ns) - call->time_ns;
+	call_tree_add(reader->tree, call);
+}
+
+static void end_thread(struct stack_reader *reader)
+{
+	release_syscall(reader, UINT64_MAX);
+	end_enclosing(reader, UINT64_MAX);
+}
+
 static void add_event(void *context, const struct event *event)
 {
 	struct stack_reader *reader = context;
 
 	if (event->thread != reader->syscall.thread)
-		release_syscall(reader, UINT64_MAX);
-	else if (event->type == EVENT_ENTER || event->type == EVENT_EXIT ||
-		 event->type == EVENT_SYSCALL)
+		end_thread(reader);
+	if (event->type != EVENT_ENTER && event->type != EVENT_EXIT &&
+	    event->type != EVENT_SYSCALL && event->type != EVENT_HIDDEN)
+		return;
+	if (event->in_syscall && reader->holds_syscall && !reader->is_enclosing)
+		begin_enclosing(reader);
+	if (event->type != EVENT_HIDDEN)
 		release_syscall(reader, event->time_ns);
+	else if (event->in_kernel)
+		release_syscall(reader, larger(event->time_ns - event->duration_ns,
+					       reader->syscall.time_ns));
+	if (event->in_syscall)
+		reader->enclosed_ns = event->time_ns;
+	else
+		end_enclosing(reader, event->time_ns);
 	if (event->type != EVENT_SYSCALL) {
 		call_tree_add(reader->tree, event);
 		return;
@@ -117,9 +161,9 @@ char *stacks_visit(struct export_job *job, struct stack_frames *frames, stack_vi
 	};
 	struct stack_reader reader = { &tree, frames };
 
-	job->selection.mark_hidden = true;
+	job->selection.mark_hidden = job->selection.nest_in_syscalls = true;
 	export_visit_events(job, ORDER_BY_THREAD, add_event, &reader);
-	release_syscall(&reader, UINT64_MAX);
+	end_thread(&reader);
 	call_tree_flush(&tree);
 	if (!tree.elided_entries)
 		return NULL;

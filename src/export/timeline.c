@@ -1,7 +1,15 @@
 #include "export/timeline.h"
 
 #include "base/map.h"
+#include "base/numbers.h"
 #include "export/state_track.h"
+
+// A stall or a system call: one event, whose slice's end is yet to be put.
+struct span {
+	bool is_open;
+	uint64_t end_ns;
+	const char *title, *category;
+};
 
 struct timeline {
 	const struct trace *trace;
@@ -9,10 +17,12 @@ struct timeline {
 	struct map unannounced; // from a pid that has no track yet to the thread that names it
 	uint32_t thread;
 	struct state_track states;
-	// A span is a stall or a system call: one event, whose slice's end is yet to be put.
-	bool in_span;
-	struct point span_end;
+	struct span span;
 	struct syscall_name syscall_name;
+	// A span is set aside until the kernel call that began in it, at this depth, has ended.
+	struct span enclosing;
+	struct syscall_name enclosing_name;
+	uint32_t enclosed_depth;
 };
 
 // A process is named after its main thread, and after the last one if an exec renamed it.
@@ -36,7 +46,9 @@ static void start_track(struct timeline *timeline, uint32_t thread)
 
 	if (namesake) {
 		track.first_of_process = true;
-		track.process_name = threads[*namesake].name;
+		track.process_name = thread_is_interrupt(&threads[thread])
+					     ? "[interrupts]"
+					     : threads[*namesake].name;
 		map_remove(&timeline->unannounced, pid);
 	}
 	timeline->thread = thread;
@@ -45,12 +57,43 @@ static void start_track(struct timeline *timeline, uint32_t thread)
 
 static void end_span(struct timeline *timeline, uint64_t latest_ns)
 {
-	if (!timeline->in_span)
+	struct span *span = &timeline->span;
+	struct point end;
+
+	if (!span->is_open)
 		return;
-	if (timeline->span_end.time_ns > latest_ns)
-		timeline->span_end.time_ns = latest_ns;
-	timeline->in_span = false;
-	timeline->writer->put_point(timeline->writer, &timeline->span_end);
+	span->is_open = false;
+	end.phase = POINT_END;
+	end.time_ns = smaller(span->end_ns, latest_ns);
+	end.function = NOT_A_CALL;
+	end.title = span->title;
+	end.category = span->category;
+	end.details.count = 0;
+	timeline->writer->put_point(timeline->writer, &end);
+}
+
+static void enter_enclosed(struct timeline *timeline, const struct event *event)
+{
+	if (event->type == EVENT_EXIT || !timeline->span.is_open || timeline->enclosing.is_open ||
+	    event->time_ns >= timeline->span.end_ns)
+		return;
+	timeline->enclosing = timeline->span;
+	timeline->enclosing_name = timeline->syscall_name;
+	timeline->enclosed_depth = event->depth;
+	timeline->span.is_open = false;
+}
+
+static void leave_enclosed(struct timeline *timeline, const struct event *event)
+{
+	uint64_t end_ns = event->time_ns + (event->type == EVENT_LEAF ? event->duration_ns : 0);
+
+	if (event->type == EVENT_ENTER || !timeline->enclosing.is_open ||
+	    event->depth != timeline->enclosed_depth)
+		return;
+	timeline->span = timeline->enclosing;
+	timeline->span.end_ns = larger(timeline->span.end_ns, end_ns);
+	timeline->syscall_name = timeline->enclosing_name;
+	timeline->enclosing.is_open = false;
 }
 
 // A span ends no later than the next event that begins or ends a slice, so that slices always nest.
@@ -134,16 +177,14 @@ static void put_leaf(struct timeline *timeline, const struct event *leaf)
 
 static void put_other(struct timeline *timeline, const struct event *event)
 {
-	struct point point, *end = &timeline->span_end;
+	struct point point;
 
 	describe(&point, timeline, event);
 	timeline->writer->put_point(timeline->writer, &point);
 	if (point.phase != POINT_BEGIN || event->type == EVENT_ENTER)
 		return;
-	timeline->in_span = true;
-	end->time_ns = event->time_ns + event->duration_ns;
-	end->title = point.title;
-	end->category = point.category;
+	timeline->span = (struct span){ true, event->time_ns + event->duration_ns, point.title,
+					point.category };
 }
 
 static void end_thread(struct timeline *timeline)
@@ -160,13 +201,17 @@ static void put_event(void *context, const struct event *event)
 		end_thread(timeline);
 		start_track(timeline, event->thread);
 	}
-	if (!may_lie_in_span(event) || event->time_ns >= timeline->span_end.time_ns)
+	if (event->in_kernel)
+		enter_enclosed(timeline, event);
+	if (!may_lie_in_span(event) || event->time_ns >= timeline->span.end_ns)
 		end_span(timeline, event->time_ns);
 	state_track_add(&timeline->states, event);
 	if (event->type == EVENT_LEAF)
 		put_leaf(timeline, event);
 	else if (event->type != EVENT_SCHED)
 		put_other(timeline, event);
+	if (event->in_kernel)
+		leave_enclosed(timeline, event);
 }
 
 void timeline_write(struct export_job *job, struct timeline_writer *writer)
@@ -176,10 +221,9 @@ void timeline_write(struct export_job *job, struct timeline_writer *writer)
 		.writer = writer,
 		.thread = NO_THREAD,
 		.states = { job, writer },
-		.span_end = { .phase = POINT_END, .function = NOT_A_CALL },
 	};
 
-	job->selection.fold_leaves = true;
+	job->selection.fold_leaves = job->selection.nest_in_syscalls = true;
 	find_process_names(&timeline);
 	export_visit_events(job, ORDER_BY_THREAD, put_event, &timeline);
 	end_thread(&timeline);

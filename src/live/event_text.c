@@ -7,9 +7,10 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "live/margin.h"
+#include "syscalls/call_result.h"
 #include "syscalls/describe.h"
+#include "trace/event_values.h"
 #include "trace/mark_text.h"
-#include "trace/packed_values.h"
 
 PRINTF_LIKE(2, 3) static void put_printable(struct buffer *out, const char *format, ...)
 {
@@ -36,7 +37,7 @@ static void put_entry(struct buffer *out, const struct live_function *function,
 	buffer_put_text(out, function->name);
 	if (event->resumed)
 		buffer_put_text(out, event->in_progress ? " [already in progress]" : " [resumed]");
-	if (!signature->count || event->resumed)
+	if (!shows_arguments(signature, event))
 		return;
 
 	struct value_reader reader = values_open(event_values(event));
@@ -67,7 +68,8 @@ static void put_exit(struct buffer *out, const struct live_function *function,
 
 	if (fields && fields[RESULT_FIELD].kind != VALUE_VOID && event->how == EXIT_RETURN) {
 		buffer_put_text(out, " = ");
-		value_put_text(out, &fields[RESULT_FIELD], values_result(event_values(event)));
+		call_result_put_text(out, &fields[RESULT_FIELD],
+				     values_result(event_values(event)));
 	}
 	buffer_put_text(out, endings[event->how]);
 }

@@ -1,5 +1,5 @@
 // Holds lines back until every source has caught up, and prints them in time order, each indented
-// by the calls that are open on its thread.
+// by the calls that are open on its thread. Kernel calls are also indented under their system call.
 #pragma once
 
 #include "live/line_output.h"
@@ -8,11 +8,13 @@
 
 struct queued_line {
 	uint64_t time_ns, duration_ns;
-	size_t offset; // of its text: the thread's label, and then what it says
+	uint64_t due_ns; // by which lines are ordered
+	size_t offset;   // of its text: the thread's label, and then what it says
 	uint32_t label_size, size;
 	uint32_t thread, function;
 	uint8_t type;   // an enum event_type
 	bool is_wanted; // a call is otherwise shown only for the sake of a line inside it
+	bool in_kernel, in_syscall; // as in an event
 };
 
 struct line_queue {
@@ -20,10 +22,12 @@ struct line_queue {
 	struct buffer text;
 };
 
-// All zeroes but for the first two fields is empty.
+// All zeroes but for the first three fields is empty.
 struct interleaver {
 	struct line_output *output;
 	const struct live_names *names;
+	bool has_kernel_calls;
+	uint64_t released_ns;
 	struct line_queue waiting, spare;
 	VECTOR(struct nesting) threads;
 };

@@ -8,8 +8,10 @@
 #include "live/margin.h"
 #include "live/syscall_totals.h"
 #include "syscalls/describe.h"
+#include "trace/packed_values.h"
 
 #define BLOCKED_AFTER_NS (100 * NS_PER_MS)
+#define LATE_RELEASE_INTERVAL_NS (50 * NS_PER_MS)
 
 struct live_text {
 	struct trace_listener listener;
@@ -52,8 +54,20 @@ static void end_line(struct live_text *text)
 		line_output_end_line(&text->output);
 }
 
-static bool wants(const struct live_options *options, const struct event *event)
+static bool returns_error(const struct live_text *text, const struct event *event)
 {
+	if (event->type != EVENT_EXIT)
+		return false;
+
+	const struct field *fields = text->names.functions.items[event->function].signature.fields;
+
+	return fields && value_error(&fields[RESULT_FIELD], values_result(event_values(event)));
+}
+
+static bool wants(const struct live_text *text, const struct event *event)
+{
+	const struct live_options *options = &text->options;
+
 	switch (event->type) {
 	case EVENT_GAP:
 	case EVENT_PROCESS:
@@ -62,7 +76,8 @@ static bool wants(const struct live_options *options, const struct event *event)
 		return event->duration_ns >= options->least_ns &&
 		       (!options->failures_only || syscall_failed(event->syscall));
 	default:
-		return event->duration_ns >= options->least_ns && !options->failures_only &&
+		return event->duration_ns >= options->least_ns &&
+		       (!options->failures_only || returns_error(text, event)) &&
 		       (event->type != EVENT_SCHED || options->with_sched);
 	}
 }
@@ -70,7 +85,7 @@ static bool wants(const struct live_options *options, const struct event *event)
 static void take_event(struct trace_listener *listener, const struct event *event)
 {
 	struct live_text *text = text_of(listener);
-	bool is_wanted = wants(&text->options, event);
+	bool is_wanted = wants(text, event);
 
 	if (event->type == EVENT_SYSCALL || event->type == EVENT_GAP)
 		blocked_calls_forget(&text->blocked, event->thread);
@@ -99,6 +114,18 @@ static void print_blocked(void *text, const struct event *event)
 	end_line(text);
 }
 
+// A system call's line is to come before those of its kernel calls, so they wait until it has ended
+// or is shown as blocked. Each release sorts all that waits, so there are fewer of them.
+static void release_lines(struct live_text *text, uint64_t time_ns)
+{
+	struct interleaver *interleaver = &text->interleaver;
+
+	if (!text->options.with_kernel_calls)
+		interleaver_release(interleaver, time_ns);
+	else if (time_ns >= interleaver->released_ns + BLOCKED_AFTER_NS + LATE_RELEASE_INTERVAL_NS)
+		interleaver_release(interleaver, time_ns - BLOCKED_AFTER_NS);
+}
+
 static void advance(struct trace_listener *listener, uint64_t time_ns)
 {
 	struct live_text *text = text_of(listener);
@@ -107,7 +134,7 @@ static void advance(struct trace_listener *listener, uint64_t time_ns)
 
 	if (time_ns >= wait_ns)
 		blocked_calls_take(&text->blocked, time_ns - wait_ns, print_blocked, text);
-	interleaver_release(&text->interleaver, time_ns);
+	release_lines(text, time_ns);
 	line_output_flush(&text->output);
 }
 
@@ -134,7 +161,8 @@ struct error *live_text_create(const struct live_options *options, struct live_t
 
 	TRY(line_output_init(&created->output, options->output));
 	created->options = *options;
-	created->interleaver = (struct interleaver){ &created->output, &created->names };
+	created->interleaver = (struct interleaver){ &created->output, &created->names,
+						     options->with_kernel_calls };
 	created->listener = (struct trace_listener){
 		.thread = take_thread,
 		.rename = take_rename,

@@ -9,7 +9,8 @@
 
 void live_names_add_thread(struct live_names *names, const struct trace_thread *thread)
 {
-	VECTOR_PUSH(&names->threads, (struct live_thread){ thread->tid });
+	VECTOR_PUSH(&names->threads,
+		    (struct live_thread){ thread->tid, thread_is_interrupt(thread) });
 	live_names_rename_thread(names, (uint32_t)names->threads.count - 1, thread->name);
 }
 
@@ -19,7 +20,8 @@ void live_names_rename_thread(struct live_names *names, uint32_t number, const c
 	AUTO_FREE char *printable = text_printable(name && *name ? name : "?");
 
 	free(thread->label);
-	thread->label = xasprintf("%s/%" PRId32, printable, thread->tid);
+	thread->label = thread->is_interrupt ? TAKE(printable)
+					     : xasprintf("%s/%" PRId32, printable, thread->tid);
 	thread->label_size = strlen(thread->label);
 }
 

@@ -6,6 +6,7 @@
 
 struct live_thread {
 	int32_t tid;
+	bool is_interrupt;
 	char *label; // "cat/24044"
 	size_t label_size;
 };

@@ -34,6 +34,7 @@ struct nested_stream {
 	const struct event *pending; // the rest of the user's batch
 	size_t pending_count;
 	struct kernel_call_queue kernel;
+	uint64_t window_end_ns;
 
 	uint64_t now_ns, stall_end_ns, stalled_ns;
 	uint32_t depth;
@@ -125,8 +126,9 @@ static void resume(struct nested_stream *nest, const struct event *next)
 {
 	struct kernel_frame *frame = &nest->frames.items[nest->shown++];
 	struct event entry = frame->entry;
+	bool was_missed = is_cut_off(next) && next->time_ns < nest->window_end_ns;
 
-	frame->start_run_ns = advance(nest, is_cut_off(next) ? next->time_ns : 0);
+	frame->start_run_ns = advance(nest, was_missed ? next->time_ns : 0);
 	entry.resumed = true;
 	kernel_call_set_place(&entry, frame->place);
 	put(nest, entry);
@@ -290,13 +292,15 @@ static void destroy_nested(struct event_stream *stream)
 	free(nest);
 }
 
-struct event_stream *nested_stream_create(struct event_stream *user, struct event_stream *kernel)
+struct event_stream *nested_stream_create(struct event_stream *user, struct event_stream *kernel,
+					  struct time_window window)
 {
 	struct nested_stream *nest = NEW(struct nested_stream);
 
 	nest->stream = (struct event_stream){ next_nested, destroy_nested,
 					      smaller(user->first_ns, kernel->first_ns) };
 	nest->user = user;
+	nest->window_end_ns = window.to_ns;
 	nest->kernel.source = kernel;
 	return &nest->stream;
 }

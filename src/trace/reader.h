@@ -40,6 +40,7 @@ struct trace {
 	uint64_t beginning_ns;
 	uint64_t duration_ns; // of the recording, up to the trace's end
 	struct trace_totals totals;
+	bool has_kernel_calls; // even if all began earlier, and so are in no total
 	// These three are counted by `trace_verify`.
 	struct value_totals values;
 	struct capture_totals captures;

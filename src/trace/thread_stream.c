@@ -145,7 +145,8 @@ static struct event_stream *all_calls_create(struct trace *trace, uint32_t threa
 	if (trace->storage->threads[thread].kernel_calls.count == 0)
 		return user;
 	return nested_stream_create(
-		user, call_stream_create(trace, thread, CHUNK_KERNEL_CALLS, window, progress));
+		user, call_stream_create(trace, thread, CHUNK_KERNEL_CALLS, window, progress),
+		window);
 }
 
 struct event_stream *thread_stream_create(struct trace *trace, uint32_t thread,

@@ -194,7 +194,8 @@ def perfetto_tracks_and_flows(path):
                                               thread.one(5), [])
         elif child := packet.one(60):
             assert child.one(1) not in tracks
-            tracks[child.one(1)] = tracks[child.one(5)]._replace(name=child.one(2), slices=[])
+            parent = tracks[child.one(5)] if child.one(5) else Track(*[None] * 5)
+            tracks[child.one(1)] = parent._replace(name=child.one(2), slices=[])
         elif flow := packet.one(11, 47):  # flow_ids
             assert packet.one(11, 9) == 3 and flow not in flow_starts
             flow_starts[flow] = sequence.time, packet.one(11, 11)

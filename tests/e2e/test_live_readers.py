@@ -88,8 +88,8 @@ def test_report_marks_partial_rows(weft):
     assert " lex " in marked
     assert "1 function was switched off" in text and "callers' self time" in text
     heading, *lines = csv.reader(weft("report", "--format", "csv").stdout.splitlines())
-    assert heading[-4:] == ["entry_only", "in_progress", "partial", "partial_reason"]
-    assert [line[-2:] for line in lines if line[0] == "lex"] == [["true", "scripted"]]
+    assert heading[-6:-2] == ["entry_only", "in_progress", "partial", "partial_reason"]
+    assert [line[-4:-2] for line in lines if line[0] == "lex"] == [["true", "scripted"]]
     # It has no row here, but its time is in others'.
     assert "switched off" in weft("report", "--from", "1450ns").stdout
 

@@ -36,6 +36,7 @@ def test_json(program):
         "p50_ns": 100, "p99_ns": 300, "max_ns": 300, "unfinished": 0, "entry_only": 0,
         "file": "/src/app/step.c", "line": 42,
         "in_progress": 0, "partial": False, "partial_reason": None,
+        "kernel": False, "errors": None,
         "running_ns": None, "runnable_ns": None, "blocked_ns": None}
 
 

@@ -136,7 +136,7 @@ def test_a_window_clips_a_syscalls_total(server):
 
 @pytest.mark.parametrize("options, complaint", [
     (["--by", "syscall", "--sort", "self"], "errors"),
-    (["--sort", "errors"], "self"),
+    (["--sort", "abi"], "self"),
     (["--by", "syscall", "--callers", "main"], "-F FUNCTION"),
 ])
 def test_options_of_the_other_table(server, options, complaint):

@@ -71,6 +71,11 @@ static void write_step(struct trace_builder *builder, uint8_t step, uint8_t amou
 		"mark:\"m\" mark:\"\\xff\"...",
 		"off:a",
 		"beginning",
+		"k:v,3( +2000",
+		"k:find@m( +5 k:p( k)untimed",
+		"+9 k)=-2",
+		"k)unfinished",
+		"interrupt:irq/0",
 	};
 	struct built_thread *thread = builder->thread;
 

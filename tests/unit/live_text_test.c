@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "live/margin.h"
 #include "trace/call_encoder.h"
+#include "trace/kernel_calls.h"
 #include "trace/kernel_writer.h"
 #include "trace/packed_values.h"
 #include "unit.h"
@@ -25,6 +26,7 @@ enum {
 enum {
 	OUTER,
 	INNER,
+	VFS_READ,
 };
 
 struct rig {
@@ -52,6 +54,13 @@ static void rig_init(struct rig *rig, struct live_options options)
 	trace_writer_add_thread(rig->writer, &(struct trace_thread){ 7, 8, "dog" });
 	trace_writer_add_function(rig->writer, &(struct trace_function){ "outer" });
 	trace_writer_add_function(rig->writer, &(struct trace_function){ "inner" });
+	trace_writer_add_function(
+		rig->writer,
+		&(struct trace_function){
+			"vfs_read",
+			.signature = &(struct signature){
+				2, (struct field[]){ { "", VALUE_SIGNED_OR_ERROR, 4 },
+						     { "count", VALUE_UNSIGNED, 8 } } } });
 	rig->calls =
 		call_encoder_create(rig->writer, CAT, (struct call_stack_view){ rig, rig_depth });
 }
@@ -106,6 +115,23 @@ static void leave(struct rig *rig, uint64_t time_ns, enum exit_how how)
 {
 	call_encoder_exit(rig->calls, time_ns, how);
 	rig->depth--;
+}
+
+static void enter_kernel(struct rig *rig, uint32_t thread, uint64_t time_ns)
+{
+	CLEANUP(buffer_deinit) struct buffer values = { 0 };
+
+	values_pack(&values, FIRST_ARGUMENT_FIELD, (struct value){ VALUE_BITS, 8 });
+	trace_writer_enter_kernel(rig->writer, thread, time_ns, VFS_READ,
+				  (struct kernel_place){ 0 }, &values);
+}
+
+static void leave_kernel(struct rig *rig, uint32_t thread, uint64_t time_ns, int32_t result)
+{
+	CLEANUP(buffer_deinit) struct buffer values = { 0 };
+
+	values_pack(&values, RESULT_FIELD, (struct value){ VALUE_BITS, (uint32_t)result });
+	trace_writer_exit_kernel(rig->writer, thread, time_ns, EXIT_RETURN, &values);
 }
 
 static void margins_agree_with_printf(void **state)
@@ -314,10 +340,71 @@ static void a_full_disk_leaves_whole_lines(void **state)
 	assert_string_equal(news(&rig), "     0.000 ( 0.000 ms): cat/7 getppid() = 1\n");
 }
 
+static void kernel_calls_wait_for_their_system_call(void **state)
+{
+	CLEANUP(rig_deinit) struct rig rig;
+
+	rig_init(&rig, (struct live_options){ .with_kernel_calls = true });
+
+	uint32_t irq = trace_writer_add_thread(rig.writer, &(struct trace_thread){ 0, 0, "irq/1" });
+
+	enter_kernel(&rig, CAT, 2 * MS);
+	leave_kernel(&rig, CAT, 3 * MS, -9);
+	assert_string_equal(advance(&rig, 4 * MS), "");
+	add_call(&rig, CAT, 1 * MS, 4 * MS, 7);
+	enter_kernel(&rig, irq, 6 * MS);
+	leave_kernel(&rig, irq, 7 * MS, 0);
+	assert_string_equal(advance(&rig, 200 * MS),
+			    "     1.000 ( 4.000 ms): cat/7 getppid() = 7\n"
+			    "     2.000 ( 1.000 ms): cat/7   vfs_read(count: 8) {} = -9 EBADF (Bad "
+			    "file descriptor)\n"
+			    "     6.000 ( 1.000 ms): irq/1 vfs_read(count: 8) {} = 0\n");
+}
+
+static void a_blocked_system_call_encloses_its_kernel_calls(void **state)
+{
+	CLEANUP(rig_deinit) struct rig rig;
+
+	rig_init(&rig, (struct live_options){ .with_kernel_calls = true });
+	enter_kernel(&rig, CAT, 2 * MS);
+	block(&rig, CAT, 1 * MS);
+	assert_string_equal(advance(&rig, 200 * MS),
+			    "     1.000 (         ): cat/7 getppid() ...\n"
+			    "     2.000 (         ): cat/7   vfs_read(count: 8) {\n");
+	leave_kernel(&rig, CAT, 300 * MS, 8);
+	add_call(&rig, CAT, 1 * MS, 300 * MS, 7);
+	assert_string_equal(advance(&rig, 500 * MS),
+			    "   300.000 (298.000 ms): cat/7   } vfs_read = 8\n"
+			    "     1.000 (300.000 ms): cat/7 getppid() = 7\n");
+}
+
+static void a_user_exit_inside_a_kernel_call_waits_for_it(void **state)
+{
+	CLEANUP(rig_deinit) struct rig rig;
+
+	rig_init(&rig, (struct live_options){ .with_functions = true,
+					      .with_kernel_calls = true,
+					      .failures_only = true });
+	enter(&rig, 1 * MS, OUTER);
+	enter_kernel(&rig, CAT, 2 * MS);
+	leave_kernel(&rig, CAT, 3 * MS, 8);
+	enter_kernel(&rig, CAT, 4 * MS);
+	leave(&rig, 5 * MS, EXIT_RETURN);
+	leave_kernel(&rig, CAT, 5 * MS + 30, -4);
+	assert_string_equal(advance(&rig, 200 * MS),
+			    "     1.000 (         ): cat/7 outer {\n"
+			    "     4.000 ( 1.000 ms): cat/7   vfs_read(count: 8) {} = -4 EINTR "
+			    "(Interrupted system call)\n"
+			    "     5.000 ( 4.000 ms): cat/7 } outer\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(margins_agree_with_printf),
+		cmocka_unit_test(kernel_calls_wait_for_their_system_call),
+		cmocka_unit_test(a_blocked_system_call_encloses_its_kernel_calls),
+		cmocka_unit_test(a_user_exit_inside_a_kernel_call_waits_for_it),
 		cmocka_unit_test(each_kind_of_event_has_a_line),
 		cmocka_unit_test(a_mark_lies_inside_a_call_in_progress),
 		cmocka_unit_test(a_blocked_call_is_shown_once_and_then_whole),

@@ -16,6 +16,7 @@ unit_tests = [
 
   # trace
   'event_ring',
+  'kernel_calls',
   'kernel_model',
   'kernel_stream',
   'live_trace',

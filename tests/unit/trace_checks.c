@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "sample_values.h"
 #include "trace/chunk_output.h"
+#include "trace/event_values.h"
 #include "trace_builder.h"
 
 #define REQUIRE(condition) TRY((condition) ? NULL : error_new("not true: %s", #condition))
@@ -30,6 +31,12 @@ static struct error *check_values(const struct trace *trace, const struct event 
 {
 	REQUIRE(event->type == EVENT_ENTER || event->type == EVENT_EXIT);
 	TRY(values_check(values_open(event->values).entries, &(struct value_totals){ 0 }));
+	REQUIRE(event->has_place == event->in_kernel);
+
+	const struct trace_kernel_symbol *parent =
+		trace_find_kernel_symbol(trace, event_kernel_place(event).parent_ip);
+
+	REQUIRE(!parent || (parent->name && parent->module));
 
 	const struct signature *signature = trace->functions.items[event->function].signature;
 
@@ -171,6 +178,10 @@ struct error *check_trace(struct trace *trace)
 	TRY(check_window(trace, WHOLE_TRACE, &seen));
 	// After damage, the exits of calls that only a lost chunk listed are not delivered.
 	if (trace->damage && seen.events < trace->totals.events && seen.gaps > 0)
+		seen.events = trace->totals.events;
+	// A kernel call that is switched out for a user's event has one more exit and entry.
+	if (trace->has_kernel_calls && seen.events > trace->totals.events &&
+	    (trace->damage || (seen.events - trace->totals.events) % 2 == 0))
 		seen.events = trace->totals.events;
 	REQUIRE(memcmp(&seen, &trace->totals, sizeof(seen)) == 0);
 	trace_verify(trace);

@@ -43,6 +43,7 @@ static void mutations_of_the_golden_files(void **state)
 	mutate_file(TESTS_FOLDER "/golden/v1.1-values.weft");
 	mutate_file(TESTS_FOLDER "/golden/v1.2-kernel.weft");
 	mutate_file(TESTS_FOLDER "/golden/v1.3-live.weft");
+	mutate_file(TESTS_FOLDER "/golden/v1.4-kernel-calls.weft");
 }
 
 int main(void)
