@@ -12,6 +12,18 @@ static inline void tally_enter(struct tally *tally, const struct event *event)
 	}
 }
 
+// Apart, to keep the hot loop small.
+__attribute__((noinline)) static void tally_rare_ending(struct tally *tally,
+							const struct event *event)
+{
+	if (tally->result && value_error(tally->result, values_result(event_values(event))))
+		tally->errors++;
+	if (event->in_progress)
+		tally->unmeasured++;
+	else
+		distribution_add(&tally->durations, event->earlier_ns + event->duration_ns);
+}
+
 static inline void tally_exit(struct tally *tally, const struct event *event, uint64_t callees_ns)
 {
 	uint64_t duration_ns = event->duration_ns;
@@ -25,15 +37,10 @@ static inline void tally_exit(struct tally *tally, const struct event *event, ui
 			return;
 		tally->cut_short++;
 	}
-	if (__builtin_expect(event->in_progress || event->in_kernel, 0)) {
-		tally->errors += tally->result &&
-				 value_error(tally->result, values_result(event_values(event)));
-		if (event->in_progress) {
-			tally->unmeasured++;
-			return;
-		}
-	}
-	distribution_add(&tally->durations, event->earlier_ns + duration_ns);
+	if (__builtin_expect(event->in_progress || event->in_kernel, 0))
+		tally_rare_ending(tally, event);
+	else
+		distribution_add(&tally->durations, event->earlier_ns + duration_ns);
 }
 
 // The function's result, if that can be an error.

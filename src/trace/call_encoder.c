@@ -2,10 +2,9 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "trace/call_encoder_state.h"
 #include "trace/call_relay.h"
 #include "trace/event_ring.h"
-#include "trace/opening_stack.h"
-#include "trace/writer_state.h"
 
 // Columns start small and double. Once all threads together hold the shared capacity, they stop at
 // the crowded size, which bounds the memory of the recorder and of a reader that merges them.
@@ -18,25 +17,6 @@ enum {
 	// A ring drops whole chunks, so one that is smaller than this gets smaller ones.
 	FULL_RING_SIZE = 4 << 20,
 	EVENT_OPS_MAX = 3, // a pause, the event and an attachment
-	ONE_BYTE_NUMBERS = 0x80,
-};
-
-struct call_encoder {
-	struct pending_stream pending;
-	struct trace_writer *writer;
-	struct opening_stack stack;
-	uint64_t time_ns;
-
-	bool started;
-	struct chunk_header header; // of the chunk being filled, or else of the last one
-	uint16_t *ops;
-	uint8_t *deltas;
-	uint32_t *long_deltas;
-	struct buffer extras;
-	size_t op_count, long_count, capacity, full_extras_size;
-	uint32_t resumes, non_events;
-
-	struct call_relay *relay; // with a listener
 };
 
 static void resize_columns(struct call_encoder *encoder, size_t capacity)
@@ -116,6 +96,24 @@ static size_t absorb_first_delta(struct call_encoder *encoder)
 	return is_long;
 }
 
+// Most deltas of kernel calls are long, and entropy coding would cost more than all the rest.
+static void put_times(struct call_encoder *encoder, size_t absorbed)
+{
+	struct chunk_output *output = &encoder->writer->output;
+	const uint32_t *long_deltas = encoder->long_deltas + absorbed;
+	size_t long_count = encoder->long_count - absorbed;
+
+	if (encoder->header.kind == CHUNK_KERNEL_CALLS) {
+		section_put_repetitive(&output->chunk, output->compressor, SECTION_DELTAS,
+				       encoder->deltas, encoder->op_count);
+		section_put_narrowed(&output->chunk, SECTION_LONG_DELTAS, long_deltas, long_count);
+		return;
+	}
+	chunk_output_section(output, SECTION_DELTAS, encoder->deltas, encoder->op_count);
+	chunk_output_section(output, SECTION_LONG_DELTAS, long_deltas,
+			     long_count * sizeof(uint32_t));
+}
+
 static void store_chunk(struct call_encoder *encoder)
 {
 	struct chunk_output *output = &encoder->writer->output;
@@ -127,9 +125,7 @@ static void store_chunk(struct call_encoder *encoder)
 	chunk_output_section(output, SECTION_STACK, stack->bytes, stack->size);
 	chunk_output_section(output, SECTION_OPS, encoder->ops,
 			     encoder->op_count * sizeof(uint16_t));
-	chunk_output_section(output, SECTION_DELTAS, encoder->deltas, encoder->op_count);
-	chunk_output_section(output, SECTION_LONG_DELTAS, encoder->long_deltas + absorbed,
-			     (encoder->long_count - absorbed) * sizeof(uint32_t));
+	put_times(encoder, absorbed);
 	chunk_output_section(output, SECTION_EXTRAS, encoder->extras.bytes, encoder->extras.size);
 	chunk_output_end(output, encoder->header);
 }
@@ -161,6 +157,7 @@ static void write_chunk(struct call_encoder *encoder)
 	encoder->started = false;
 	encoder->op_count = encoder->long_count = encoder->extras.size = 0;
 	encoder->resumes = encoder->non_events = 0;
+	encoder->routine_room = 0;
 }
 
 static struct error *check_depth(const struct call_encoder *encoder, uint32_t depth)
@@ -394,40 +391,14 @@ void call_encoder_attach_values(struct call_encoder *encoder, const struct buffe
 	encoder->non_events++;
 }
 
-// Whether an event and an attachment of `size` bytes need none of the rare steps: no new chunk, no
-// more memory, no pause, and no long number.
-static inline bool is_routine(const struct call_encoder *encoder, uint64_t time_ns, size_t size)
+static void measure_routine_room(struct call_encoder *encoder)
 {
 	const struct buffer *extras = &encoder->extras;
+	size_t limit = smaller(extras->capacity, encoder->full_extras_size);
+	size_t bytes = limit - smaller(extras->size, limit);
 
-	return encoder->op_count > 0 && encoder->capacity - encoder->op_count >= EVENT_OPS_MAX &&
-	       time_ns - encoder->time_ns <= UINT32_MAX && size < ONE_BYTE_NUMBERS &&
-	       extras->size < encoder->full_extras_size && extras->capacity - extras->size > size;
-}
-
-// Returns where the attachment's bytes go.
-static inline uint8_t *put_routine(struct call_encoder *encoder, uint64_t time_ns, uint16_t op,
-				   uint16_t attachment, size_t size)
-{
-	uint8_t *extras = encoder->extras.bytes + encoder->extras.size;
-	uint64_t delta_ns = time_ns - encoder->time_ns;
-	uint16_t *ops = encoder->ops + encoder->op_count;
-	uint8_t *deltas = encoder->deltas + encoder->op_count;
-
-	encoder->time_ns = time_ns;
-	encoder->op_count += 2;
-	encoder->non_events++;
-	encoder->extras.size += 1 + size;
-	if (delta_ns >= CALL_DELTA_ESCAPE) {
-		encoder->long_deltas[encoder->long_count++] = (uint32_t)delta_ns;
-		delta_ns = CALL_DELTA_ESCAPE;
-	}
-	ops[0] = op;
-	ops[1] = attachment;
-	deltas[0] = (uint8_t)delta_ns;
-	deltas[1] = 0;
-	*extras = (uint8_t)size;
-	return extras + 1;
+	encoder->routine_room = smaller((encoder->capacity - encoder->op_count) / 2,
+					bytes / (1 + ROUTINE_ATTACHMENT_SIZE));
 }
 
 static size_t number_size(uint64_t number)
@@ -439,10 +410,8 @@ static size_t number_size(uint64_t number)
 	return size;
 }
 
-__attribute__((noinline)) static uint64_t enter_at_any(struct call_encoder *encoder,
-						       uint64_t time_ns, uint32_t function,
-						       struct kernel_place place,
-						       const struct buffer *entries)
+void call_encoder_enter_at(struct call_encoder *encoder, uint64_t time_ns, uint32_t function,
+			   struct kernel_place place, const struct buffer *entries)
 {
 	call_encoder_enter(encoder, time_ns, function);
 	put_op(encoder, OP_PLACE, 0);
@@ -452,44 +421,15 @@ __attribute__((noinline)) static uint64_t enter_at_any(struct call_encoder *enco
 	buffer_put(&encoder->extras, entries->bytes, entries->size);
 	buffer_put(&encoder->extras, &place, sizeof(place));
 	encoder->non_events++;
-	return encoder->time_ns;
-}
-
-uint64_t call_encoder_enter_at(struct call_encoder *encoder, uint64_t time_ns, uint32_t function,
-			       struct kernel_place place, const struct buffer *entries)
-{
-	const size_t size = 1 + sizeof(place);
-
-	if (entries->size || function >= CALL_DIRECT_FUNCTIONS ||
-	    !is_routine(encoder, time_ns, size))
-		return enter_at_any(encoder, time_ns, function, place, entries);
-
-	uint8_t *bytes = put_routine(encoder, time_ns,
-				     (uint16_t)(CALL_OP_FIRST_FUNCTION + function), OP_PLACE, size);
-
-	*bytes = 0; // the size of the values
-	memcpy(bytes + 1, &place.ip, sizeof(place.ip));
-	memcpy(bytes + 1 + sizeof(place.ip), &place.parent_ip, sizeof(place.parent_ip));
-	return time_ns;
-}
-
-__attribute__((noinline)) static void exit_with_any(struct call_encoder *encoder, uint64_t time_ns,
-						    enum exit_how how, const struct buffer *entries)
-{
-	call_encoder_exit(encoder, time_ns, how);
-	call_encoder_attach_values(encoder, entries);
+	measure_routine_room(encoder);
 }
 
 void call_encoder_exit_with(struct call_encoder *encoder, uint64_t time_ns, enum exit_how how,
 			    const struct buffer *entries)
 {
-	size_t size = entries->size;
-
-	if (size && is_routine(encoder, time_ns, size))
-		memcpy(put_routine(encoder, time_ns, (uint16_t)how, OP_VALUES, size),
-		       entries->bytes, size);
-	else
-		exit_with_any(encoder, time_ns, how, entries);
+	call_encoder_exit(encoder, time_ns, how);
+	call_encoder_attach_values(encoder, entries);
+	measure_routine_room(encoder);
 }
 
 void call_encoder_stall(struct call_encoder *encoder, uint64_t time_ns, uint64_t duration_ns)

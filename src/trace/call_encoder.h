@@ -78,9 +78,9 @@ void call_encoder_exit(struct call_encoder *encoder, uint64_t time_ns, enum exit
 // Gives the entry or exit just written its values, which `values_pack` made.
 void call_encoder_attach_values(struct call_encoder *encoder, const struct buffer *entries);
 
-// A kernel function's entry and exit, each with its values. The first returns the time that it got.
-uint64_t call_encoder_enter_at(struct call_encoder *encoder, uint64_t time_ns, uint32_t function,
-			       struct kernel_place place, const struct buffer *entries);
+// A kernel function's entry and exit, each with its values.
+void call_encoder_enter_at(struct call_encoder *encoder, uint64_t time_ns, uint32_t function,
+			   struct kernel_place place, const struct buffer *entries);
 void call_encoder_exit_with(struct call_encoder *encoder, uint64_t time_ns, enum exit_how how,
 			    const struct buffer *entries);
 

@@ -65,6 +65,7 @@ enum section_tag {
 enum section_codec {
 	CODEC_NONE = 0,
 	CODEC_ZSTD = 1,
+	CODEC_NARROWED = 2, // u32s as u16s; only for kernel calls, which older readers skip
 };
 
 enum record_tag {

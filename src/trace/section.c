@@ -10,6 +10,11 @@ enum {
 	SMALLEST_COMPRESSED = 64,
 };
 
+enum {
+	HEAD_SIZE = 10,
+	NARROW_ESCAPE = UINT16_MAX, // the whole number follows
+};
+
 // zstd's parameters, with 0 for the level's default. Readers do not depend on them.
 struct tuning {
 	int level, hash_log, min_match;
@@ -51,38 +56,73 @@ static void tune(ZSTD_CCtx *compressor, const struct tuning *tuning)
 }
 
 // Returns `size` where compression gains nothing.
-static size_t compress_into(uint8_t *room, ZSTD_CCtx *compressor, enum section_tag tag,
+static size_t compress_into(uint8_t *room, ZSTD_CCtx *compressor, const struct tuning *tuning,
 			    const void *bytes, size_t size)
 {
 	if (!compressor || size < SMALLEST_COMPRESSED)
 		return size;
-	tune(compressor, &tunings[tag]);
+	tune(compressor, tuning);
 
 	size_t stored = ZSTD_compress2(compressor, room, ZSTD_compressBound(size), bytes, size);
 
 	return ZSTD_isError(stored) || stored > size ? size : stored;
 }
 
-void section_put(struct buffer *payload, ZSTD_CCtx *compressor, enum section_tag tag,
-		 const void *bytes, size_t size)
+// The stored bytes are in their place already.
+static void put_head(struct buffer *payload, enum section_tag tag, enum section_codec codec,
+		     size_t size, size_t stored)
 {
-	enum {
-		HEAD_SIZE = 10,
-	};
+	buffer_put_u8(payload, (uint8_t)tag);
+	buffer_put_u8(payload, (uint8_t)codec);
+	buffer_put_u32(payload, (uint32_t)size);
+	buffer_put_u32(payload, (uint32_t)stored);
+	payload->size += stored;
+}
 
+static void put_tuned(struct buffer *payload, ZSTD_CCtx *compressor, const struct tuning *tuning,
+		      enum section_tag tag, const void *bytes, size_t size)
+{
 	if (size == 0)
 		return;
 
 	uint8_t *room = buffer_reserve(payload, HEAD_SIZE + ZSTD_compressBound(size)) + HEAD_SIZE;
-	size_t stored = compress_into(room, compressor, tag, bytes, size);
+	size_t stored = compress_into(room, compressor, tuning, bytes, size);
 
 	if (stored == size)
 		memcpy(room, bytes, size);
-	buffer_put_u8(payload, (uint8_t)tag);
-	buffer_put_u8(payload, stored == size ? CODEC_NONE : CODEC_ZSTD);
-	buffer_put_u32(payload, (uint32_t)size);
-	buffer_put_u32(payload, (uint32_t)stored);
-	payload->size += stored;
+	put_head(payload, tag, stored == size ? CODEC_NONE : CODEC_ZSTD, size, stored);
+}
+
+void section_put(struct buffer *payload, ZSTD_CCtx *compressor, enum section_tag tag,
+		 const void *bytes, size_t size)
+{
+	put_tuned(payload, compressor, &tunings[tag], tag, bytes, size);
+}
+
+void section_put_repetitive(struct buffer *payload, ZSTD_CCtx *compressor, enum section_tag tag,
+			    const void *bytes, size_t size)
+{
+	put_tuned(payload, compressor, &tunings[SECTION_OPS], tag, bytes, size);
+}
+
+void section_put_narrowed(struct buffer *payload, enum section_tag tag, const uint32_t *numbers,
+			  size_t count)
+{
+	if (count == 0)
+		return;
+
+	size_t most = count * (sizeof(uint16_t) + sizeof(uint32_t));
+	uint8_t *room = buffer_reserve(payload, HEAD_SIZE + most) + HEAD_SIZE, *next = room;
+
+	for (const uint32_t *number = numbers; number < numbers + count; number++) {
+		if (__builtin_expect(*number < NARROW_ESCAPE, 1)) {
+			next = mempcpy(next, number, sizeof(uint16_t));
+		} else {
+			next = mempcpy(next, &(uint16_t){ NARROW_ESCAPE }, sizeof(uint16_t));
+			next = mempcpy(next, number, sizeof(*number));
+		}
+	}
+	put_head(payload, tag, CODEC_NARROWED, count * sizeof(*numbers), (size_t)(next - room));
 }
 
 static struct error *parse_section(struct cursor *in, struct sections *sections)
@@ -102,7 +142,7 @@ static struct error *parse_section(struct cursor *in, struct sections *sections)
 		return error_new("a section of %u bytes is over the limit", size);
 	if (sections->by_tag[tag].stored)
 		return error_new("section %u appears twice", tag);
-	if (section.codec > CODEC_ZSTD || (section.codec == CODEC_NONE && size != stored_size))
+	if (section.codec > CODEC_NARROWED || (section.codec == CODEC_NONE && size != stored_size))
 		return error_new("section %u is packed in an unknown way", tag);
 	// A zstd block holds at most 128 KiB and takes at least 4 bytes.
 	if (size / (ZSTD_BLOCKSIZE_MAX / 4) > stored_size)
@@ -123,6 +163,26 @@ struct error *sections_parse(const uint8_t *payload, size_t size, struct section
 	return NULL;
 }
 
+static struct error *widen(const struct section *section, uint8_t *bytes)
+{
+	struct cursor in = cursor_over(section->stored, section->stored_size, "a section");
+	size_t size = 0;
+
+	for (; size + sizeof(uint32_t) <= section->size; size += sizeof(uint32_t)) {
+		uint16_t narrow;
+
+		TRY(cursor_u16(&in, &narrow));
+
+		uint32_t number = narrow;
+
+		if (narrow == NARROW_ESCAPE)
+			TRY(cursor_u32(&in, &number));
+		memcpy(bytes + size, &number, sizeof(number));
+	}
+	return size < section->size || cursor_left(&in) ? error_new("a section does not decompress")
+							: NULL;
+}
+
 struct error *section_unpack(const struct section *section, ZSTD_DCtx *decompressor, void *bytes)
 {
 	if (section->size == 0)
@@ -131,6 +191,8 @@ struct error *section_unpack(const struct section *section, ZSTD_DCtx *decompres
 		memcpy(bytes, section->stored, section->size);
 		return NULL;
 	}
+	if (section->codec == CODEC_NARROWED)
+		return widen(section, bytes);
 	if (ZSTD_decompressDCtx(decompressor, bytes, section->size, section->stored,
 				section->stored_size) != section->size)
 		return error_new("a section does not decompress");

@@ -24,6 +24,14 @@ struct sections {
 void section_put(struct buffer *payload, ZSTD_CCtx *compressor, enum section_tag tag,
 		 const void *bytes, size_t size);
 
+// For a column that repeats itself, whatever is usual for its tag.
+void section_put_repetitive(struct buffer *payload, ZSTD_CCtx *compressor, enum section_tag tag,
+			    const void *bytes, size_t size);
+
+// For numbers that are noise, and mostly below 65,535.
+void section_put_narrowed(struct buffer *payload, enum section_tag tag, const uint32_t *numbers,
+			  size_t count);
+
 // Skips unknown tags. The sections point into `payload`.
 struct error *sections_parse(const uint8_t *payload, size_t size, struct sections *sections);
 

@@ -117,6 +117,14 @@ static void a_stream_goes_on_after_its_thread_was_ended(void **state)
 	assert_null(trace->damage);
 }
 
+static void any_pause_keeps_its_length(void **state)
+{
+	expect("k:a( k)=0 +254 k:a( +255 k) +65534 k:a( +65535 k)=-1 +4294967295 k:a( +4294967296 "
+	       "k)=0",
+	       "@0 a( )=0 @254 a( @509 )=255 @66043 a( @131578 )=65535 @4295098873 a( @8590066169 "
+	       ")=4294967296");
+}
+
 static void long_arguments_keep_their_place(void **state)
 {
 	CLEANUP(trace_builder_deinit) struct trace_builder builder;
@@ -316,10 +324,11 @@ static void the_golden_file_reads_as_it_did(void **state)
 	assert_ok(trace_open(GOLDEN, &trace));
 	expect_in(trace, WHOLE_TRACE,
 		  "@0 main( @10 sys:1=5/50 @20 vfs_write( @30 find_block( @40 )=10 @45 point( "
-		  ")untimed=0 @50 )=30 @3000 )=3000 thread:0 @4000 tick( @4009 )=9");
+		  ")untimed=0 @50 )=30 @3000 )=3000 thread:0 @4000 tick( @4300 )=300 @90000 tick( "
+		  ")=0");
 	assert_null(trace->damage);
 	assert_int_equal(trace->minor_version, 4);
-	assert_int_equal(trace->totals.kernel_calls, 4);
+	assert_int_equal(trace->totals.kernel_calls, 5);
 	assert_true(thread_is_interrupt(&trace->threads.items[1]));
 	assert_int_equal(trace->functions.items[2].signature->fields->kind, VALUE_POINTER_OR_ERROR);
 	assert_string_equal(trace_find_kernel_symbol(trace, SCRIPTED_PARENT_IP)->name,
@@ -340,6 +349,7 @@ int main(void)
 		cmocka_unit_test(a_window_clips_them),
 		cmocka_unit_test(a_bad_chunk_is_a_gap_inside_the_user_call),
 		cmocka_unit_test(a_stream_goes_on_after_its_thread_was_ended),
+		cmocka_unit_test(any_pause_keeps_its_length),
 		cmocka_unit_test(long_arguments_keep_their_place),
 		cmocka_unit_test(any_two_streams_nest),
 		cmocka_unit_test(a_snapshot_reads_as_a_window_of_the_whole),
