@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from programs import build
 
 PRELUDE = r"""
-cat /proc/kallsyms >/run/kallsyms && grep ' [tT] ' /run/kallsyms >kallsyms
-address_of() { echo 0x$(grep -m1 " $1\$" /run/kallsyms | cut -d' ' -f1); }
+address_of() { echo 0x$(grep -m1 " $1\$" /proc/kallsyms | cut -d' ' -f1); }
+
+# keep_extents FUNCTION...: for `extent`.
+keep_extents() { grep -m$# -A4 -E " ($(IFS='|' && echo "$*"))\$" /proc/kallsyms >kallsyms; }
 
 # attempt NAME COMMAND OPTION...: runs a command of weft, and keeps what it says and its status.
 attempt() {
@@ -118,10 +120,9 @@ def refusal(outcome, name):
     return said
 
 
-@functools.cache
 def extent(outcome, function):
     """Return the addresses of a function, by the guest's own kallsyms."""
-    rows = [line.split() for line in outcome.text("kallsyms").splitlines()]
+    rows = [line.split() for line in outcome.text("kallsyms").splitlines() if line != "--"]
     (start,) = [int(row[0], 16) for row in rows if row[2] == function]
     return range(start, min(address for row in rows if (address := int(row[0], 16)) > start))
 

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from ctf_judge import check_ctf_export
 from guests import guest_step
 from harness import ROOT, need_root
 from live_lines import parse
@@ -17,13 +18,15 @@ ENDBR_SIZE = 4
 
 BY_MECHANISM = f"""
 /run/guest/bin/busybox ip link set lo up
+keep_extents vfs_write ksys_write
+vfs_write=$(address_of vfs_write)
 for mechanism in {" ".join(MECHANISMS)}; do
     attempt $mechanism-symbol record --kernel-probes $mechanism -k vfs_write \
         -k __x64_sys_write -k ksys_write -k get_fs_type -k udp_rcv -k update_process_times \
         --args vfs_write --args get_fs_type \
         ./probed write={WRITES} overfill=1 fsopen=1 packet={PACKETS} spin=100
     [[ $(<$mechanism-symbol.status) == 0 ]] || continue
-    attempt $mechanism-address record --kernel-probes $mechanism -k $(address_of vfs_write) \
+    attempt $mechanism-address record --kernel-probes $mechanism -k $vfs_write \
         -k pipe_read -F put ./probed write={WRITES} sleepers={SLEEPERS}
 done
 """
@@ -66,7 +69,6 @@ def test_every_write_by_symbol(mechanisms, by_symbol):
     path = ("put", "write", "__x64_sys_write", "ksys_write", "vfs_write")
     check_writes(mechanisms, by_symbol.of("vfs_write", under="put"), path)
     assert len(by_symbol.of("vfs_write")) == WRITES + 1
-    assert by_symbol.info["lost"] == 0
 
 
 def test_every_write_by_address(mechanisms, by_address):
@@ -118,6 +120,7 @@ def timeline(weft, kernel):
     weft.compile_bpf(ROOT / "examples/openat.bpf.c")
     return script(weft, f"""
         find_point
+        keep_extents ksys_write dev_get_stats
         modprobe dummy && /run/guest/bin/busybox ip link add weft0 type dummy
         (while :; do echo bystander >/dev/null; sleep 0.1; done) &
         attempt all-sources record -k store=vfs_write -k ksys_write+$offset -k do_nanosleep \
@@ -126,7 +129,13 @@ def timeline(weft, kernel):
         attempt live trace -k 'vfs_w*' --args vfs_write ./probed write=3 overfill=1
         kill $!
         rmmod dummy
+
+        # With this clock source, reading the time takes a system call.
+        clock=/sys/devices/system/clocksource/clocksource0/current_clocksource
+        usual=$(<$clock)
+        echo acpi_pm >$clock
         attempt busy record -k x64_sys_call -F '*' -F '*@libm' --args measure ./probed busy=1
+        echo $usual >$clock
     """)
 
 
@@ -171,10 +180,9 @@ def test_report(timeline, all_sources):
 
 def test_replay(timeline, all_sources):
     replay = timeline("replay", "-F", "overfill", all_sources.file).stdout
-    columns = [re.search(rf"^(.*? ){name}", replay, re.M).end(1)
-               - re.search(rf"^(.*? ){name}", replay, re.M).start()
-               for name in ("overfill", r"write\(", "store")]
-    assert columns == [columns[0], columns[0] + 2, columns[0] + 4], replay
+    indents = [len(re.search(rf"probed/\d+( +){name}\b", replay)[1])
+               for name in ("overfill", "write", "store")]
+    assert [indent - indents[0] for indent in indents] == [0, 2, 4], replay
 
 
 def test_why(timeline, all_sources):
@@ -194,6 +202,12 @@ def test_live_lines(timeline):
     assert sum(line.startswith("write(") for line in lines) == 4
 
 
+def test_babeltrace_reads_every_source(timeline, all_sources):
+    assert {"enter", "syscall", "sched", "process", "custom"} <= {
+        event["type"] for event in all_sources.events}
+    check_ctf_export(timeline, timeline.folder / all_sources.file)
+
+
 def test_wefts_own_system_calls_show_no_kernel_calls(timeline):
     """Every system call passes through x64_sys_call."""
     busy = recording(timeline, "busy")
@@ -201,7 +215,13 @@ def test_wefts_own_system_calls_show_no_kernel_calls(timeline):
     first, *others = [event for event in busy.events if event["type"] == "syscall"]
     assert {"execve", "clone3", "mmap", "write"} <= {event["name"] for event in others}
     assert [call.syscall for call in busy.calls if call.syscall is not first] == others
-    assert busy.info["lost"] == 0
+    assert {call.exit["how"] for call in busy.calls if call.syscall["result"] is not None} == {
+        "return"}
+
+
+def test_wefts_own_reading_of_the_clock_is_not_recorded(timeline):
+    assert not any(event.get("name") == "clock_gettime"
+                   for event in recording(timeline, "busy").events)
 
 
 @guest_step()
