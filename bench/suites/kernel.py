@@ -20,8 +20,8 @@ TARGET = ("<=", 900)
 
 # By kernel, each column's mechanism.
 MECHANISMS = {
-    "6.1": {"weft": "auto", "fentry": "fentry", "kprobe": "kprobe"},
     "6.12": {"weft": "auto", "fentry": "fentry", "kprobe": "kprobe", "multi": "kprobe-multi"},
+    "6.1": {"weft": "auto", "fentry": "fentry", "kprobe": "kprobe"},
 }
 
 SCRIPT = """
@@ -39,7 +39,7 @@ for mechanism; do
 done
 
 printf '%s\\n' 'p:bench/entry vfs_write' 'r:bench/return vfs_write $retval' >$tracing/kprobe_events
-perf record -q -B -N -m 16M -e 'bench:*' -o perf.data "$writes" $calls recorded >perf.cost
+perf record -q -B -N -m 16M -e 'bench:*' -o perf.data "$writes" $calls >perf.cost
 : >$tracing/kprobe_events
 
 echo 16384 >$tracing/buffer_size_kb
@@ -94,8 +94,8 @@ def rows_of(weft: Path, kernel: str, folder: Path) -> list[Row]:
             check_weft(weft, folder / f"{mechanism}-{use}.weft")
         alone[column] = added(folder, f"{mechanism}-alone", "untraced")
         beside[column] = added(folder, f"{mechanism}-added", "unprobed")
-    alone["perf"] = added(folder, "perf", "untraced")
-    alone["ftrace"] = added(folder, "ftrace", "untraced")[:1]  # nothing reads its buffer
+    for peer in ("perf", "ftrace"):  # neither buffer is read while the program runs
+        alone[peer] = added(folder, peer, "untraced")[:1]
     return [Row(f"{kernel}, {use}, {payer}",
                 {column: each[part] for column, each in costs.items() if part < len(each)}, TARGET)
             for use, costs in (("alone", alone), ("with the other sources", beside))
