@@ -8,7 +8,7 @@ static enum tracing tracing_of(const struct kernel_probe *probe)
 {
 	if (probe->refusal)
 		return TRACING_SKIPPED;
-	return probe->offset || probe->never_returns ? TRACING_ENTRY_ONLY : TRACING_FULL;
+	return probe->offset ? TRACING_ENTRY_ONLY : TRACING_FULL;
 }
 
 static const char *reason_of(const struct kernel_probe *probe)
@@ -17,7 +17,8 @@ static const char *reason_of(const struct kernel_probe *probe)
 		return probe->refusal;
 	if (probe->offset)
 		return "a point inside a function has no return";
-	return probe->never_returns ? "a thread may end inside it" : NULL;
+	return probe->never_returns ? "a thread may end inside it, and leave the call unfinished"
+				    : NULL;
 }
 
 void list_kernel_fill(struct table *table, const struct probe_choice *choice,

@@ -187,7 +187,7 @@ struct error *control_server_create(uint32_t target, struct control_server **ser
 	made->doorbell = eventfd(0, EFD_CLOEXEC);
 	made->listener = control_socket();
 	if (made->doorbell < 0 || made->listener < 0 ||
-	    getrandom(&address.random, sizeof(address.random), GRND_NONBLOCK) < 0 ||
+	    getrandom(&address.random, sizeof(address.random), GRND_INSECURE) < 0 ||
 	    !control_listen(made->listener, &address))
 		return error_errno("cannot make a socket");
 	TRY(start_thread(made));

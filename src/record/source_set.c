@@ -222,7 +222,7 @@ void source_set_poll(struct source_set *set, const uint32_t *wake)
 	if (set->kernel && !set->stopped)
 		settled_ns = kernel_source_poll(set->kernel);
 	if (set->probes && !set->stopped)
-		probe_source_poll(set->probes);
+		probe_source_poll(set->probes, settled_ns);
 	if (set->switches && !set->stopped)
 		settled_ns = switch_source_poll(set->switches);
 	if (set->functions)

@@ -46,6 +46,7 @@ sources += files(
   'probes/choice.c',
   'probes/features.c',
   'probes/ftrace_list.c',
+  'probes/hit_reader.c',
   'probes/links.c',
   'probes/names.c',
   'probes/places.c',

@@ -75,6 +75,7 @@ struct task_mark {
 	__u8 unread;     // a bit for each of the entry's rules that met an absent page
 	__u8 was_announced, is_blocked, is_off_cpu;
 	__u32 epochs[KERNEL_PARTS]; // in which the rest was noted
+	__u32 lost_hits;            // of kernel probes, since the last one that was recorded
 	struct kernel_call call;
 	struct kernel_wake_up wake_up;
 };
@@ -98,9 +99,6 @@ enum kernel_record_kind {
 	KERNEL_PROCESS_ENDED, // with its last thread; the value is as from wait
 	// A kernel_record alone.
 	KERNEL_FIELDS_UNUSED, // their call is not recorded
-	// As sources/probes/records.h has them.
-	KERNEL_PROBE_ENTERED,
-	KERNEL_PROBE_RETURNED,
 	// A custom_record, and a user's struct. weft/bpf.h knows these two.
 	KERNEL_CUSTOM = 64,
 	KERNEL_FIELDS, // for the thread's current system call

@@ -197,20 +197,14 @@ const struct programs *kernel_source_programs(const struct kernel_source *source
 	return &source->programs;
 }
 
-void kernel_source_watch(struct kernel_source *source, struct task_watcher *watcher)
+struct kernel_tasks *kernel_source_tasks(struct kernel_source *source)
 {
-	source->tasks.watcher = watcher;
+	return &source->tasks;
 }
 
 void kernel_source_catch_up(struct kernel_source *source)
 {
 	poll_until(source, trace_clock_peek_ns(source->tasks.ledger->clock));
-}
-
-void kernel_source_add_gaps(const struct kernel_source *source, uint64_t time_ns,
-			    const char *reason)
-{
-	kernel_tasks_add_gaps(&source->tasks, time_ns, reason);
 }
 
 static void detach_unneeded(struct kernel_source *source)

@@ -30,16 +30,12 @@ void kernel_source_begin(struct kernel_source *source, const char *path);
 // Takes the ring's records. Returns the time before which it has had all.
 uint64_t kernel_source_poll(struct kernel_source *source);
 
-// For a source that shares the marks and the ring. `watcher` may be NULL.
+// For a source that shares the marks.
 const struct programs *kernel_source_programs(const struct kernel_source *source);
-void kernel_source_watch(struct kernel_source *source, struct task_watcher *watcher);
+struct kernel_tasks *kernel_source_tasks(struct kernel_source *source);
 
 // Takes every record that has been sent until now.
 void kernel_source_catch_up(struct kernel_source *source);
-
-// Gives each thread a gap.
-void kernel_source_add_gaps(const struct kernel_source *source, uint64_t time_ns,
-			    const char *reason);
 
 // How long the ring may now be left alone.
 uint64_t kernel_source_patience(const struct kernel_source *source);

@@ -436,9 +436,14 @@ static bool is_disabled(const struct kernel_tasks *tasks, const struct kernel_re
 	return record->kind == KERNEL_CUSTOM && off == tasks->parts;
 }
 
-struct kernel_task *kernel_tasks_sender(struct kernel_tasks *tasks,
-					const struct kernel_record *record)
+void kernel_tasks_take(struct kernel_tasks *tasks, const struct kernel_record *record, size_t size)
 {
+	if (size < least_size(record, size))
+		return;
+	bool is_life = record->kind >= KERNEL_FOUND && record->kind <= KERNEL_PROCESS_ENDED;
+
+	if (tasks->watcher && (is_life || record->kind == KERNEL_CALL_ENDED))
+		tasks->watcher->catch_up(tasks->watcher, record->time_ns, is_life);
 	struct kernel_task *task = task_of(tasks, record);
 
 	// After a loss they could be those of another call.
@@ -446,27 +451,11 @@ struct kernel_task *kernel_tasks_sender(struct kernel_tasks *tasks,
 		task->fields.size = 0;
 	if (record->lost) {
 		give_up_restart(tasks, task);
-		tell(tasks, task, NEWS_RECORDS_LOST, record->time_ns);
 		tasks->reported_lost += record->lost;
 		ledger_add_gap(tasks->ledger, task->thread,
 			       ledger_time(tasks->ledger, record->time_ns), record->lost,
 			       KERNEL_RING_WAS_FULL);
 	}
-	return task;
-}
-
-void kernel_tasks_take(struct kernel_tasks *tasks, const struct kernel_record *record, size_t size)
-{
-	if (size >= sizeof(*record) &&
-	    (record->kind == KERNEL_PROBE_ENTERED || record->kind == KERNEL_PROBE_RETURNED)) {
-		if (tasks->watcher)
-			tasks->watcher->take(tasks->watcher, tasks, record, size);
-		return;
-	}
-	if (size < least_size(record, size))
-		return;
-	struct kernel_task *task = kernel_tasks_sender(tasks, record);
-
 	if (is_disabled(tasks, record))
 		return;
 	if (record->kind <= KERNEL_CALL_ENDED)

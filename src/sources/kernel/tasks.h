@@ -42,17 +42,14 @@ struct kernel_task {
 enum task_news {
 	NEWS_CALL_ENDED, // a system call has returned, or an exec is about to say so
 	NEWS_EXECUTED,
-	NEWS_RECORDS_LOST,
 	NEWS_ENDED,
 	NEWS_REPLACED, // it goes on as its process's leader, or its end was not seen
 };
 
-struct kernel_tasks;
-
-// A source whose records come through the same ring, and so in order with the tasks' own.
+// A source with a ring of its own, which it reads in step with the tasks' records.
 struct task_watcher {
-	void (*take)(struct task_watcher *watcher, struct kernel_tasks *tasks,
-		     const struct kernel_record *record, size_t size);
+	// It comes before each piece of news, and every task that ran by then is known.
+	void (*catch_up)(struct task_watcher *watcher, uint64_t kernel_ns, bool must_finish);
 	void (*hear)(struct task_watcher *watcher, uint32_t thread, enum task_news news,
 		     uint64_t time_ns);
 };
@@ -89,10 +86,6 @@ struct kernel_task *kernel_task_get(struct kernel_tasks *tasks, pid_t pid, pid_t
 
 // Takes one record of `size` bytes from the kernel's ring.
 void kernel_tasks_take(struct kernel_tasks *tasks, const struct kernel_record *record, size_t size);
-
-// The task that a record names. It notes what that has lost since its last one.
-struct kernel_task *kernel_tasks_sender(struct kernel_tasks *tasks,
-					const struct kernel_record *record);
 
 void kernel_tasks_add_gaps(const struct kernel_tasks *tasks, uint64_t time_ns, const char *reason);
 

@@ -47,6 +47,12 @@ void probe_stack_cut(struct probe_stack *stack, uint64_t time_ns)
 		pop(stack, time_ns, EXIT_UNFINISHED, &no_values);
 }
 
+// A hit that was slow to be committed may come after the news of what followed it.
+static size_t open_at(const struct probe_stack *stack, uint64_t time_ns)
+{
+	return stack->left_kernel_ns && stack->left_kernel_ns <= time_ns ? 0 : stack->open.count;
+}
+
 // A tail call has its caller's frame, and that caller's return is still to come.
 static bool is_over(const struct open_probe *open, const struct probe_record *entry, bool is_point)
 {
@@ -72,23 +78,22 @@ static uint64_t parent_of(struct probe_stack *stack, const struct probe_record *
 	return is_tail_call ? outer->parent_ip : entry->value;
 }
 
-static void enter(struct probe_stack *stack, const struct probe_record *record, size_t size,
-		  uint64_t time_ns)
+static void enter(struct probe_stack *stack, const struct probe_record *record, uint64_t time_ns)
 {
 	struct probe_writing *writing = stack->writing;
 	const struct kernel_probe *probe = probe_of(stack, record->probe);
-	size_t depth = stack->has_left_kernel ? 0 : stack->open.count;
+	size_t depth = open_at(stack, time_ns);
 
 	while (depth && is_over(&stack->open.items[depth - 1], record, probe->offset))
 		depth--;
 	if (depth < stack->open.count)
 		miss_returns(stack, depth);
-	stack->has_left_kernel = false;
+	stack->left_kernel_ns = 0;
 
 	uint64_t parent_ip = parent_of(stack, record);
 
 	writing->values.size = 0;
-	if (size >= sizeof(struct probe_values_record))
+	if (record->kind == HIT_ENTERED_WITH_VALUES)
 		pack_arguments(&writing->values, probe, (const struct probe_values_record *)record);
 	stack->last_ns = larger(stack->last_ns, time_ns);
 	trace_writer_enter_kernel(
@@ -96,7 +101,7 @@ static void enter(struct probe_stack *stack, const struct probe_record *record, 
 		probe_catalog_function(&writing->catalog, record->probe),
 		(struct kernel_place){ probe->symbol->address + probe->offset, parent_ip },
 		&writing->values);
-	VECTOR_PUSH(&stack->open, (struct open_probe){ record->frame, parent_ip, record->probe });
+	VECTOR_PUSH(&stack->open, (struct open_probe){ parent_ip, record->frame, record->probe });
 	writing->calls++;
 	if (probe->offset)
 		pop(stack, time_ns, EXIT_UNTIMED, &no_values);
@@ -105,7 +110,7 @@ static void enter(struct probe_stack *stack, const struct probe_record *record, 
 static bool is_return_of(const struct open_probe *open, const struct probe_record *record)
 {
 	return open->probe == record->probe &&
-	       record->frame - open->frame + FRAME_SLACK <= 2 * (uint64_t)FRAME_SLACK;
+	       record->frame - open->frame + FRAME_SLACK <= 2 * FRAME_SLACK;
 }
 
 // One with no entry is of a call that began before its probe was on.
@@ -126,11 +131,11 @@ static void leave(struct probe_stack *stack, const struct probe_record *record, 
 	probe_stack_cut(stack, time_ns);
 }
 
-void probe_stack_take(struct probe_stack *stack, const struct probe_record *record, size_t size,
+void probe_stack_take(struct probe_stack *stack, const struct probe_record *record,
 		      uint64_t time_ns)
 {
-	if (record->header.kind == KERNEL_PROBE_ENTERED)
-		enter(stack, record, size, time_ns);
+	if (record->kind != HIT_RETURNED)
+		enter(stack, record, time_ns);
 	else
 		leave(stack, record, time_ns);
 }
@@ -144,7 +149,7 @@ void probe_stack_abandon(struct probe_stack *stack, uint64_t time_ns)
 // The calls on the way to a thread's end never return. All inside them should have.
 void probe_stack_finish(struct probe_stack *stack, uint64_t time_ns, bool has_thread_ended)
 {
-	size_t depth = stack->has_left_kernel ? 0 : stack->open.count;
+	size_t depth = open_at(stack, time_ns);
 
 	while (has_thread_ended && depth &&
 	       !probe_of(stack, stack->open.items[depth - 1].probe)->never_returns &&

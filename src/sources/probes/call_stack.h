@@ -18,8 +18,8 @@ struct probe_writing {
 };
 
 struct open_probe {
-	uint64_t frame, parent_ip;
-	uint32_t probe;
+	uint64_t parent_ip;
+	uint32_t frame, probe;
 };
 
 struct probe_stack {
@@ -27,11 +27,15 @@ struct probe_stack {
 	uint32_t thread;
 	VECTOR(struct open_probe) open;
 	uint64_t last_ns;
-	bool has_left_kernel; // so the open calls are over, unless their returns come next
+	// When a system call returned, or 0. The open calls are then over, unless their returns
+	// come next.
+	uint64_t left_kernel_ns;
+	uint64_t sender; // as its records have it
+	size_t index;    // among all stacks
 };
 
-// `size` is the record's, which has been checked.
-void probe_stack_take(struct probe_stack *stack, const struct probe_record *record, size_t size,
+// Takes an entry or a return.
+void probe_stack_take(struct probe_stack *stack, const struct probe_record *record,
 		      uint64_t time_ns);
 
 // Ends the innermost calls whose probes are off, and later the others as they become innermost.

@@ -40,7 +40,7 @@ static struct error *find_places(struct probe_choice *choice, struct assessor *a
 	struct probe_choice_details *details = choice->details;
 
 	VECTOR_FOR_EACH(spec, &details->specs)
-		TRY(places_find(&details->places, spec, choice->symbols, &details->types));
+		TRY(probe_places_find(&details->places, spec, choice->symbols, &details->types));
 	VECTOR_FOR_EACH(place, &details->places)
 		if (place->offset == ENDBR_SIZE &&
 		    ftrace_list_shows_endbr(&assessor->ftrace, place->symbol))

@@ -157,8 +157,8 @@ static struct error *find_names(place_list *places, const struct search *search,
 	return spec->number ? check_offset(search, &places->items[start], count) : NULL;
 }
 
-struct error *places_find(place_list *places, const struct probe_spec *spec,
-			  const struct kernel_symbols *symbols, struct btf_index *types)
+struct error *probe_places_find(place_list *places, const struct probe_spec *spec,
+				const struct kernel_symbols *symbols, struct btf_index *types)
 {
 	if (!spec->function)
 		return find_address(places, spec, symbols);

@@ -14,5 +14,5 @@ struct place {
 typedef VECTOR(struct place) place_list;
 
 // Appends at least one, in address order, each once. `types` only serves to explain a failure.
-struct error *places_find(place_list *places, const struct probe_spec *spec,
-			  const struct kernel_symbols *symbols, struct btf_index *types);
+struct error *probe_places_find(place_list *places, const struct probe_spec *spec,
+				const struct kernel_symbols *symbols, struct btf_index *types);

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 
 _Static_assert((int)PROBE_WORDS == PROBE_ARGUMENT_WORDS, "both are the registers");
+_Static_assert(PROBES_MAX <= UINT16_MAX, "a record holds the number");
 
 extern const char probes_object[], probes_object_end[];
 
@@ -72,17 +73,21 @@ static struct probe_settings settings_for(const struct kernel_probe *probe)
 	return settings;
 }
 
-static struct error *map_settings(struct probe_programs *programs,
-				  const struct probe_choice *choice)
+static void *map_array(const struct probe_programs *programs, const char *name, size_t size)
 {
-	size_t size = choice->probes.count * sizeof(*programs->settings);
-	void *settings = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED,
-			      bpf_map__fd(map_named(programs, "weft_probes")), 0);
+	void *array = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED,
+			   bpf_map__fd(map_named(programs, name)), 0);
 
-	if (settings == MAP_FAILED)
+	return array == MAP_FAILED ? NULL : array;
+}
+
+static struct error *map_arrays(struct probe_programs *programs, const struct probe_choice *choice)
+{
+	programs->settings_size = choice->probes.count * sizeof(*programs->settings);
+	programs->settings = map_array(programs, "weft_probes", programs->settings_size);
+	programs->ring = map_array(programs, "weft_hits", sizeof(*programs->ring));
+	if (!programs->settings || !programs->ring)
 		return programs_refusal("share a BPF map");
-	programs->settings = settings;
-	programs->settings_size = size;
 	for (size_t i = 0; i < choice->probes.count; i++)
 		programs->settings[i] = settings_for(&choice->probes.items[i]);
 	return NULL;
@@ -118,7 +123,7 @@ struct error *probe_programs_init(struct probe_programs *programs, const struct 
 	choose_programs(programs, &own->config, choice);
 	if (bpf_object__load(programs->object))
 		return programs_refusal("load the probes' BPF programs");
-	TRY(map_settings(programs, choice));
+	TRY(map_arrays(programs, choice));
 	return needs_finders(&own->config) ? attach_finders(programs) : NULL;
 }
 
@@ -129,6 +134,8 @@ void probe_programs_deinit(struct probe_programs *programs)
 	VECTOR_DEINIT(&programs->finders);
 	if (programs->settings)
 		munmap(programs->settings, programs->settings_size);
+	if (programs->ring)
+		munmap(programs->ring, sizeof(*programs->ring));
 	bpf_object__close(programs->object);
 }
 

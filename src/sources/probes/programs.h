@@ -1,4 +1,4 @@
-// Loads the probes' BPF programs, which write to the kernel source's ring and go by its marks.
+// Loads the probes' BPF programs, which go by the kernel source's marks.
 #pragma once
 
 #include "sources/kernel/programs.h"
@@ -9,6 +9,7 @@ struct probe_programs {
 	struct bpf_object *object;
 	struct probe_settings *settings; // mapped from the kernel; one for each probe, and all off
 	size_t settings_size;
+	struct probe_ring *ring; // mapped too
 	VECTOR(struct bpf_link *) finders;
 };
 

@@ -32,14 +32,25 @@ struct trampoline_constants {
 	__u8 has_result;
 };
 
-// KERNEL_PROBE_ENTERED and KERNEL_PROBE_RETURNED. In an interrupt the header's ids mean nothing.
+enum hit_kind {
+	HIT_ENTERED,
+	HIT_ENTERED_WITH_VALUES, // which fill the next slots
+	HIT_RETURNED,
+	// Comes before a task's first hit, and after a loss. The value is its pid and tid, high and
+	// low, and the frame the number of hits that it has lost.
+	HIT_INTRODUCED,
+};
+
+// One slot of the ring.
 struct probe_record {
-	struct kernel_record header;
-	__u32 probe;
-	__u16 cpu;     // only in an interrupt
-	__u16 context; // an enum probe_context
-	__u64 frame;   // where the function's return address is
-	__u64 value;   // that address, or the result
+	__u32 sequence; // its position plus 1, which is written last
+	__u32 who;      // the task's id in the first pid namespace, or in an interrupt the CPU
+	__u64 time_ns;
+	__u64 value; // the function's return address, or its result
+	__u32 frame; // the low half of where that address is
+	__u16 probe;
+	__u8 kind;    // an enum hit_kind
+	__u8 context; // an enum probe_context
 };
 
 struct probe_string {
@@ -52,4 +63,25 @@ struct probe_values_record {
 	struct probe_record entry;
 	__u64 words[PROBE_WORDS];
 	struct probe_string strings[PROBE_STRINGS];
+};
+
+enum {
+	VALUES_RECORD_SLOTS =
+		(sizeof(struct probe_values_record) + sizeof(struct probe_record) - 1) /
+		sizeof(struct probe_record),
+	PROBE_RING_SLOTS = 1 << 19,
+	// Writers look for room before they take it, so some must be left over.
+	PROBE_RING_ROOM = PROBE_RING_SLOTS / 8 * 7,
+	KNOWN_TASK_SLOTS = 1 << 11, // so that an instruction's offset reaches past them
+};
+
+// The kernel's ring buffer and its task storage would cost as much as all the rest of a hit.
+struct probe_ring {
+	__u64 head __attribute__((aligned(64))); // in slots, and it never wraps
+	__u64 tail __attribute__((aligned(64)));
+	__u64 lost;
+	// What tells apart a task that is traced, and has been introduced; by its id.
+	__u64 known_tasks[KNOWN_TASK_SLOTS] __attribute__((aligned(64)));
+	struct probe_record
+		slots[PROBE_RING_SLOTS + VALUES_RECORD_SLOTS]; // a record is never split
 };

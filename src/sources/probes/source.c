@@ -2,14 +2,10 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "sources/probes/call_stack.h"
+#include "sources/probes/hit_reader.h"
 #include "sources/probes/links.h"
 
 #define MISSES_INTERVAL_NS NS_PER_S
-
-enum {
-	CPUS_MAX = 8192
-};
 
 struct probe_switches {
 	bool is_disabled, is_partial;
@@ -23,95 +19,30 @@ struct probe_source {
 	struct link_set links;
 	struct probe_writing writing;
 	struct probe_switches *switches; // for each probe
-	struct map stacks;               // by the trace's thread
-	struct map interrupt_threads;    // by CPU and context
-	struct probe_stack *recent;
+	struct hit_reader reader;
 	uint64_t misses, next_misses_ns;
 	bool is_disabled, has_begun;
 };
 
-#define FOR_EACH_STACK(stack, source)                                                              \
-	for (size_t slot = 0; slot < (source)->stacks.capacity; slot++)                            \
-		for (struct probe_stack * (stack) =                                                \
-			     (source)->stacks.entries[slot].used                                   \
-				     ? stack_in(&(source)->stacks.entries[slot].value)             \
-				     : NULL;                                                       \
-		     (stack); (stack) = NULL)
-
-static struct probe_stack *stack_in(const uint64_t *entry)
+static void catch_up(struct task_watcher *watcher, uint64_t kernel_ns, bool must_finish)
 {
-	return entry ? (struct probe_stack *)(uintptr_t)*entry : NULL;
-}
-
-static struct probe_stack *find_stack(struct probe_source *source, uint32_t thread)
-{
-	if (!source->recent || source->recent->thread != thread)
-		source->recent = stack_in(map_find(&source->stacks, thread));
-	return source->recent;
-}
-
-static struct probe_stack *get_stack(struct probe_source *source, uint32_t thread)
-{
-	if (!find_stack(source, thread)) {
-		source->recent = NEW(struct probe_stack);
-		*source->recent = (struct probe_stack){ &source->writing, thread };
-		*map_insert(&source->stacks, thread) = (uintptr_t)source->recent;
-	}
-	return source->recent;
-}
-
-static uint32_t interrupt_thread(struct probe_source *source, const struct probe_record *record)
-{
-	uint64_t *thread = map_insert(&source->interrupt_threads,
-				      (uint64_t)record->cpu * PROBE_CONTEXTS + record->context);
-	char name[TASK_NAME_SIZE];
-
-	if (!*thread) {
-		snprintf(name, sizeof(name), "%s/%u",
-			 record->context == CONTEXT_SOFTIRQ ? "softirq" : "irq", record->cpu);
-		*thread = 1 + (uint64_t)ledger_add_pseudo_thread(source->writing.ledger, name);
-	}
-	return (uint32_t)(*thread - 1);
-}
-
-// A user's program can write anything to the ring.
-static void take_hit(struct task_watcher *watcher, struct kernel_tasks *tasks,
-		     const struct kernel_record *header, size_t size)
-{
-	struct probe_source *source = (struct probe_source *)watcher;
-	const struct probe_record *record = (const struct probe_record *)header;
-
-	if (size < sizeof(*record) || record->probe >= source->choice->probes.count ||
-	    record->context >= PROBE_CONTEXTS ||
-	    (record->context != CONTEXT_THREAD && record->cpu >= CPUS_MAX))
-		return;
-	uint32_t thread = record->context == CONTEXT_THREAD
-				  ? kernel_tasks_sender(tasks, header)->thread
-				  : interrupt_thread(source, record);
-
-	if (source->writing.is_on[record->probe])
-		probe_stack_take(get_stack(source, thread), record, size,
-				 ledger_time(source->writing.ledger, header->time_ns));
+	hit_reader_read(&((struct probe_source *)watcher)->reader, kernel_ns, must_finish);
 }
 
 static void take_news(struct task_watcher *watcher, uint32_t thread, enum task_news news,
 		      uint64_t time_ns)
 {
-	struct probe_source *source = (struct probe_source *)watcher;
-	struct probe_stack *stack = find_stack(source, thread);
+	struct hit_reader *reader = &((struct probe_source *)watcher)->reader;
+	struct probe_stack *stack = hit_reader_stack(reader, thread);
 
 	if (!stack)
 		return;
-	if (news == NEWS_CALL_ENDED || news == NEWS_EXECUTED)
-		stack->has_left_kernel = news == NEWS_CALL_ENDED;
-	else if (news == NEWS_RECORDS_LOST)
-		probe_stack_abandon(stack, 0);
-	if (news != NEWS_ENDED && news != NEWS_REPLACED)
+	if (news == NEWS_CALL_ENDED || news == NEWS_EXECUTED) {
+		stack->left_kernel_ns = news == NEWS_CALL_ENDED ? time_ns : 0;
 		return;
+	}
 	probe_stack_finish(stack, time_ns, news == NEWS_ENDED);
-	map_remove(&source->stacks, thread);
-	probe_stack_deinit(stack);
-	free(TAKE(source->recent));
+	hit_reader_forget(reader, stack);
 }
 
 struct error *probe_source_create(struct probe_choice *choice, struct kernel_source *kernel,
@@ -120,13 +51,15 @@ struct error *probe_source_create(struct probe_choice *choice, struct kernel_sou
 	AUTO_DESTROY(probe_source) struct probe_source *made = NEW(struct probe_source);
 
 	*made = (struct probe_source){
-		.watcher = { take_hit, take_news },
+		.watcher = { catch_up, take_news },
 		.kernel = kernel,
 		.choice = choice,
 		.writing = { ledger, .is_on = xcalloc(choice->probes.count, sizeof(bool)) },
 		.switches = xcalloc(choice->probes.count, sizeof(*made->switches)),
 	};
 	TRY(probe_programs_init(&made->programs, kernel_source_programs(kernel), choice));
+	made->reader = (struct hit_reader){ made->programs.ring, &made->writing,
+					    kernel_source_tasks(kernel) };
 	TRY(link_set_init(&made->links, &made->programs, choice));
 	*source = TAKE(made);
 	return NULL;
@@ -134,14 +67,8 @@ struct error *probe_source_create(struct probe_choice *choice, struct kernel_sou
 
 void probe_source_destroy(struct probe_source *source)
 {
-	kernel_source_watch(source->kernel, NULL);
-	FOR_EACH_STACK(stack, source)
-	{
-		probe_stack_deinit(stack);
-		free(stack);
-	}
-	map_deinit(&source->stacks);
-	map_deinit(&source->interrupt_threads);
+	kernel_source_tasks(source->kernel)->watcher = NULL;
+	hit_reader_deinit(&source->reader);
 	link_set_deinit(&source->links);
 	probe_programs_deinit(&source->programs);
 	probe_catalog_deinit(&source->writing.catalog);
@@ -165,14 +92,23 @@ static void turn_on(struct probe_source *source)
 			should_be_on(source, i);
 }
 
+static uint64_t read_until_now(struct probe_source *source)
+{
+	const struct trace_clock *clock = source->writing.ledger->clock;
+	uint64_t time_ns = trace_clock_peek_ns(clock);
+
+	kernel_source_catch_up(source->kernel);
+	hit_reader_read(&source->reader, clock->start_kernel_ns + time_ns, true);
+	return time_ns;
+}
+
 // What the probes sent until now is taken before they count as off. Returns that time.
 static uint64_t turn_off(struct probe_source *source)
 {
 	for (size_t i = 0; i < source->choice->probes.count; i++)
 		source->programs.settings[i].is_on &= should_be_on(source, i);
-	uint64_t time_ns = trace_clock_peek_ns(source->writing.ledger->clock);
+	uint64_t time_ns = read_until_now(source);
 
-	kernel_source_catch_up(source->kernel);
 	for (size_t i = 0; i < source->choice->probes.count; i++)
 		source->writing.is_on[i] &= should_be_on(source, i);
 	return time_ns;
@@ -184,7 +120,7 @@ void probe_source_begin(struct probe_source *source)
 			   source->choice);
 	source->misses = link_set_recursion_misses(&source->links);
 	source->has_begun = true;
-	kernel_source_watch(source->kernel, &source->watcher);
+	source->reader.tasks->watcher = &source->watcher;
 	turn_on(source);
 }
 
@@ -201,8 +137,10 @@ static void count_misses(struct probe_source *source)
 	source->misses = misses;
 }
 
-void probe_source_poll(struct probe_source *source)
+void probe_source_poll(struct probe_source *source, uint64_t settled_ns)
 {
+	hit_reader_read(&source->reader,
+			source->writing.ledger->clock->start_kernel_ns + settled_ns, false);
 	if (source->writing.ledger->clock->now.ns >= source->next_misses_ns)
 		count_misses(source);
 }
@@ -246,11 +184,11 @@ struct error *probe_source_switch(struct probe_source *source, const struct patt
 		source->is_disabled = !on;
 	uint64_t time_ns = turn_off(source);
 
-	FOR_EACH_STACK(stack, source)
-	probe_stack_cut(stack, time_ns);
+	VECTOR_FOR_EACH(stack, &source->reader.stacks)
+		probe_stack_cut(*stack, time_ns);
 	if (disables_all)
-		kernel_source_add_gaps(source->kernel, time_ns,
-				       "kernel functions were disabled by weft ctl");
+		kernel_tasks_add_gaps(source->reader.tasks, time_ns,
+				      "kernel functions were disabled by weft ctl");
 	for (size_t i = 0; i < source->choice->probes.count; i++)
 		wanted[i] = should_be_on(source, i);
 	struct error *error = link_set_update(&source->links, wanted);
@@ -278,11 +216,11 @@ void probe_source_stop(struct probe_source *source)
 		return;
 	for (size_t i = 0; i < source->choice->probes.count; i++)
 		source->programs.settings[i].is_on = false;
-	uint64_t time_ns = trace_clock_peek_ns(source->writing.ledger->clock);
+	uint64_t time_ns = read_until_now(source);
 
-	kernel_source_catch_up(source->kernel);
-	kernel_source_watch(source->kernel, NULL);
+	source->reader.tasks->watcher = NULL;
+	hit_reader_report_losses(&source->reader, time_ns);
 	count_misses(source);
-	FOR_EACH_STACK(stack, source)
-	probe_stack_finish(stack, time_ns, false);
+	VECTOR_FOR_EACH(stack, &source->reader.stacks)
+		probe_stack_finish(*stack, time_ns, false);
 }

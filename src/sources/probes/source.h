@@ -1,5 +1,5 @@
 // The source `kernel`: entries and returns of the kernel's functions, in the tasks that the kernel
-// source marks. Their records come through that source's ring.
+// source marks.
 #pragma once
 
 #include "sources/kernel/source.h"
@@ -22,8 +22,8 @@ DEFINE_AUTO_DESTROY(probe_source)
 // Follows once the ledger has its writer and its clock.
 void probe_source_begin(struct probe_source *source);
 
-// Counts what the kernel has skipped, now and then.
-void probe_source_poll(struct probe_source *source);
+// Takes the hits from before `settled_ns`, up to which the kernel source has been read.
+void probe_source_poll(struct probe_source *source, uint64_t settled_ns);
 
 // Enables or disables the probes that match, or with no pattern the whole source. The two settings
 // are independent. `*matched` grows by their number.

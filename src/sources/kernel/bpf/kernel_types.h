@@ -113,7 +113,10 @@ struct fs_struct {
 
 struct task_struct {
 	struct thread_info thread_info;
-	int pid, exit_code;
+	int pid, tgid, exit_code;
+	unsigned int flags;
+	__u64 start_time;
+	void *stack;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct signal_struct *signal;

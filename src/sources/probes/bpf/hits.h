@@ -13,6 +13,10 @@ enum {
 	NMI_MASK = 0xf00000,
 };
 
+enum {
+	TASK_IS_EXITING = 4 // PF_EXITING
+};
+
 // It is in a struct from Linux 6.2 to 6.14.
 struct pcpu_hot {
 	int preempt_count;
@@ -29,15 +33,25 @@ struct {
 	__type(value, struct probe_settings);
 } weft_probes SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct probe_ring));
+} weft_hits SEC(".maps");
+
 struct hit {
 	const struct probe_settings *settings;
-	struct task_mark *mark; // NULL in an interrupt
-	__u32 probe;
-	__u16 context;
+	struct probe_ring *ring;
+	struct task_struct *task;
+	__u64 position;
+	__u32 who, probe;
+	__u8 context;
 };
 
 // A kprobe that is a breakpoint runs as if in an NMI.
-static __always_inline __u16 current_context(bool may_be_trap)
+static __always_inline __u8 current_context(bool may_be_trap)
 {
 	int count = 0;
 
@@ -59,64 +73,112 @@ static __always_inline bool is_in_own_call(struct task_struct *task)
 	return registers->r12 == (registers->ip ^ config.own_call_key);
 }
 
-// An interrupt counts if it delays a traced task. No mark is made here, where any lock may be held.
-static __always_inline bool begin_hit(struct hit *hit, __u32 probe, bool may_be_trap)
+static __always_inline __u64 *known_task(const struct hit *hit)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-
-	hit->probe = probe;
-	hit->settings = bpf_map_lookup_elem(&weft_probes, &probe);
-	if (!hit->settings || !hit->settings->is_on)
-		return false;
-	hit->mark = find_mark(task);
-	bool is_traced = hit->mark && hit->mark->phase == TASK_TRACED;
-
-	if (!is_traced && !config.all_processes)
-		return false;
-	hit->context = current_context(may_be_trap);
-	if (hit->context == CONTEXT_THREAD)
-		return is_traced && !(config.own_call_key && is_in_own_call(task));
-	hit->mark = 0;
-	return true;
+	return &hit->ring->known_tasks[hit->who % KNOWN_TASK_SLOTS];
 }
 
-static __always_inline void *reserve(const struct hit *hit, __u64 size, __u32 kind)
+static __always_inline bool has_room(const struct hit *hit)
 {
-	struct probe_record *record = bpf_ringbuf_reserve(&weft_events, size, 0);
-	struct task_mark *mark = hit->mark;
+	const volatile struct probe_ring *ring = hit->ring;
+	__u64 tail = ring->tail;
 
-	if (!record) {
-		count_lost(mark, 1);
-		return 0;
-	}
-	record->header.time_ns = bpf_ktime_get_ns();
-	record->header.kind = kind;
+	return ring->head - tail < PROBE_RING_ROOM;
+}
+
+// The time comes first, so that none of the records before this one is later than what the task
+// does next.
+static __always_inline struct probe_record *reserve(struct hit *hit, __u64 slots, __u8 kind)
+{
+	__u64 time_ns = bpf_ktime_get_ns();
+
+	hit->position = __sync_fetch_and_add(&hit->ring->head, slots);
+	struct probe_record *record = &hit->ring->slots[hit->position % PROBE_RING_SLOTS];
+
+	record->who = hit->who;
+	record->time_ns = time_ns;
 	record->probe = hit->probe;
+	record->kind = kind;
 	record->context = hit->context;
-	if (!mark) {
-		record->cpu = bpf_get_smp_processor_id();
-		return record;
-	}
-	record->header.pid = mark->pid;
-	record->header.tid = mark->tid;
-	record->header.lost = mark->lost;
-	mark->lost = 0;
 	return record;
 }
 
-static __always_inline void submit(struct probe_record *record, __u64 frame, __u64 value)
+static __always_inline void submit(const struct hit *hit, struct probe_record *record, __u64 frame,
+				   __u64 value)
 {
 	record->frame = frame;
 	record->value = value;
-	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+	__sync_lock_test_and_set(&record->sequence, hit->position + 1);
 }
 
-static __always_inline void report(const struct hit *hit, __u32 kind, __u64 frame, __u64 value)
+static __always_inline void report(struct hit *hit, __u8 kind, __u64 frame, __u64 value)
 {
-	struct probe_record *record = reserve(hit, sizeof(*record), kind);
+	submit(hit, reserve(hit, 1, kind), frame, value);
+}
 
-	if (record)
-		submit(record, frame, value);
+// No mark is made here, where any lock may be held.
+static __always_inline struct task_mark *traced_mark(struct task_struct *task)
+{
+	struct task_mark *mark = find_mark(task);
+
+	return mark && mark->phase == TASK_TRACED ? mark : 0;
+}
+
+static __always_inline bool introduce(struct hit *hit, __u64 identity)
+{
+	struct task_mark *mark = traced_mark(hit->task);
+
+	if (!mark)
+		return false;
+	if (!has_room(hit)) {
+		__sync_fetch_and_add(&hit->ring->lost, 1);
+		mark->lost_hits++;
+		*known_task(hit) = 0;
+		return false;
+	}
+	report(hit, HIT_INTRODUCED, mark->lost_hits, (__u64)mark->pid << 32 | mark->tid);
+	mark->lost_hits = 0;
+	// A thread that executes a program takes its leader's id a while before its mark does.
+	if (hit->task->pid != hit->task->tgid || mark->tid == mark->pid)
+		*known_task(hit) = identity;
+	return true;
+}
+
+// An interrupt counts if it delays a traced task.
+static __always_inline bool begin_interrupts_hit(struct hit *hit)
+{
+	if (!config.all_processes && !traced_mark(hit->task))
+		return false;
+	hit->who = bpf_get_smp_processor_id();
+	if (has_room(hit))
+		return true;
+	__sync_fetch_and_add(&hit->ring->lost, 1);
+	return false;
+}
+
+// Returns whether it is to be recorded, and there is room.
+static __always_inline bool begin_hit(struct hit *hit, __u32 probe, bool may_be_trap)
+{
+	__u32 only = 0;
+
+	hit->probe = probe;
+	hit->settings = bpf_map_lookup_elem(&weft_probes, &probe);
+	hit->ring = bpf_map_lookup_elem(&weft_hits, &only);
+	if (!hit->settings || !hit->ring || !hit->settings->is_on)
+		return false;
+	struct task_struct *task = hit->task = bpf_get_current_task_btf();
+
+	hit->context = current_context(may_be_trap);
+	if (hit->context != CONTEXT_THREAD)
+		return begin_interrupts_hit(hit);
+	if (config.own_call_key && is_in_own_call(task))
+		return false;
+	__u64 identity = task->start_time + (__u64)task->stack;
+
+	hit->who = task->pid;
+	return (*known_task(hit) == identity && !(task->flags & TASK_IS_EXITING) &&
+		has_room(hit)) ||
+	       introduce(hit, identity);
 }
 
 // BTF does not say which pointers are the program's, but their addresses do.

@@ -20,7 +20,11 @@ static __always_inline const __u64 *return_addresses(const __u64 *words)
 
 static __always_inline __u64 trampoline_frame(const __u64 *words)
 {
-	return (__u64)(return_addresses(words) + 1);
+	const __u64 *frame = return_addresses(words) + 1;
+
+	// Only its low half is kept, but the verifier allows no 32-bit sums of pointers.
+	barrier_var(frame);
+	return (__u64)frame;
 }
 
 // These two are patterns, loaded as any kind that every kernel has, and then cloned.
@@ -38,16 +42,15 @@ int fentry_enter(const __u64 *words)
 										    : addresses[0];
 
 	if (!hit.settings->wants_values) {
-		report(&hit, KERNEL_PROBE_ENTERED, trampoline_frame(words), parent);
+		report(&hit, HIT_ENTERED, trampoline_frame(words), parent);
 		return 0;
 	}
-	struct probe_values_record *record = reserve(&hit, sizeof(*record), KERNEL_PROBE_ENTERED);
+	struct probe_values_record *record =
+		(void *)reserve(&hit, VALUES_RECORD_SLOTS, HIT_ENTERED_WITH_VALUES);
 
-	if (!record)
-		return 0;
 	bpf_probe_read_kernel(record->words, sizeof(record->words), words);
 	copy_strings(record, hit.settings);
-	submit(&record->entry, trampoline_frame(words), parent);
+	submit(&hit, &record->entry, trampoline_frame(words), parent);
 	return 0;
 }
 
@@ -66,7 +69,7 @@ int fentry_return(const __u64 *words)
 			asm volatile("%0 = *(u64 *)(%1 + %2)"
 				     : "=r"(result)
 				     : "r"(words), "i"(i * sizeof(*words)));
-	report(&hit, KERNEL_PROBE_RETURNED, trampoline_frame(words), result);
+	report(&hit, HIT_RETURNED, trampoline_frame(words), result);
 	return 0;
 }
 
@@ -79,13 +82,12 @@ static __always_inline int enter_with_registers(struct pt_regs *registers, bool 
 		return 0;
 	bpf_probe_read_kernel(&parent, sizeof(parent), (const void *)frame);
 	if (!hit.settings->wants_values) {
-		report(&hit, KERNEL_PROBE_ENTERED, frame, parent);
+		report(&hit, HIT_ENTERED, frame, parent);
 		return 0;
 	}
-	struct probe_values_record *record = reserve(&hit, sizeof(*record), KERNEL_PROBE_ENTERED);
+	struct probe_values_record *record =
+		(void *)reserve(&hit, VALUES_RECORD_SLOTS, HIT_ENTERED_WITH_VALUES);
 
-	if (!record)
-		return 0;
 	record->words[0] = registers->di;
 	record->words[1] = registers->si;
 	record->words[2] = registers->dx;
@@ -93,7 +95,7 @@ static __always_inline int enter_with_registers(struct pt_regs *registers, bool 
 	record->words[4] = registers->r8;
 	record->words[5] = registers->r9;
 	copy_strings(record, hit.settings);
-	submit(&record->entry, frame, parent);
+	submit(&hit, &record->entry, frame, parent);
 	return 0;
 }
 
@@ -102,7 +104,7 @@ static __always_inline int return_with_registers(struct pt_regs *registers)
 	struct hit hit;
 
 	if (begin_hit(&hit, bpf_get_attach_cookie(registers), false))
-		report(&hit, KERNEL_PROBE_RETURNED, registers->sp - sizeof(__u64), registers->ax);
+		report(&hit, HIT_RETURNED, registers->sp - sizeof(__u64), registers->ax);
 	return 0;
 }
 
