@@ -59,7 +59,7 @@ class Call:
 
 
 def kernel_calls(events):
-    """Return the calls in order of entry. Check that all nest, and end with their system call."""
+    """Return the calls in order of entry. Check that all nest."""
     calls, stacks, syscalls = [], defaultdict(list), {}
     for event in events:
         thread = event["tid"]
@@ -81,9 +81,13 @@ def kernel_calls(events):
             call = stack.pop()
             call.exit = event
             assert event["name"] == call.enter["name"]
-            assert not call.syscall or lies_in(event, call.syscall), call
     assert not any(stacks.values())
     return calls
+
+
+def overruns(calls):
+    """Return the calls that end after the system call in which they began."""
+    return [call for call in calls if call.syscall and not lies_in(call.exit, call.syscall)]
 
 
 def lies_in(event, syscall):

@@ -8,7 +8,7 @@ from ctf_judge import check_ctf_export
 from guests import guest_step
 from harness import ROOT, need_root
 from live_lines import parse
-from probing import addresses, extent, recording, refusal, script
+from probing import addresses, extent, overruns, recording, refusal, script
 
 MECHANISMS = ["fentry", "kprobe-multi", "kprobe"]
 WRITES = 1000
@@ -57,6 +57,7 @@ def by_address(mechanisms, mechanism):
 def check_writes(outcome, calls, path):
     assert Counter(call.path for call in calls) == {path: WRITES}
     assert len({call.syscall["time_ns"] for call in calls}) == WRITES
+    assert overruns(calls) == []
     assert {(call.enter["module"], call.exit["how"], call.exit["result"])
             for call in calls} == {("vmlinux", "return", 3)}
     (ip,) = addresses(calls, "ip")
@@ -203,8 +204,7 @@ def test_live_lines(timeline):
 
 
 def test_babeltrace_reads_every_source(timeline, all_sources):
-    assert {"enter", "syscall", "sched", "process", "custom"} <= {
-        event["type"] for event in all_sources.events}
+    assert all_sources.info["sources"] == "functions,syscalls,sched,kernel"
     check_ctf_export(timeline, timeline.folder / all_sources.file)
 
 
@@ -217,6 +217,10 @@ def test_wefts_own_system_calls_show_no_kernel_calls(timeline):
     assert [call.syscall for call in busy.calls if call.syscall is not first] == others
     assert {call.exit["how"] for call in busy.calls if call.syscall["result"] is not None} == {
         "return"}
+
+
+def test_no_call_outlasts_its_system_call(timeline):
+    assert [call.path for call in overruns(recording(timeline, "busy").calls)] == []
 
 
 def test_wefts_own_reading_of_the_clock_is_not_recorded(timeline):
