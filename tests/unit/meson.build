@@ -50,6 +50,7 @@ unit_tests = [
   'ledger',
   'mappings',
   'probe_choice',
+  'probe_hits',
   'probe_prototype',
   'probe_spec',
 

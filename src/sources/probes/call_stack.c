@@ -4,6 +4,8 @@
 #include "trace/kernel_calls.h"
 
 enum {
+	// No kernel stack holds so many calls.
+	DEPTH_MAX = 4096,
 	// Frames further apart are on different stacks.
 	STACK_SIZE_MAX = 32 << 10,
 	// How far a mechanism may place one frame at the return from where it did at the entry.
@@ -86,8 +88,8 @@ static void enter(struct probe_stack *stack, const struct probe_record *record, 
 
 	while (depth && is_over(&stack->open.items[depth - 1], record, probe->offset))
 		depth--;
-	if (depth < stack->open.count)
-		miss_returns(stack, depth);
+	if (depth < stack->open.count || depth == DEPTH_MAX)
+		miss_returns(stack, depth % DEPTH_MAX);
 	stack->left_kernel_ns = 0;
 
 	uint64_t parent_ip = parent_of(stack, record);

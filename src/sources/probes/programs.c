@@ -161,7 +161,8 @@ struct error *probe_programs_clone(const struct probe_programs *programs,
 	const struct probe_types *types = &probe->types;
 	enum value_kind result = types->signature.fields[RESULT_FIELD].kind;
 	const struct trampoline_constants constants = {
-		number, types->argument_words, result != VALUE_VOID && result != VALUE_OPAQUE
+		number, types->argument_words,
+		result != VALUE_VOID && result != VALUE_OPAQUE ? types->argument_words : NO_WORD
 	};
 	LIBBPF_OPTS(bpf_prog_load_opts, options,
 		    .expected_attach_type = is_return ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY,

@@ -29,7 +29,7 @@ struct probe_settings {
 struct trampoline_constants {
 	__u32 probe;
 	__u8 argument_words;
-	__u8 has_result;
+	__u8 result_word; // the same, or more than TRAMPOLINE_WORDS_MAX if there is no result
 };
 
 enum hit_kind {
@@ -80,6 +80,7 @@ struct probe_ring {
 	__u64 head __attribute__((aligned(64))); // in slots, and it never wraps
 	__u64 tail __attribute__((aligned(64)));
 	__u64 lost;
+	__u8 is_open; // from the start of the recording to its end
 	// What tells apart a task that is traced, and has been introduced; by its id.
 	__u64 known_tasks[KNOWN_TASK_SLOTS] __attribute__((aligned(64)));
 	struct probe_record

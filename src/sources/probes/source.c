@@ -121,6 +121,7 @@ void probe_source_begin(struct probe_source *source)
 	source->misses = link_set_recursion_misses(&source->links);
 	source->has_begun = true;
 	source->reader.tasks->watcher = &source->watcher;
+	source->programs.ring->is_open = true;
 	turn_on(source);
 }
 
@@ -216,6 +217,7 @@ void probe_source_stop(struct probe_source *source)
 		return;
 	for (size_t i = 0; i < source->choice->probes.count; i++)
 		source->programs.settings[i].is_on = false;
+	source->programs.ring->is_open = false;
 	uint64_t time_ns = read_until_now(source);
 
 	source->reader.tasks->watcher = NULL;

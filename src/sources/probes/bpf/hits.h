@@ -59,6 +59,8 @@ static __always_inline __u8 current_context(bool may_be_trap)
 		count = *(const int *)bpf_this_cpu_ptr(&__preempt_count);
 	else if (&pcpu_hot)
 		count = ((const struct pcpu_hot *)bpf_this_cpu_ptr(&pcpu_hot))->preempt_count;
+	if (!(count & (NMI_MASK | HARDIRQ_MASK | SERVING_SOFTIRQ)))
+		return CONTEXT_THREAD;
 	if (may_be_trap && count & NMI_MASK)
 		count -= NMI_ONE + HARDIRQ_ONE;
 	if (count & (NMI_MASK | HARDIRQ_MASK))
@@ -157,21 +159,20 @@ static __always_inline bool begin_interrupts_hit(struct hit *hit)
 }
 
 // Returns whether it is to be recorded, and there is room.
-static __always_inline bool begin_hit(struct hit *hit, __u32 probe, bool may_be_trap)
+static __always_inline bool begin_hit(struct hit *hit, __u32 probe, bool is_entry, bool may_be_trap)
 {
 	__u32 only = 0;
 
 	hit->probe = probe;
-	hit->settings = bpf_map_lookup_elem(&weft_probes, &probe);
 	hit->ring = bpf_map_lookup_elem(&weft_hits, &only);
-	if (!hit->settings || !hit->ring || !hit->settings->is_on)
+	if (!hit->ring || (!is_entry && !hit->ring->is_open))
 		return false;
 	struct task_struct *task = hit->task = bpf_get_current_task_btf();
 
 	hit->context = current_context(may_be_trap);
 	if (hit->context != CONTEXT_THREAD)
 		return begin_interrupts_hit(hit);
-	if (config.own_call_key && is_in_own_call(task))
+	if (is_entry && config.own_call_key && is_in_own_call(task))
 		return false;
 	__u64 identity = task->start_time + (__u64)task->stack;
 
@@ -179,6 +180,25 @@ static __always_inline bool begin_hit(struct hit *hit, __u32 probe, bool may_be_
 	return (*known_task(hit) == identity && !(task->flags & TASK_IS_EXITING) &&
 		has_room(hit)) ||
 	       introduce(hit, identity);
+}
+
+static __always_inline const struct probe_settings *settings_if_on(__u32 probe)
+{
+	const struct probe_settings *settings = bpf_map_lookup_elem(&weft_probes, &probe);
+
+	return settings && settings->is_on ? settings : 0;
+}
+
+static __always_inline bool begin_entry(struct hit *hit, __u32 probe, bool may_be_trap)
+{
+	hit->settings = settings_if_on(probe);
+	return hit->settings && begin_hit(hit, probe, true, may_be_trap);
+}
+
+// It tests less than the entry did, since the recorder passes over a return that has none.
+static __always_inline bool begin_return(struct hit *hit, __u32 probe)
+{
+	return begin_hit(hit, probe, false, false);
 }
 
 // BTF does not say which pointers are the program's, but their addresses do.

@@ -34,7 +34,7 @@ int fentry_enter(const __u64 *words)
 	struct hit hit;
 	__u64 addresses[2];
 
-	if (!begin_hit(&hit, constants.probe, false))
+	if (!begin_entry(&hit, constants.probe, false))
 		return 0;
 	bpf_probe_read_kernel(addresses, sizeof(addresses), return_addresses(words));
 	// Some kernels jump to the trampoline, and so leave only the second.
@@ -58,14 +58,15 @@ SEC("raw_tp")
 int fentry_return(const __u64 *words)
 {
 	struct hit hit;
+	const __u32 result_word = constants.result_word;
 	__u64 result = 0;
 
-	if (!begin_hit(&hit, constants.probe, false))
+	if (!begin_return(&hit, constants.probe))
 		return 0;
 		// The verifier wants a fixed offset, and keeps only the one that applies.
 #pragma unroll
 	for (int i = 0; i <= TRAMPOLINE_WORDS_MAX; i++)
-		if (constants.has_result && constants.argument_words == i)
+		if (result_word == i)
 			asm volatile("%0 = *(u64 *)(%1 + %2)"
 				     : "=r"(result)
 				     : "r"(words), "i"(i * sizeof(*words)));
@@ -78,7 +79,7 @@ static __always_inline int enter_with_registers(struct pt_regs *registers, bool 
 	__u64 frame = registers->sp, parent = 0;
 	struct hit hit;
 
-	if (!begin_hit(&hit, bpf_get_attach_cookie(registers), may_be_trap))
+	if (!begin_entry(&hit, bpf_get_attach_cookie(registers), may_be_trap))
 		return 0;
 	bpf_probe_read_kernel(&parent, sizeof(parent), (const void *)frame);
 	if (!hit.settings->wants_values) {
@@ -99,11 +100,13 @@ static __always_inline int enter_with_registers(struct pt_regs *registers, bool 
 	return 0;
 }
 
-static __always_inline int return_with_registers(struct pt_regs *registers)
+// A probe that is off stays attached if it shares its link.
+static __always_inline int return_with_registers(struct pt_regs *registers, bool is_shared)
 {
+	__u32 probe = bpf_get_attach_cookie(registers);
 	struct hit hit;
 
-	if (begin_hit(&hit, bpf_get_attach_cookie(registers), false))
+	if ((!is_shared || settings_if_on(probe)) && begin_return(&hit, probe))
 		report(&hit, HIT_RETURNED, registers->sp - sizeof(__u64), registers->ax);
 	return 0;
 }
@@ -117,7 +120,7 @@ int kprobe_enter(struct pt_regs *registers)
 SEC("kretprobe")
 int kprobe_return(struct pt_regs *registers)
 {
-	return return_with_registers(registers);
+	return return_with_registers(registers, false);
 }
 
 SEC("kprobe.multi")
@@ -129,7 +132,7 @@ int multi_enter(struct pt_regs *registers)
 SEC("kretprobe.multi")
 int multi_return(struct pt_regs *registers)
 {
-	return return_with_registers(registers);
+	return return_with_registers(registers, true);
 }
 
 // With -p or -a, these find the tasks if no other source does.
