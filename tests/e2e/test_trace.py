@@ -285,7 +285,7 @@ def test_record_keeps_buffers_and_descriptors_paths_only_on_request(weft, note):
 
 
 def test_record_attaches_without_functions(weft, cat):
-    weft("record", "-d", "50ms", "-p", cat.pid)
+    weft("record", "--sources", "syscalls", "-d", "50ms", "-p", cat.pid)
     assert {event["pid"] for event in recorded(weft, "syscall")} == {cat.pid}
     assert recorded(weft, "enter") == []
 

@@ -7,8 +7,6 @@ import pytest
 from harness import NOBODY, ROOT, need_root
 from live_lines import trace
 
-NOT_YET = "is not supported yet"
-
 
 @pytest.mark.parametrize("command", ["record", "trace"])
 @pytest.mark.parametrize("arguments, complaint", [
@@ -33,8 +31,7 @@ NOT_YET = "is not supported yet"
     ("-p 2000000000 true", "not both"),
     ("-p 2000000000 -p 2000000001", "one process only"),
     ("-p 2000000000 -u nobody", "-u needs a command"),
-    ("-p 2000000000 -F main", NOT_YET),
-    ("-p 2000000000 --sources +functions", NOT_YET),
+    ("-p 2000000000 -F main", "there is no process"),
 ])
 def test_a_conflict_is_one_error(weft, command, arguments, complaint):
     result = weft(command, *arguments.split(), status=125)
