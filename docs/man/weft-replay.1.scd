@@ -111,7 +111,8 @@ Every command that reads a trace takes these options. Gaps, process events and
 changes of state in the chosen threads and window are never filtered out. System
 calls are filtered as calls that have no callees and that no pattern names, and
 custom events as such calls of no length. So are marks, except that *-t* keeps a
-mark with the call that made it. Kernel functions are filtered as calls: *@vmlinux* names
+mark with the recorded call around it; *replay* then shows the first eight of each
+call. Kernel functions are filtered as calls: *@vmlinux* names
 the kernel itself, and for *-D* their system call is a level above them. A pattern, thread id or window that matches
 nothing gets a notice.
 

@@ -63,8 +63,8 @@ A mark may follow the name:
 
 *[partial:* _REASON_*]*
 	The function was switched off during the recording, by *--budget* or *weft ctl*.
-	Later calls are not counted, and their time is in their callers' self time. An
-	edge is partial if either end is. A window that ends before the switch is not.
+	Calls made while it was off are not counted, and their time is in their callers'
+	self time. An edge is partial if either end is. A window that ends before the switch is not.
 
 *[began earlier]*
 	The function was on the stack, but none of its calls began in what was read.

@@ -1,4 +1,4 @@
-// Functions that were switched off during the recording, so that their later calls are missing.
+// Functions that were switched off during the recording, so that some of their calls are missing.
 #pragma once
 
 #include "trace/stream.h"

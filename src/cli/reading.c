@@ -134,11 +134,11 @@ void reading_warn_of_partial(const struct reading *reading)
 						  reading->selection.wall_clock);
 
 	if (partial.count == 1)
-		notice("warning: '%s' was %s, so later calls of it are missing",
+		notice("warning: '%s' was %s, so its calls are missing for as long as it was off",
 		       partial.first->name, how);
 	else
-		notice("warning: %s functions were switched off, so later calls of them are "
-		       "missing; 'weft info' lists them",
+		notice("warning: %s functions were switched off, so their calls are missing for as "
+		       "long as they were off; 'weft info' lists them",
 		       format_count(partial.count).text);
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/map.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
@@ -23,6 +24,7 @@ enum {
 	DURATION_WIDTH = 12,
 	CACHED_DURATIONS = 1 << 14,
 	DECIMALS = 9,
+	MARKS_SHOWN = 8, // in one call, with -t
 };
 
 struct replay_tree {
@@ -37,7 +39,8 @@ struct replay_tree {
 	uint64_t second; // which `second_text` shows
 	char *second_text;
 	struct short_text *durations; // by nanoseconds, made at first use
-	bool line_is_open;            // a system call's, which its time off the CPU may join
+	struct map marks;  // with -t: how many each open call has made, by thread and depth
+	bool line_is_open; // a system call's, which its time off the CPU may join
 };
 
 static void put_bytes(struct replay_tree *tree, const char *bytes, size_t size)
@@ -415,7 +418,32 @@ static void replay_tree_deinit(struct replay_tree *tree)
 	free((void *)tree->thread_labels);
 	free(tree->second_text);
 	free(tree->durations);
+	map_deinit(&tree->marks);
 	buffer_deinit(&tree->line);
+}
+
+static uint64_t marks_key(uint32_t thread, uint32_t depth)
+{
+	return (uint64_t)thread << 32 | depth;
+}
+
+// The marks of short calls that were not recorded pass for those of the long one around them.
+static bool folds_mark(struct replay_tree *tree, const struct event *event)
+{
+	if (event->type == EVENT_ENTER && tree->marks.count)
+		map_remove(&tree->marks, marks_key(event->thread, event->depth + 1));
+	if (event->type != EVENT_MARK || !tree->selection->least_ns)
+		return false;
+	uint64_t before = (*map_insert(&tree->marks, marks_key(event->thread, event->depth)))++;
+
+	if (before == MARKS_SHOWN) {
+		if (tree->line_is_open)
+			end_line(tree);
+		put_margin(tree, event);
+		screen_printf(flush(tree), STYLE_DIM, "--- -t leaves out further marks here ---");
+		end_line(tree);
+	}
+	return before >= MARKS_SHOWN;
 }
 
 void replay_tree_print(const struct screen *screen, const struct trace *trace,
@@ -429,7 +457,7 @@ void replay_tree_print(const struct screen *screen, const struct trace *trace,
 		    DURATION_WIDTH, "DURATION", tree.thread_width, "THREAD");
 	for (size_t count; !screen->errnum && (count = stream->next(stream, &events));)
 		for (size_t i = 0; i < count; i++)
-			if (is_shown(selection, &events[i]))
+			if (is_shown(selection, &events[i]) && !folds_mark(&tree, &events[i]))
 				print_line(&tree, &events[i]);
 	if (tree.line_is_open)
 		end_line(&tree);

@@ -160,9 +160,9 @@ static void print_partial_note(const struct screen *screen, const struct reading
 	screen_line(screen, STYLE_CYAN,
 		    "[partial]: %s switched off during the recording; 'weft info' says when.",
 		    count_of(count, "function was", "functions were").text);
-	screen_line(
-		screen, STYLE_CYAN,
-		"Later calls are not counted, and their time counts as their callers' self time.");
+	screen_line(screen, STYLE_CYAN,
+		    "Calls made while one was off are not counted; their time is their callers' "
+		    "self time.");
 }
 
 static struct error *report(const struct report_settings *settings, struct reading *reading)

@@ -345,7 +345,7 @@ void why_print_text(const struct why_answer *answer, const struct screen *screen
 
 	print_heading(&page, answer->pattern);
 	if (answer->partial)
-		print_partial(&page, answer->partial, "later calls are missing");
+		print_partial(&page, answer->partial, "calls made while it was off are missing");
 	if (page.census->calls > 1) {
 		end_line(&page);
 		why_print_histogram(page.census, screen);

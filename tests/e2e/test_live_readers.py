@@ -40,6 +40,22 @@ def test_replay_shows_marks_inside_their_calls(weft):
         '      --- mark "" ---', "    } query", "  } request", "} main"]
 
 
+def test_a_least_duration_shows_only_the_first_marks_of_each_call(weft):
+    marks = " ".join(f'+1 mark:"{i}"' for i in range(20))
+    script(weft, f'f( {marks} +1 g( +1 mark:"own" +500 ) {marks} +1 ) +1 f( +1 mark:"new" +500 )')
+    assert [line.strip("- ") for line in tree(weft, "-t", "100ns")] == [
+        "f {", *(f'mark "{i}"' for i in range(8)), "t leaves out further marks here",
+        "g {", 'mark "own"', "} g", "} f", "f {", 'mark "new"', "} f"]
+    assert sum("mark" in line for line in tree(weft)) == 42
+
+
+def test_a_partial_function_may_have_been_switched_on_again(weft):
+    script(weft, "f( +1 ) +1 off:f +1 f( +1 )")
+    assert "while one was off" in weft("report").stdout
+    assert "for as long as it was off" in weft("replay").stderr
+    assert "while it was off" in weft("why", "f").stdout
+
+
 def test_exports_and_info_have_every_mark(weft):
     marks = [event for event in script(weft, MARKED).events() if event["type"] == "mark"]
     assert marks[0] == {"type": "mark", "time_ns": 110, "pid": 100, "tid": 100, "text": "GET /a",
