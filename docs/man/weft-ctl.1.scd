@@ -80,6 +80,9 @@ only if it is _PID_, an ancestor of _PID_, or in the namespace of _PID_.
 
 0 on success, 1 if there is no such recorder or it refuses, 2 on bad usage.
 
+It is 1 too if the code cannot be changed, as under a debugger. The setting then
+holds all the same, and the same command changes the code once that is possible.
+
 # EXAMPLES
 
 Record a server only while a test runs:

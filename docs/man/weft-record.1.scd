@@ -168,7 +168,7 @@ The program crashes or is killed
 weft is killed
 	The program runs on. The trace opens, and lacks about the last quarter of a
 	second. The patches stay, and cost a few nanoseconds a call, until the next
-	*-p* takes them out. At any other end, weft restores the code itself.
+	*-p* takes them out, in descendants too. At any other end, weft restores the code itself.
 
 The disk fills
 	The program runs on, and weft waits for it and then exits with 125. What was
@@ -185,7 +185,7 @@ Ctrl-C, SIGTERM or SIGHUP
 # EXIT STATUS
 
 That of _CMD_, or 128 plus the number of the signal that ended it or the recording. 125 if weft
-itself fails, 126 if _CMD_ cannot be run, and 127 if it is not found.
+itself fails, or cannot restore the code of a process that it attached to; 126 if _CMD_ cannot be run, and 127 if it is not found.
 
 # EXAMPLES
 

@@ -176,7 +176,8 @@ _function_ *{*, *}* _function_, _function_ *{}*
 # EXIT STATUS
 
 As for *weft-record*(1). If the lines cannot be written, as to a closed pipe or a
-full disk, weft says so once, waits for the program and exits with 125.
+full disk, weft says so once, waits for the program and exits with 125. With *-p* or
+*-a* and no command it ends at once, and restores the program.
 
 # EXAMPLES
 

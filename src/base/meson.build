@@ -7,6 +7,7 @@ sources += files(
   'pattern.c',
   'private_file.c',
   'progress.c',
+  'spool.c',
   'suggest.c',
   'text.c',
   'units.c',

@@ -72,8 +72,8 @@ static struct error *try_source(enum source source, struct recording_result *res
 	};
 
 	TRY(record_program(&options, result));
-	if (result->gaps.first_reason)
-		return error_new("%s", result->gaps.first_reason);
+	if (result->gaps.gaps)
+		return error_new("%s", result->gaps.reasons[0]);
 	return result->status ? error_new("`true` failed while it was traced") : NULL;
 }
 

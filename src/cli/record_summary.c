@@ -1,15 +1,16 @@
 #include "cli/record_summary.h"
 
+#include "base/memory.h"
 #include "cli/wording.h"
 
 static void print_coverage(const struct function_totals *totals, const char *explainer)
 {
 	const uint64_t *functions = totals->functions;
 
-	if (totals->all_excluded && !totals->unmatched.count)
+	if (totals->all_excluded && !totals->has_unmatched)
 		notice("-N left no function to trace; exclude fewer, or choose others with -F");
 	else if (functions[TRACING_FULL] + functions[TRACING_ENTRY_ONLY] == 0 &&
-		 !totals->unmatched.count)
+		 !totals->has_unmatched)
 		notice("no function could be traced; `weft %s` says why", explainer);
 	else if (functions[TRACING_ENTRY_ONLY] || functions[TRACING_SKIPPED])
 		notice("%s traced, %s at entry only, %s skipped; `weft %s` says why",
@@ -18,15 +19,34 @@ static void print_coverage(const struct function_totals *totals, const char *exp
 		       format_count(functions[TRACING_SKIPPED]).text, explainer);
 }
 
+static char *join_reasons(const struct gap_totals *totals)
+{
+	char *text = xstrdup("");
+
+	for (size_t i = 0; i <= GAP_REASONS_KEPT; i++) {
+		const char *reason = i < GAP_REASONS_KEPT       ? totals->reasons[i]
+				     : totals->has_more_reasons ? "and more"
+								: NULL;
+
+		if (!reason)
+			break;
+		AUTO_FREE char *before = text;
+
+		text = xasprintf("%s%s%s", before, i ? "; " : "", reason);
+	}
+	return text;
+}
+
 static void print_gaps(const struct gap_totals *totals, const char *subject)
 {
 	struct counted gaps = count_of(totals->gaps, "gap", "gaps");
+	AUTO_FREE char *reasons = join_reasons(totals);
 
 	if (totals->lost)
 		notice("%s has %s, and lost %s: %s", subject, gaps.text,
-		       count_of(totals->lost, "event", "events").text, totals->first_reason);
+		       count_of(totals->lost, "event", "events").text, reasons);
 	else if (totals->gaps)
-		notice("%s has %s: %s", subject, gaps.text, totals->first_reason);
+		notice("%s has %s: %s", subject, gaps.text, reasons);
 }
 
 static void print_written(const struct recording_result *result, const char *output)
@@ -58,9 +78,7 @@ static void print_probe_coverage(const uint64_t *functions, const char *explaine
 static void print_lacks(const struct recording_result *result, const char *explainer,
 			const char *subject)
 {
-	VECTOR_FOR_EACH(text, &result->functions.unmatched)
-		notice("%s", *text);
-	VECTOR_FOR_EACH(text, &result->functions.value_notices)
+	VECTOR_FOR_EACH(text, &result->functions.notices)
 		notice("%s", *text);
 	if (result->sources & SOURCE_FUNCTIONS)
 		print_coverage(&result->functions, explainer);

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/spool.h"
+
 struct error *line_output_init(struct line_output *output, const char *path)
 {
 	struct stat status;
@@ -51,13 +53,19 @@ static void remove_cut_line(const struct line_output *output, size_t written)
 		notice("the last line of %s is cut short", output->file.path);
 }
 
+static struct error *write_error(const struct line_output *output, int errnum)
+{
+	errno = errnum;
+	return error_errno("cannot write to %s", output->file.path ?: "standard error");
+}
+
 static struct error *write_pending(const struct line_output *output)
 {
 	for (size_t done = 0; done < output->pending.size;) {
 		const uint8_t *next = output->pending.bytes + done;
 		size_t left = output->pending.size - done;
-		ssize_t written =
-			write(output->fd, next, output->is_pipe ? atomic_size(next, left) : left);
+		ssize_t written = spool_write(output->fd, next,
+					      output->is_pipe ? atomic_size(next, left) : left);
 
 		if (written > 0) {
 			done += (size_t)written;
@@ -65,17 +73,17 @@ static struct error *write_pending(const struct line_output *output)
 			// The program shares the descriptor, and has made it non-blocking.
 			poll(&(struct pollfd){ output->fd, POLLOUT }, 1, -1);
 		} else if (written == 0 || errno != EINTR) {
-			errno = written == 0 ? ENOSPC : errno;
-
-			struct error *error = error_errno("cannot write to %s",
-							  output->file.path ?: "standard error");
+			struct error *error = write_error(output, written == 0 ? ENOSPC : errno);
 
 			if (output->is_own_file)
 				remove_cut_line(output, done);
 			return error;
 		}
 	}
-	return NULL;
+
+	int failure = spool_failure(output->fd);
+
+	return failure ? write_error(output, failure) : NULL;
 }
 
 static void publish_and_write(struct line_output *output)
@@ -94,7 +102,7 @@ static void publish_and_write(struct line_output *output)
 
 void line_output_flush(struct line_output *output)
 {
-	if (output->pending.size)
+	if (output->pending.size || spool_failure(output->fd))
 		publish_and_write(output);
 }
 

@@ -136,6 +136,7 @@ static void advance(struct trace_listener *listener, uint64_t time_ns)
 		blocked_calls_take(&text->blocked, time_ns - wait_ns, print_blocked, text);
 	release_lines(text, time_ns);
 	line_output_flush(&text->output);
+	listener->has_failed = text->output.has_failed;
 }
 
 static void take_thread(struct trace_listener *listener, uint32_t number,

@@ -86,17 +86,18 @@ void emit(struct entry entry)
 		drop(writer);
 }
 
-bool emit_request(struct entry request)
+enum request_fate emit_request(struct entry request)
 {
-	if (!recorder_alive())
-		return false;
-	struct writer *writer = identity_writer();
+	struct writer *writer = recorder_alive() ? identity_writer() : NULL;
 
-	if (writer && (report_loss(writer) || (ring_wait(writer, 0) && report_loss(writer))) &&
-	    ring_ask(writer, request))
-		return true;
-	SHARED_ADD(home()->pool.control.missed_requests, 1);
-	return false;
+	if (!writer)
+		return REQUEST_UNWRITTEN;
+	// Only a release may use the second half, so that it fits whenever its exec's request did.
+	if (record_type_of(request.word) != RECORD_ASK_RELEASE &&
+	    (ring_backlog(writer) > half_ring(writer) || !report_loss(writer)) &&
+	    !(ring_wait(writer, 0) && report_loss(writer)))
+		return REQUEST_UNWRITTEN;
+	return ring_ask(writer, request);
 }
 
 void probe_event(struct saved_registers *registers)

@@ -8,7 +8,7 @@
 // Makes room as the recording's policy says, or counts the entry as lost.
 void emit(struct entry entry);
 
-// Waits for the answer whatever the policy. False if there will be none.
-bool emit_request(struct entry request);
+// Waits for the answer, unless the recorder is too long in taking it up.
+enum request_fate emit_request(struct entry request);
 
 #pragma GCC visibility pop

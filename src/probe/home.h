@@ -42,6 +42,7 @@ struct probe_config {
 	bool wait_when_full;
 	bool glibc;
 	char pool_name[8];
+	uint64_t patience_ticks; // see patience.h
 } __attribute__((aligned(PROBE_PAGE)));
 
 enum module_state {
@@ -79,6 +80,7 @@ struct writer {
 	uint32_t key;
 	int32_t pid, tid;
 	uint32_t asking; // requests that await an answer
+	uint32_t last_ticket;
 	uint64_t lost_reported;
 } __attribute__((aligned(1 << WRITER_SHIFT)));
 
@@ -102,6 +104,9 @@ struct probe_state {
 	bool foreign_ids;
 	bool key_verified;    // the cached thread id has been seen to be one
 	bool rseq_distrusted; // registration has failed, or the program has undone it
+	// Files may have run that the notes lack. Until the recorder has caught up, under a pause,
+	// the probe neither asks for patches nor touches the notes.
+	bool libraries_missed;
 	uint64_t rseq_offset; // of libc's struct rseq from the thread pointer, or 0
 	int32_t forker_pid;
 	struct new_stack new_stacks[NEW_STACK_COUNT];

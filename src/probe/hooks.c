@@ -44,12 +44,26 @@ static bool obey_notes(struct module_notes *notes)
 	return mapped;
 }
 
+static bool have_libraries_patched(void)
+{
+	do
+		if (emit_request(record_entry(RECORD_ASK_PATCH, NULL, 0)) != REQUEST_ANSWERED)
+			return false;
+	while (obey_notes(&home()->state.modules));
+	return true;
+}
+
 // The loader holds its lock here, so the notes have one user.
 static void libraries_changed(void)
 {
-	while (emit_request(record_entry(RECORD_ASK_PATCH, NULL, 0)) &&
-	       obey_notes(&home()->state.modules))
-		continue;
+	bool *are_missed = &home()->state.libraries_missed;
+
+	if (!SHARED_LOAD(*are_missed)) {
+		if (have_libraries_patched())
+			return;
+		SHARED_STORE(*are_missed, true);
+	}
+	SHARED_ADD(home()->pool.control.missed_libraries, 1);
 }
 
 // `sp` is where a call made from the landing place would keep its return address.

@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "probe/kernel.h"
+#include "probe/patience.h"
 #include "probe/ring.h"
 
 enum {
@@ -43,16 +44,16 @@ static uint32_t await_ring(void)
 {
 	struct pool_control *control = &home()->pool.control;
 	uint32_t start = SHARED_LOAD(control->sweeps), ring;
+	struct patience patience = patience_begin();
 
 	for (int pauses = 0; !(ring = take_ring(1, RING_COUNT)); pauses++) {
 		uint32_t sweeps = SHARED_LOAD(control->sweeps);
 
 		if (home()->process.starved || sweeps - start >= SWEEPS_AWAITED ||
-		    pauses > PAUSES_MAX || !recorder_alive())
+		    pauses > PAUSES_MAX || patience_is_over(&patience))
 			break;
 		SHARED_STORE(control->wants_rings, 1);
-		kernel_ring_doorbell();
-		kernel_pause(&control->sweeps, sweeps);
+		patience_pause(&patience, &control->sweeps, sweeps);
 	}
 	home()->process.starved = !ring;
 	return ring;

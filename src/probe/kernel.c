@@ -97,13 +97,18 @@ bool kernel_read_argument(void *copy, uint64_t address, size_t size)
 	return true;
 }
 
+// The vDSO falls back on a system call for some clock sources.
+bool clock_is_recorders(void)
+{
+	return home()->state.coarse || (home()->config.clock_gettime && home()->state.quiet);
+}
+
 uint64_t clock_ticks(void)
 {
 	int (*read_clock)(clockid_t, struct timespec *) = (void *)home()->config.clock_gettime;
 	struct timespec now;
 
-	// The vDSO falls back on a system call for some clock sources.
-	if (home()->state.coarse || (read_clock && home()->state.quiet)) {
+	if (clock_is_recorders()) {
 		__atomic_fetch_or(&home()->pool.control.modes, POOL_COARSE, __ATOMIC_RELAXED);
 		return SHARED_LOAD(home()->pool.control.now);
 	}

@@ -27,6 +27,9 @@ bool kernel_can_read(uint64_t address);
 // Copies what the program is about to give the kernel. False if the kernel would find a fault.
 bool kernel_read_argument(void *copy, uint64_t address, size_t size);
 
+// Whether the ticks are the recorder's last reading, and so stand still when it does.
+bool clock_is_recorders(void);
+
 uint64_t clock_ticks(void);
 
 #pragma GCC visibility pop

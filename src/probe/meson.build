@@ -10,11 +10,11 @@ probe_flags = [
 
 probe_elf = custom_target(
   'probe.elf',
-  input: files('gate.S', 'capture.c', 'emit.c', 'hooks.c', 'identity.c', 'kernel.c', 'ring.c', 'sequence.c',
-               'syscall_hooks.c'),
+  input: files('gate.S', 'capture.c', 'emit.c', 'hooks.c', 'identity.c', 'kernel.c', 'patience.c',
+               'ring.c', 'sequence.c', 'syscall_hooks.c'),
   output: 'probe.elf',
   depend_files: files(
-    'capture.h', 'own_calls.h', 'recipe.h',
+    'capture.h', 'own_calls.h', 'patience.h', 'recipe.h',
     'emit.h', 'home.h', 'identity.h', 'inside.h', 'kernel.h', 'offsets.h', 'pool.h', 'probe.ld',
     'records.h', 'ring.h', 'sequence.h', 'stub_abi.h', 'syscall_hooks.h',
   ),

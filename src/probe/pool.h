@@ -32,10 +32,19 @@ static inline uint64_t page_up(uint64_t address)
 	return page_down(address + PROBE_PAGE - 1);
 }
 
+// A request bears an even ticket, which its writer offers in the ring's head while it waits. The
+// recorder takes it up by adding this bit, and the writer withdraws it by replacing the ticket.
+// Both are atomic, so only one of them happens.
+enum {
+	TICKET_NONE = 0,
+	TICKET_TAKEN = 1,
+};
+
 struct ring_head {
 	uint64_t position; // moving it commits an event
 	uint64_t lost;
 	uint32_t waiting; // the writer sleeps on the tail
+	uint32_t ticket;
 } __attribute__((aligned(64)));
 
 struct ring_tail {
@@ -60,7 +69,8 @@ struct pool_control {
 	uint32_t wants_rings;
 	uint32_t modes;
 	uint64_t lost_without_ring;
-	uint64_t missed_requests;
+	uint64_t missed_execs, missed_libraries;
+	uint32_t is_held_up; // a probe has lost patience since the recorder's last round
 	uint64_t claimed[RING_COUNT / 64] __attribute__((aligned(64)));
 } __attribute__((aligned(PROBE_PAGE)));
 

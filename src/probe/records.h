@@ -49,7 +49,8 @@ enum record_type {
 	RECORD_VALUES,          // an event with its arguments or result: see recipe.h
 	RECORD_TEXT,            // struct record_text, up to its NUL: a mark
 	RECORD_SNAPSHOT,        // none
-	// Requests: the thread waits until the ring's tail has passed them.
+	// Requests: the thread waits until the ring's tail has passed them. A ticket stands in for
+	// the stack pointer.
 	RECORD_ASK_IDENTIFY, // none
 	RECORD_ASK_PATCH,    // none
 	RECORD_ASK_SEIZE,    // struct record_exec

@@ -1,12 +1,8 @@
 #include "probe/ring.h"
 
 #include "probe/kernel.h"
+#include "probe/patience.h"
 #include "probe/sequence.h"
-
-// Some seconds. A spinning thread may be what keeps the recorder off the CPU.
-enum {
-	SPIN_ROUNDS_MAX = 1 << 22
-};
 
 // These two are atomic against signals, which is all that a ring's one writer needs.
 static bool exchange_slot(struct slot *slot, struct slot expected, struct slot wanted)
@@ -90,35 +86,58 @@ static void insist_on_claim(const struct writer *writer)
 			  UINT64_C(1) << ring_of(writer) % 64, __ATOMIC_SEQ_CST);
 }
 
-bool ring_wait(struct writer *writer, uint64_t backlog)
+static bool await_backlog(struct writer *writer, uint64_t backlog, bool may_give_up)
 {
 	const uint32_t *tail = (const uint32_t *)&tail_of(writer)->position;
-	union record_payload stall = { .value = { clock_ticks() } };
+	struct patience patience = patience_begin();
+	const union record_payload stall = { .value = { patience.start_ticks } };
+	bool is_read;
 
-	for (uint32_t spins = 0;;) {
+	for (;;) {
 		uint32_t seen = SHARED_LOAD(*tail);
 
-		if (ring_backlog(writer) <= backlog)
+		is_read = ring_backlog(writer) <= backlog;
+		if (is_read || (may_give_up ? patience_is_over(&patience) : !recorder_alive()))
 			break;
-		if (!recorder_alive() || spins > SPIN_ROUNDS_MAX)
-			return false;
 		insist_on_claim(writer);
 		SHARED_SWAP(head_of(writer)->waiting, 1);
-		kernel_ring_doorbell();
-		spins += !kernel_pause(tail, seen);
+		patience_pause(&patience, tail, seen);
 	}
-	ring_append(writer, RECORD_ENTRY(RECORD_STALL, stall, value));
-	return true;
+	if (is_read || patience.spins || patience.sleeps)
+		ring_append(writer, RECORD_ENTRY(RECORD_STALL, stall, value));
+	return is_read;
 }
 
-bool ring_ask(struct writer *writer, struct entry request)
+bool ring_wait(struct writer *writer, uint64_t backlog)
 {
-	bool answered = true;
+	return await_backlog(writer, backlog, true);
+}
 
+static enum request_fate offer(struct writer *writer, struct entry request)
+{
+	uint32_t ticket = SHARED_ADD(writer->last_ticket, 2) + 2;
+	// That of a request which a signal handler has interrupted.
+	uint32_t outer = SHARED_SWAP(head_of(writer)->ticket, ticket);
+	bool is_written;
+
+	request.sp = ticket;
+	while (!(is_written = ring_append(writer, request)) && ring_wait(writer, 0))
+		continue;
+	bool is_read = is_written && ring_wait(writer, 0);
+
+	if (SHARED_SWAP(head_of(writer)->ticket, outer) != (ticket | TICKET_TAKEN))
+		return is_written ? REQUEST_WITHDRAWN : REQUEST_UNWRITTEN;
+	// The recorder counts on our standing still, however long it takes.
+	return is_read || await_backlog(writer, 0, false) ? REQUEST_ANSWERED : REQUEST_WITHDRAWN;
+}
+
+enum request_fate ring_ask(struct writer *writer, struct entry request)
+{
+	if (recorder_is_held_up())
+		return ring_append(writer, request) ? REQUEST_WITHDRAWN : REQUEST_UNWRITTEN;
 	SHARED_ADD(writer->asking, 1);
-	while (answered && !ring_append(writer, request))
-		answered = ring_wait(writer, 0);
-	answered = answered && ring_wait(writer, 0);
+	enum request_fate fate = offer(writer, request);
+
 	SHARED_ADD(writer->asking, -1);
-	return answered;
+	return fate;
 }

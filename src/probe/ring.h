@@ -53,10 +53,16 @@ bool ring_append(struct writer *writer, struct entry entry);
 void ring_open_gate(struct writer *writer);
 
 // Waits until at most `backlog` bytes are unread, and records the wait. False if the recorder
-// is gone, or is stuck while the thread can only spin.
+// is gone, or the thread's patience is over.
 bool ring_wait(struct writer *writer, uint64_t backlog);
 
+enum request_fate {
+	REQUEST_UNWRITTEN,
+	REQUEST_WITHDRAWN, // the recorder will read it, and not carry it out
+	REQUEST_ANSWERED,
+};
+
 // Writes a request, and waits for the recorder to carry it out.
-bool ring_ask(struct writer *writer, struct entry request);
+enum request_fate ring_ask(struct writer *writer, struct entry request);
 
 #pragma GCC visibility pop

@@ -50,8 +50,10 @@ static enum syscall_sequel before_exec(uint64_t directory_fd, uint64_t path)
 {
 	union record_payload target = { .exec = { path, (int32_t)directory_fd } };
 
-	return emit_request(RECORD_ENTRY(RECORD_ASK_SEIZE, target, exec)) ? SEQUEL_EXEC
-									  : SEQUEL_NONE;
+	if (emit_request(RECORD_ENTRY(RECORD_ASK_SEIZE, target, exec)) != REQUEST_UNWRITTEN)
+		return SEQUEL_EXEC;
+	SHARED_ADD(home()->pool.control.missed_execs, 1);
+	return SEQUEL_NONE;
 }
 
 static void before_sigaltstack(uint64_t address)

@@ -142,3 +142,15 @@ uint64_t mappings_reserve_near(struct mappings *mappings, uint64_t low, uint64_t
 			return mark_used(mappings, above, start, size);
 	return 0;
 }
+
+bool mappings_starts_code_file(const struct mappings *mappings, const struct mapping *first)
+{
+	const struct mapping *end = mappings->list.items + mappings->list.count;
+
+	if (!first->inode || first->offset || first->shared)
+		return false;
+	for (const struct mapping *next = first; next < end && next->inode == first->inode; next++)
+		if (next->executable)
+			return true;
+	return false;
+}

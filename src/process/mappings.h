@@ -43,3 +43,6 @@ uint64_t mappings_reserve_near(struct mappings *mappings, uint64_t low, uint64_t
 
 // Whether 32-bit jumps reach between any two bytes of the two ranges.
 bool within_jump_reach(uint64_t low, uint64_t high, uint64_t other_low, uint64_t other_high);
+
+// Whether it is the first page of a file that has code mapped.
+bool mappings_starts_code_file(const struct mappings *mappings, const struct mapping *first);

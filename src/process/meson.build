@@ -1,5 +1,6 @@
 sources += files(
   'exec_target.c',
+  'exit_watch.c',
   'launch.c',
   'mappings.c',
   'pause.c',

@@ -32,6 +32,9 @@ static void put_command(struct buffer *line, const struct recording_options *opt
 		buffer_put_string(&words, *word);
 	if (options->attach_pid)
 		proc_read(options->attach_pid, "cmdline", &words);
+	// A program that sets its title pads that with NULs.
+	while (options->attach_pid && words.size && !words.bytes[words.size - 1])
+		words.size--;
 	for (size_t at = 0; at < words.size; at += strlen((const char *)words.bytes + at) + 1) {
 		if (at)
 			buffer_put_u8(line, ' ');

@@ -8,23 +8,32 @@
 
 #include "base/memory.h"
 #include "base/private_file.h"
+#include "base/spool.h"
 #include "base/units.h"
 #include "process/launch.h"
 #include "record/descriptors.h"
 #include "record/header.h"
 #include "record/job_control.h"
 #include "record/signals.h"
+#include "record/snapshot_names.h"
 #include "record/snapshots.h"
 #include "record/source_set.h"
 #include "record/steering.h"
+#include "trace/listener.h"
 
 // The most that a trace lacks if weft is killed.
 #define FLUSH_INTERVAL_NS (250 * NS_PER_MS)
 // Ctrl-C reaches the program too, and how it ends is worth recording.
 #define STOP_GRACE_NS (500 * NS_PER_MS)
+// While an output is backed up, this is how often weft looks for something else to do.
+#define HELD_UP_POLL_NS (5 * NS_PER_MS)
+// The longest that Ctrl-Z waits for a seized thread.
+#define SUSPENSION_GRACE_NS NS_PER_S
+#define LAST_OUTPUT_GRACE_NS (200 * NS_PER_MS)
 
 enum {
-	STATUS_SIGNALLED = 128
+	STATUS_SIGNALLED = 128,
+	SPOOLED_MAX = 1 << 20,
 };
 
 struct recording {
@@ -39,9 +48,9 @@ struct recording {
 
 	struct error *write_error;
 	struct stop_request stop;
-	uint64_t attached_ns, next_flush_ns, stop_ns;
+	uint64_t attached_ns, next_flush_ns, stop_ns, suspension_ns;
 	int status; // the command's, or -1 while it runs
-	bool published, finished, children_left;
+	bool published, finished, children_left, is_declining;
 };
 
 static void recording_deinit(struct recording *recording)
@@ -51,6 +60,7 @@ static void recording_deinit(struct recording *recording)
 	source_set_deinit(&recording->sources);
 	if (recording->writer)
 		trace_writer_destroy(recording->writer);
+	spools_end();
 	private_file_deinit(&recording->file);
 	launch_deinit(&recording->launch);
 	error_free(recording->write_error);
@@ -110,6 +120,24 @@ static struct error *start_writer(struct recording *recording)
 	return NULL;
 }
 
+// A program that weft has attached to must not depend on whoever reads weft's output, nor on
+// Ctrl-Z.
+static void spare_program(const struct recording_options *options)
+{
+	spools_begin();
+	if (!options->functions.wait_when_full)
+		signals_defer_suspension();
+}
+
+static struct error *start_snapshots(struct recording *recording)
+{
+	// Once more, since planning may have taken seconds.
+	TRY(snapshots_check_unclaimed(recording->options->output));
+	snapshots_claim_names(recording->file.fd);
+	recording->snapshots = snapshots_create(recording->options, &recording->sources);
+	return NULL;
+}
+
 // The child is forked first, so that it inherits nothing of weft's.
 static struct error *start(struct recording *recording)
 {
@@ -124,6 +152,8 @@ static struct error *start(struct recording *recording)
 		TRY(check_program(launch->path));
 	if (!options->listener && options->command)
 		TRY(check_output(options->output, launch->path));
+	if (options->ring.size)
+		TRY(snapshots_check_unclaimed(options->output));
 	if (!options->listener)
 		TRY(private_file_init(&recording->file, options->output));
 	if (!options->keep_descriptors)
@@ -131,9 +161,11 @@ static struct error *start(struct recording *recording)
 	recording->steering = steering_create(options, &recording->sources, &recording->snapshots);
 	TRY(source_set_prepare(&recording->sources, options, launch->pid, launch->path));
 	TRY(start_writer(recording));
+	if (options->attach_pid && recording->sources.running & SOURCE_FUNCTIONS)
+		spare_program(options);
 	TRY(source_set_begin(&recording->sources, options, launch->pid, launch->path));
 	if (options->ring.size)
-		recording->snapshots = snapshots_create(options, &recording->sources);
+		TRY(start_snapshots(recording));
 	if (options->command)
 		launch_proceed(launch);
 	return NULL;
@@ -179,6 +211,14 @@ static struct error *reap_children(struct recording *recording)
 	return NULL;
 }
 
+// The program is restored, so from here on weft may wait for its reader, or be ended in that wait.
+static void end_spools(void)
+{
+	if (!spools_await(0, LAST_OUTPUT_GRACE_NS))
+		signals_release();
+	spools_end();
+}
+
 static void finish(struct recording *recording)
 {
 	if (recording->finished)
@@ -189,11 +229,14 @@ static void finish(struct recording *recording)
 	source_set_stop(&recording->sources);
 	if (recording->snapshots)
 		snapshots_finish(recording->snapshots);
-	if (recording->options->listener)
-		return;
-	recording->write_error =
-		error_context(trace_writer_finish(recording->writer, recording->clock.now.ns), "%s",
-			      recording->options->output);
+	// A file must not wait for a terminal, and a pipe's last write must tell how it went.
+	if (lseek(recording->file.fd, 0, SEEK_CUR) < 0)
+		end_spools();
+	if (!recording->options->listener)
+		recording->write_error = error_context(
+			trace_writer_finish(recording->writer, recording->clock.now.ns), "%s",
+			recording->options->output);
+	end_spools();
 }
 
 static void stop_early(struct recording *recording, const char *why)
@@ -259,7 +302,43 @@ static bool is_out_of_time(const struct recording *recording)
 {
 	uint64_t duration_ns = recording->options->duration_ns;
 
-	return duration_ns && recording->clock.now.ns >= recording->attached_ns + duration_ns;
+	return duration_ns &&
+	       trace_clock_peek_ns(&recording->clock) >= recording->attached_ns + duration_ns;
+}
+
+static void decline_requests(struct recording *recording, bool declines)
+{
+	struct function_source *functions = recording->sources.functions;
+
+	if (functions && !recording->options->functions.wait_when_full &&
+	    recording->is_declining != declines)
+		function_source_decline_requests(functions, declines);
+	recording->is_declining = declines;
+}
+
+// A thread that weft has seized would stop at its exec, and stay stopped for as long as weft.
+static void obey_suspension(struct recording *recording)
+{
+	siginfo_t news;
+
+	if (!signals_want_suspension())
+		return;
+	if (!recording->suspension_ns)
+		recording->suspension_ns = monotonic_ns() + SUSPENSION_GRACE_NS;
+	decline_requests(recording, true);
+	if (!waitid(P_ALL, 0, &news, WEXITED | WNOHANG | WNOWAIT | __WALL) &&
+	    monotonic_ns() < recording->suspension_ns)
+		return;
+	signals_suspend();
+	recording->suspension_ns = 0;
+}
+
+static bool has_nothing_to_watch(struct recording *recording)
+{
+	const struct recording_options *options = recording->options;
+
+	return (options->listener && options->listener->has_failed) ||
+	       (options->attach_pid && !source_set_has_tasks(&recording->sources));
 }
 
 // For -p, and for -a without a command.
@@ -269,15 +348,23 @@ static struct error *watch(struct recording *recording)
 	recording->attached_ns = recording->clock.now.ns;
 	TRY(publish(recording));
 	for (;;) {
-		source_set_poll(&recording->sources, signals_doorbell());
-		if (signals_take_child_news())
+		// The sources' rings then fill, and their policy decides.
+		bool is_held_up = !spools_await(SPOOLED_MAX, HELD_UP_POLL_NS);
+
+		if (!signals_want_suspension())
+			decline_requests(recording, is_held_up);
+		if (!is_held_up)
+			source_set_poll(&recording->sources, signals_doorbell());
+		if (!(is_held_up && recording->options->functions.wait_when_full) &&
+		    signals_take_child_news())
 			TRY(reap_children(recording));
 		tend_file(recording);
 		if (recording->finished || signals_take_stop_request().signal ||
-		    is_out_of_time(recording) ||
-		    (recording->options->attach_pid && !source_set_has_tasks(&recording->sources)))
+		    is_out_of_time(recording) || (!is_held_up && has_nothing_to_watch(recording)))
 			return NULL;
-		source_set_sleep(&recording->sources);
+		obey_suspension(recording);
+		if (!is_held_up)
+			source_set_sleep(&recording->sources);
 	}
 }
 
@@ -330,6 +417,8 @@ struct error *record_program(const struct recording_options *options,
 	finish(&recording);
 	if (recording.write_error)
 		return TAKE(recording.write_error);
+	int failure_status = result->status;
+
 	*result = (struct recording_result){
 		.status = recording.status,
 		.recorded = recording.published,
@@ -339,16 +428,18 @@ struct error *record_program(const struct recording_options *options,
 		.syscalls = recording.sources.syscalls,
 		.gaps = recording.sources.ledger.gaps,
 	};
-	recording.sources.ledger.gaps.first_reason = NULL;
+	recording.sources.ledger.gaps = (struct gap_totals){ 0 };
 	if (recording.sources.probes)
 		result->probes = probe_source_status(recording.sources.probes);
 	if (recording.sources.functions)
 		result->functions = function_source_take_totals(recording.sources.functions);
+	if (options->attach_pid && result->functions.left_patches)
+		result->status = failure_status;
 	return NULL;
 }
 
 void recording_result_deinit(struct recording_result *result)
 {
-	free(result->gaps.first_reason);
+	gap_totals_deinit(&result->gaps);
 	function_totals_deinit(&result->functions);
 }

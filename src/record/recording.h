@@ -42,7 +42,8 @@ struct recording_options {
 
 struct recording_result {
 	// The command's exit status, or 128 and a signal's number. After an error it is 126 or 127
-	// if the command could not be run, and otherwise unchanged.
+	// if the command could not be run, and otherwise unchanged, as it is too if a process that
+	// weft attached to could not be restored.
 	int status;
 	bool recorded; // false if the command ended before its exec
 	uint64_t file_size;

@@ -8,6 +8,7 @@
 
 static uint32_t doorbell;
 static bool child_news = true;
+static volatile sig_atomic_t wants_suspension;
 static int stop_signal;
 static volatile sig_atomic_t stop_sender; // 0 for the terminal, or another pid namespace
 static volatile sig_atomic_t stop_typed;
@@ -16,6 +17,8 @@ static void note_signal(int number, siginfo_t *info, void *context)
 {
 	if (number == SIGCHLD) {
 		__atomic_store_n(&child_news, true, __ATOMIC_SEQ_CST);
+	} else if (number == SIGTSTP) {
+		wants_suspension = true;
 	} else {
 		stop_typed = number == SIGINT && info->si_code == SI_KERNEL;
 		stop_sender = info->si_code == SI_USER ? info->si_pid : 0;
@@ -37,22 +40,57 @@ static void ignore_others(void)
 		signal(number, SIG_IGN);
 }
 
+static const struct sigaction action = { .sa_sigaction = note_signal,
+					 .sa_flags = SA_RESTART | SA_SIGINFO };
+
+static bool is_ignored(int number)
+{
+	struct sigaction present;
+
+	return !sigaction(number, NULL, &present) && present.sa_handler == SIG_IGN;
+}
+
 void signals_catch(void)
 {
-	const struct sigaction action = { .sa_sigaction = note_signal,
-					  .sa_flags = SA_RESTART | SA_SIGINFO };
-	struct sigaction hangup;
 	sigset_t none;
 
 	sigaction(SIGCHLD, &action, NULL);
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
 	// nohup is obeyed.
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+	if (!is_ignored(SIGHUP))
 		sigaction(SIGHUP, &action, NULL);
 	ignore_others();
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+void signals_defer_suspension(void)
+{
+	if (!is_ignored(SIGTSTP))
+		sigaction(SIGTSTP, &action, NULL);
+}
+
+bool signals_want_suspension(void)
+{
+	return wants_suspension;
+}
+
+void signals_suspend(void)
+{
+	wants_suspension = false;
+	signal(SIGTSTP, SIG_DFL);
+	raise(SIGTSTP);
+	sigaction(SIGTSTP, &action, NULL);
+}
+
+void signals_release(void)
+{
+	static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGTSTP };
+
+	for (size_t i = 0; i < ARRAY_LENGTH(caught); i++)
+		if (!is_ignored(caught[i]))
+			signal(caught[i], SIG_DFL);
 }
 
 const uint32_t *signals_doorbell(void)

@@ -11,6 +11,14 @@ struct stop_request {
 
 void signals_catch(void);
 
+// From now on Ctrl-Z only asks, and `signals_suspend` obeys, by returning once weft is continued.
+void signals_defer_suspension(void);
+bool signals_want_suspension(void);
+void signals_suspend(void);
+
+// Lets a request to stop end weft on the spot.
+void signals_release(void);
+
 // Changes with each signal, so that a sleep on it cannot miss one.
 const uint32_t *signals_doorbell(void);
 

@@ -2,9 +2,11 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
@@ -50,6 +52,37 @@ char *snapshot_free_path(const char *stem, uint64_t *number)
 		if (lstat(path, &status) != 0)
 			return TAKE(path);
 	}
+}
+
+void snapshots_claim_names(int output_fd)
+{
+	struct stat status;
+
+	if (!fstat(output_fd, &status) && S_ISREG(status.st_mode))
+		flock(output_fd, LOCK_EX | LOCK_NB);
+}
+
+static struct error *check_unlocked(const char *path)
+{
+	struct stat status;
+
+	if (lstat(path, &status) || !S_ISREG(status.st_mode))
+		return NULL;
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+	if (fd < 0 || !flock(fd, LOCK_SH | LOCK_NB) || errno != EWOULDBLOCK)
+		return NULL;
+	return error_remedy(
+		error_new("another flight recorder is writing %s and its snapshots", path),
+		"give this one another name with -o");
+}
+
+struct error *snapshots_check_unclaimed(const char *output)
+{
+	AUTO_FREE char *stem = snapshot_stem(output);
+	AUTO_FREE char *whole = xasprintf("%s" EXTENSION, stem);
+
+	return check_unlocked(whole) ?: check_unlocked(stem);
 }
 
 // What follows "BASE.N.weft" in the name, or NULL.

@@ -163,9 +163,12 @@ struct error *source_set_prepare(struct source_set *set, const struct recording_
 	if (options->sources & SOURCE_KERNEL)
 		TRY(choose_probes(options, &probes));
 	TRY(choose_functions(set, options));
+	// Not meanwhile: the kernel's ring would fill with the events of a program that runs.
+	if (options->attach_pid && set->running & SOURCE_FUNCTIONS)
+		foresee_process(&set->foreseen, options->attach_pid, &options->functions.choice);
 	if (wants_kernel && child && set->running & SOURCE_FUNCTIONS &&
 	    start_thread(&loader, &start)) {
-		set->foreseen = module_foresee(child, path, &options->functions.choice);
+		foresee_program(&set->foreseen, child, path, &options->functions.choice);
 		pthread_join(loader, NULL);
 	} else if (wants_kernel) {
 		run_kernel_start(&start);
@@ -196,8 +199,7 @@ struct error *source_set_begin(struct source_set *set, const struct recording_op
 		probe_source_begin(set->probes);
 	if (!(set->running & SOURCE_FUNCTIONS))
 		return NULL;
-	set->functions =
-		function_source_create(&options->functions, &set->ledger, TAKE(set->foreseen));
+	set->functions = function_source_create(&options->functions, &set->ledger, &set->foreseen);
 	for (size_t i = 0; set->probes && i < options->functions.choice.with_values.count; i++)
 		if (probe_source_took_values(set->probes, i))
 			function_source_excuse_values(set->functions, i);
@@ -277,7 +279,7 @@ void source_set_stop(struct source_set *set)
 void source_set_deinit(struct source_set *set)
 {
 	function_source_cleanup(&set->functions);
-	module_cleanup(&set->foreseen);
+	module_list_deinit(&set->foreseen);
 	error_free(set->function_refusal);
 	probe_source_cleanup(&set->probes);
 	kernel_source_cleanup(&set->kernel);

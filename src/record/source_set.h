@@ -13,7 +13,7 @@ struct source_set {
 	struct kernel_source *kernel;
 	struct switch_source *switches;
 	struct probe_source *probes;
-	struct module *foreseen;        // until the function source takes it
+	module_list foreseen;           // until the function source takes them
 	struct error *function_refusal; // why they are left out of an attach, or NULL
 	unsigned running;               // of enum source
 	doorbell_list doorbells;

@@ -55,13 +55,27 @@ static struct error *switch_kernel(struct source_set *set, unsigned sources, boo
 				   : NULL);
 }
 
+// The setting holds even where the code could not be changed.
+static struct error *explain_half_switch(struct error *error, bool on)
+{
+	if (!error)
+		return NULL;
+	error_remedy(error, "%s%sthen repeat this command", error->remedy ?: "",
+		     error->remedy ? "; " : "remove the cause, and ");
+	return error_context(error,
+			     on ? "the functions are enabled, but they are not recorded where "
+				  "their code could not be patched"
+				: "the functions are disabled and no longer recorded, but "
+				  "their patches could not be taken out");
+}
+
 static struct error *switch_functions(struct source_set *set, unsigned sources, bool on)
 {
 	struct switch_outcome outcome = { 0 };
 
-	return sources & SOURCE_FUNCTIONS
-		       ? function_source_switch(set->functions, NULL, on, &outcome)
-		       : NULL;
+	if (!(sources & SOURCE_FUNCTIONS))
+		return NULL;
+	return explain_half_switch(function_source_switch(set->functions, NULL, on, &outcome), on);
 }
 
 // Patching holds the program still, which the kernel's sources then need not see. One source's
@@ -95,7 +109,8 @@ static struct error *switch_glob(struct source_set *set, const char *glob, bool 
 
 	pattern_init(&pattern, glob);
 	if (set->functions)
-		TRY(function_source_switch(set->functions, &pattern, on, &outcome));
+		TRY(explain_half_switch(
+			function_source_switch(set->functions, &pattern, on, &outcome), on));
 	bool is_idle = on && outcome.matched && !function_source_status(set->functions).is_enabled;
 	uint64_t probes = 0;
 
@@ -104,6 +119,12 @@ static struct error *switch_glob(struct source_set *set, const char *glob, bool 
 	bool are_probes_idle = on && probes && !probe_source_status(set->probes).is_enabled;
 
 	outcome.matched += probes;
+	if (!outcome.matched && set->functions && pattern.module && !outcome.modules)
+		return error_remedy(
+			error_new("'%s' matches no traced function", glob),
+			"no file that matches '%s' has been loaded yet, and its functions "
+			"can be switched only once it has",
+			pattern.module);
 	if (!outcome.matched)
 		return error_remedy(
 			error_new("'%s' matches no traced function", glob),
@@ -208,7 +229,7 @@ static void describe(const struct steering *steering, pid_t pid, struct buffer *
 
 	for (size_t i = 0; i < STATUS_FIGURES; i++)
 		status.figures[i] = FIGURE_UNKNOWN;
-	status.figures[FIGURE_ELAPSED_NS] = ledger->clock->now.ns;
+	status.figures[FIGURE_ELAPSED_NS] = trace_clock_peek_ns(ledger->clock);
 	status.figures[FIGURE_GAPS] = ledger->gaps.gaps;
 	status.figures[FIGURE_LOST] = ledger->gaps.lost;
 	if (*steering->snapshots)

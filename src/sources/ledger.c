@@ -14,11 +14,17 @@ enum {
 	NEW_THREADS_SHARE = 8,
 };
 
+void gap_totals_deinit(struct gap_totals *totals)
+{
+	for (size_t i = 0; i < GAP_REASONS_KEPT; i++)
+		free(totals->reasons[i]);
+}
+
 void ledger_deinit(struct ledger *ledger)
 {
 	VECTOR_DEINIT(&ledger->threads);
 	map_deinit(&ledger->thread_of_tid);
-	free(ledger->gaps.first_reason);
+	gap_totals_deinit(&ledger->gaps);
 	VECTOR_FOR_EACH(wish, &ledger->wishes)
 		free(wish->reason);
 	VECTOR_DEINIT(&ledger->wishes);
@@ -114,6 +120,17 @@ void ledger_rename_thread(struct ledger *ledger, uint32_t thread, const char *na
 	trace_writer_rename_thread(ledger->writer, thread, known->name);
 }
 
+static void keep_reason(struct gap_totals *totals, const char *reason)
+{
+	for (size_t i = 0; i < GAP_REASONS_KEPT; i++) {
+		if (!totals->reasons[i])
+			totals->reasons[i] = xstrdup(reason);
+		if (strcmp(totals->reasons[i], reason) == 0)
+			return;
+	}
+	totals->has_more_reasons = true;
+}
+
 void ledger_add_gap(struct ledger *ledger, uint32_t thread, uint64_t time_ns, uint64_t lost,
 		    const char *reason)
 {
@@ -121,8 +138,7 @@ void ledger_add_gap(struct ledger *ledger, uint32_t thread, uint64_t time_ns, ui
 	ledger->gaps.gaps++;
 	if (lost != LOST_UNKNOWN)
 		ledger->gaps.lost += lost;
-	if (!ledger->gaps.first_reason)
-		ledger->gaps.first_reason = xstrdup(reason);
+	keep_reason(&ledger->gaps, reason);
 }
 
 void ledger_take_snapshots(struct ledger *ledger, struct quota quota)

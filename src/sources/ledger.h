@@ -20,10 +20,17 @@ struct known_thread {
 	uint64_t gone_ns; // when it was found to have ended, or 0
 };
 
+enum {
+	GAP_REASONS_KEPT = 4
+};
+
 struct gap_totals {
 	uint64_t gaps, lost;
-	char *first_reason; // or NULL
+	char *reasons[GAP_REASONS_KEPT]; // the first that differ, and then NULL
+	bool has_more_reasons;
 };
+
+void gap_totals_deinit(struct gap_totals *totals);
 
 // A moment for which the flight recorder should keep what it has.
 struct snapshot_wish {

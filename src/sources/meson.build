@@ -1,10 +1,12 @@
 sources += files(
   'clock.c',
   'doorbells.c',
+  'functions/advice.c',
   'functions/attach.c',
   'functions/budget.c',
   'functions/call_tally.c',
   'functions/call_tracker.c',
+  'functions/catch_up.c',
   'functions/code_writer.c',
   'functions/fast_loop.c',
   'functions/follow.c',

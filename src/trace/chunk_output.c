@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/spool.h"
 #include "trace/event_ring.h"
 
 // The index goes out in parts, so that a long recording does not hold it.
@@ -23,7 +23,8 @@ void chunk_output_fail(struct chunk_output *output, struct error *error)
 static void append(struct chunk_output *output, const void *bytes, size_t size)
 {
 	for (size_t done = 0; done < size && !output->closed;) {
-		ssize_t written = write(output->fd, (const uint8_t *)bytes + done, size - done);
+		ssize_t written =
+			spool_write(output->fd, (const uint8_t *)bytes + done, size - done);
 
 		if (written > 0) {
 			done += (size_t)written;

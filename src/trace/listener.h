@@ -18,4 +18,5 @@ struct trace_listener {
 	void (*blocked)(struct trace_listener *listener, const struct event *event);
 	// All that ended before this time has been passed.
 	void (*advance)(struct trace_listener *listener, uint64_t time_ns);
+	bool has_failed; // so that further events are of no use
 };

@@ -224,3 +224,59 @@ def test_a_launched_program_is_restored_when_the_time_is_up(weft, program):
         order(puppet, "work", "spawn")
         puppet.finish()
     assert weft.info()["complete"]
+
+
+@pytest.mark.parametrize("child", [["fork"], ["fork", "exec"]], ids=" and ".join)
+def test_the_next_attach_cleans_descendants_too(weft, puppet, child):
+    with start_recorder(weft, puppet.pid, *FUNCTIONS) as recorder:
+        recorder.await_attach()
+        followed = order(puppet, *child)
+        recorder.process.kill()
+        recorder.process.wait()
+    family = [puppet.pid, followed, order(puppet, "fork")]
+    assert all(code_that_differs_from_its_file(pid) for pid in family)
+    weft("record", *FUNCTIONS, "-p", puppet.pid, "-d", "1ms", "-o", "/dev/null")
+    assert [code_that_differs_from_its_file(pid) for pid in family] == [[], [], []]
+    order(puppet, "work", "exit", "exit")
+
+
+@pytest.mark.parametrize("reaped", [False, True])
+@pytest.mark.parametrize("number, snapshots", [(signal.SIGTERM, 0), (signal.SIGKILL, 1)])
+def test_the_signal_that_ends_the_process_is_known_without_bpf(weft, program, number, snapshots,
+                                                               reaped):
+    release = tuple(int(part) for part in os.uname().release.split(".")[:2])
+    need(not reaped or release >= (6, 15), "needs Linux 6.15", installable=False)
+    with (running(weft, program, status=-number) as puppet,
+          start_recorder(weft, puppet.pid, *FUNCTIONS, "--ring", "1M") as recorder):
+        recorder.await_attach()
+        order(puppet, "thread", "work")
+        recorder.process.send_signal(signal.SIGSTOP)
+        await_state("T", recorder.pid)
+        os.kill(puppet.pid, number)
+        os.waitid(os.P_PID, puppet.pid, os.WEXITED | os.WNOWAIT)
+        if reaped:
+            puppet.process.wait()
+        recorder.process.send_signal(signal.SIGCONT)
+        assert recorder.finish().count("was killed by SIGKILL") == snapshots
+    assert len(list(weft.folder.glob("trace.*.weft"))) == snapshots
+    assert [(event["what"], event["signal"]) for event in of_type(weft.events(), "process")] == [
+        ("exit", number)]
+
+
+def test_a_second_flight_recorder_may_not_take_the_same_names(weft, program, puppet):
+    ring = (*FUNCTIONS, "--ring", "1M")
+    with attached(weft, puppet.pid, *ring):
+        eventually(weft.trace.exists)
+        (weft.folder / "trace.1.weft").touch()
+        for output in ("trace.weft", "trace", "/dev/null"):
+            assert "another flight recorder" in weft(
+                "record", *ring, "-o", output, program, status=125).stderr
+        assert sorted(path.name for path in weft.folder.iterdir()) == ["trace.1.weft", "trace.weft"]
+    weft("record", *ring, program)
+
+
+def test_the_padding_of_a_process_title_is_left_out(weft):
+    with running(weft, "sh", "-c", "echo up; read -r _; exit 0", "", "title", "", "") as shell:
+        with attached(weft, shell.pid, *FUNCTIONS):
+            pass
+    assert weft.info()["command"].endswith("exit 0' '' title")

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from attaching import (FUNCTIONS, WORK, attached, await_state, changes, eventually, footprint_of,
-                       need_attaching, order, running, status_of)
+                       need_attaching, order, running, start_recorder, status_of)
 from bench.running import Running
 from guests import guest_step
 from harness import NOBODY, WEFT, need_root, need_tool
@@ -57,6 +57,20 @@ def test_a_debugger(weft, puppet, holds):
         eventually(lambda: status_of(tid)["TracerPid"] == str(debugger.pid))
         assert "debugger" in refusal(weft, puppet)
         assert status_of(tid)["TracerPid"] == str(debugger.pid)
+
+
+def test_a_debugger_that_keeps_weft_from_restoring_the_code(weft, puppet):
+    await_state("S", puppet.pid)
+    before = footprint_of(puppet.pid)
+    with start_recorder(weft, puppet.pid, *FUNCTIONS) as recorder:
+        recorder.await_attach()
+        with Running([need_tool("strace"), "-qo", "/dev/null", "-p", str(puppet.pid)]) as debugger:
+            eventually(lambda: status_of(puppet.pid)["TracerPid"] == str(debugger.pid))
+            recorder.process.terminate()
+            said = recorder.finish(125)
+    assert f"patches stay, and record nothing, in process {puppet.pid}" in weft("info").stdout
+    weft(*said.split("`")[1].split()[1:])
+    assert changes(before, footprint_of(puppet.pid)) == []
 
 
 @pytest.mark.parametrize("commands", [["seccomp"], ["thread", "seccomp"], ["leave", "seccomp"]],

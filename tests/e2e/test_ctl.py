@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from attaching import code_of, eventually, status_of
+from bench.running import Running
 from harness import NOBODY, ROOT, TIMEOUT_S, Weft, need, need_tool, public_folder, run
 
 CLONE_NEWNET = 0x40000000
@@ -426,3 +428,33 @@ def test_a_recording_goes_on_without_its_channel(unprivileged_weft):
                   "true"], cwd=weft.folder, user=lone, group=lone, extra_groups=[])
     assert result.stderr.count("weft ctl cannot reach this recording") == 1
     assert Weft(weft.folder).info()["complete"]
+
+
+@pytest.mark.parametrize("subject", ["work", "functions"])
+def test_disabling_under_a_debugger_says_what_was_done_and_what_was_not(weft, program, subject):
+    with recorded(weft, program, "--sources", "functions") as traced:
+        traced.tell("work 1")
+        patched = code_of(traced.pid)
+        with Running([need_tool("strace"), "-qo", "/dev/null", "-p", str(traced.pid)]) as debugger:
+            eventually(lambda: status_of(traced.pid)["TracerPid"] == str(debugger.pid))
+            said = refusal(weft, traced.pid, "disable", subject)
+            assert "no longer recorded" in said and "could not be taken out" in said
+            traced.tell("work 2")
+        assert code_of(traced.pid) == patched
+        weft("ctl", traced.pid, "disable", subject)
+        assert code_of(traced.pid) != patched
+    assert weft.calls()["work"] == 1
+
+
+def test_a_library_that_is_not_loaded_yet(weft, program):
+    with recorded(weft, program, "--sources", "functions", "-F", "*", "-F", "*@libsoon") as traced:
+        assert "has been loaded yet" in refusal(weft, traced.pid, "disable", "run@libsoon")
+        assert "chose at the start" in refusal(weft, traced.pid, "disable", "puts@libc")
+
+
+def test_the_closing_line_names_each_reason_for_a_gap(weft, program):
+    with running(weft.start("record", program, stderr=subprocess.PIPE, **PIPES)) as recorder:
+        weft("ctl", Obedient(recorder).pid, "disable")
+    said = recorder.stderr.read()
+    reasons = {gap["reason"] for gap in of_type(weft.events(), "gap")}
+    assert len(reasons) > 1 and all(said.count(reason) == 1 for reason in reasons)

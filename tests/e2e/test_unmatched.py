@@ -1,6 +1,10 @@
 """What weft says when -F, -N or --args choose nothing."""
+import subprocess
+
 import pytest
 
+from attaching import FUNCTIONS, attached, running
+from bench.running import Running
 from harness import run
 from programs import build, split_debug_file
 
@@ -41,3 +45,33 @@ def test_a_file_is_called_stripped_unless_it_has_a_debug_file(weft):
 @pytest.mark.parametrize("options", [["-N", "*"], ["-F", "main", "-N", "main"]])
 def test_excluding_everything_is_said(weft, options):
     assert "-N left no function" in advice(weft, build(weft, "small", "gcc"), *options)
+
+
+MISTAKES = ["-F", "wrok", "--args", "obye", "--ring", "1M", "--snapshot-on", "sevre>1s"]
+
+
+def hear_mistakes(recorder):
+    for option in ("-F 'wrok'", "--args 'obye'", "--snapshot-on 'sevre'"):
+        recorder.expect(f"^weft: {option} matched no function")
+
+
+def test_an_attach_says_it_at_once_and_not_again(weft):
+    with (running(weft, build(weft, "puppet", "gcc")) as puppet,
+          attached(weft, puppet.pid, *FUNCTIONS, *MISTAKES) as recorder):
+        hear_mistakes(recorder)
+    assert recorder.heard.count("matched no function") == 3
+
+
+def test_it_is_said_once_a_launched_program_has_started_and_not_again(weft):
+    with Running([weft.path, "record", *FUNCTIONS, *MISTAKES, build(weft, "puppet", "gcc")],
+                 stderr=subprocess.STDOUT, **weft.run_options) as recorder:
+        hear_mistakes(recorder)
+        assert recorder.finish() == ""
+
+
+def test_an_executable_that_only_starts_a_library(weft):
+    library = weft.compile('__asm__(".text; .skip 1 << 20"); int start(void) { return 0; }', "gcc",
+                           ["-shared", "-fPIC"], name="libengine.so")
+    program = weft.compile("int start(void); int main(void) { return start(); }", "gcc", [library])
+    assert "-F '*@libengine.so'" in weft.record(program, options=FUNCTIONS).stderr
+    assert "libengine" not in weft.record(program, options=[*FUNCTIONS, "-F", "main"]).stderr

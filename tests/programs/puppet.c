@@ -3,7 +3,7 @@
 //   fork         the child takes over, until "exit"
 //   vfork        a child that shares the memory calls work() 100 times
 //   spawn        the same in a new copy of this program, started by posix_spawn
-//   exec         starts this program again
+//   exec         starts this program again; "exec PATH" tries one that is not there
 //   load PATH    loads a library; "plugin" calls its function, and "unload" closes it
 //   threads      from now on, threads start, work and end all the time; "children" likewise
 //   thread       starts a thread that only waits, and answers with its id
@@ -188,6 +188,8 @@ TRACED void obey(const char *command)
 		spawn();
 	else if (strcmp(command, "exec") == 0)
 		require(!execl(program, program, NULL), command);
+	else if (strncmp(command, "exec ", 5) == 0)
+		execl(command + 5, command + 5, NULL);
 #ifndef STATIC
 	else if (strncmp(command, "load ", 5) == 0)
 		require(!!(library = dlopen(command + 5, RTLD_NOW)), command);

@@ -9,7 +9,6 @@
 #include "sources/functions/budget.h"
 #include "sources/functions/follow.h"
 #include "sources/functions/in_progress.h"
-#include "sources/functions/injector.h"
 #include "sources/functions/kin.h"
 #include "sources/functions/removal.h"
 #include "sources/functions/rings.h"
@@ -123,10 +122,40 @@ static struct error *remove_old_probes(struct function_source *source, pid_t pid
 	return NULL;
 }
 
-// A filter may have come since the check, and no hook has yet seen it.
-static struct error *take_worker(struct attachment *attachment, const struct hold *hold)
+static void clean_descendant(struct function_source *source, pid_t pid)
 {
-	struct injector *injector = &attachment->injector;
+	CLEANUP(process_memory_deinit) struct process_memory memory = NO_PROCESS_MEMORY;
+	CLEANUP(probe_list_deinit) probe_list probes = { 0 };
+
+	error_free(open_process(pid, &memory) ?: check_no_recorder(&memory, &probes));
+	VECTOR_FOR_EACH(probe, &probes) {
+		struct error *error = probe->recorder ? NULL : remove_probe(source, pid, *probe);
+
+		if (error && task_lives(pid))
+			notice("an earlier weft's patches stay in process %d: %s", pid,
+			       error->message);
+		error_free(error);
+	}
+}
+
+// They are not traced, but a recorder that was killed has left its probe in those that it followed,
+// and in those that were forked since.
+static void clean_descendants(struct function_source *source, pid_t pid)
+{
+	CLEANUP(pid_list_deinit) pid_list tids = { 0 };
+	uint64_t own_pause_ns = source->longest_pause_ns;
+
+	list_threads(pid, &tids);
+	list_descendant_tasks(&tids);
+	VECTOR_FOR_EACH(tid, &tids)
+		if (*tid != pid && task_exists(*tid, *tid))
+			clean_descendant(source, *tid);
+	source->longest_pause_ns = own_pause_ns;
+}
+
+// A filter may have come since the check, and no hook has yet seen it.
+struct error *take_worker(struct injector *injector, const struct hold *hold)
+{
 	struct paused_thread *worker = hold_worker(hold);
 	CLEANUP(task_status_deinit) struct task_status status;
 
@@ -154,7 +183,7 @@ static struct error *map_probe(struct attachment *attachment)
 				      sizeof(byte)))
 		return error_remedy(error_new("it has just executed another program"), "try again");
 	TRY(check_no_recorder(&hold.memory, &probes));
-	TRY(take_worker(attachment, &hold));
+	TRY(take_worker(injector, &hold));
 	injector->patcher.stage = PATCH_PLACES;
 	struct error *error = injector_build_home(injector);
 
@@ -215,7 +244,7 @@ static struct error *patch(struct attachment *attachment)
 	TRY(hold_init(&hold, attachment->source, attachment->pid));
 	if (!image_is_in(attachment->image, &hold.memory))
 		return error_remedy(error_new("it has just executed another program"), "try again");
-	TRY(take_worker(attachment, &hold));
+	TRY(take_worker(injector, &hold));
 	// For the libraries that have come meanwhile.
 	struct error *error = injector_update(injector);
 
@@ -251,6 +280,7 @@ static struct error *attach(struct attachment *attachment)
 	injector->patcher.is_attaching = true;
 	patcher_note_files(&injector->patcher, &injector->mappings);
 	TRY(remove_old_probes(source, attachment->pid));
+	clean_descendants(source, attachment->pid);
 	TRY(persist(map_probe, attachment));
 	injector->patcher.stage = PATCH_STUBS;
 	// The thread through which it looks may have ended; the pause then does this.
@@ -300,17 +330,35 @@ static struct error *detach_from(struct function_source *source, struct image *i
 	return NULL;
 }
 
+static void report_unrestored(struct function_source *source, pid_t pid, const struct error *why)
+{
+	AUTO_FREE char *remark =
+		xasprintf("weft's patches stay, and record nothing, in %s", why->message);
+
+	trace_writer_add_remark(source->writer, remark);
+	error_report(
+		error_remedy(error_new("%s", remark),
+			     "once that is out of the way, `weft record -p %d -d 1ms -o "
+			     "/dev/null` takes them out",
+			     source->attached_pid && task_descends_from(pid, source->attached_pid)
+				     ? source->attached_pid
+				     : pid));
+	source->totals.left_patches = true;
+}
+
 void detach_from_all(struct function_source *source)
 {
 	bool is_any_left = false;
+	pid_t failed = 0;
 
 	VECTOR_FOR_EACH(image, &source->images)
 		is_any_left |= shared_pool_in_use(&(*image)->injection.pool);
 	source->longest_pause_ns = 0;
-	struct error *error = is_any_left ? visit_traced_processes(source, detach_from) : NULL;
+	struct error *error =
+		is_any_left ? visit_traced_processes(source, detach_from, &failed) : NULL;
 
 	if (error)
-		notice("weft's patches stay, and record nothing, in %s", error->message);
+		report_unrestored(source, failed, error);
 	else if (source->attached_pid && source->restored_processes)
 		notice("detached from process %d%s, which was paused for %.3f ms",
 		       source->attached_pid,

@@ -101,10 +101,20 @@ static void patch_libraries(struct function_source *source, const struct ring *r
 	report_failures(source, ring->thread, &patcher.failures, time_ns);
 }
 
+static bool is_traced_by_us(pid_t tid)
+{
+	CLEANUP(task_status_deinit) struct task_status status;
+
+	return task_status_init(&status, tid) && status.tracer_pid == gettid();
+}
+
 static struct error *seize(struct function_source *source, pid_t tid)
 {
 	CLEANUP(task_status_deinit) struct task_status status = { 0 };
-	struct error *error = tracee_seize(tid);
+	// One that did not wait for its release may still be ours.
+	struct error *error = map_find(&source->seized, (uint64_t)tid) && is_traced_by_us(tid)
+				      ? NULL
+				      : tracee_seize(tid);
 
 	if (!error) {
 		*map_insert(&source->seized, (uint64_t)tid) = SEIZED_FOR_EXEC;
@@ -158,19 +168,26 @@ static void answer_exec(struct function_source *source, const struct ring *ring,
 				       source->clock->now.ns);
 }
 
-void answer_request(struct function_source *source, struct ring *ring, enum record_type type,
-		    const union record_payload *payload, uint64_t time_ns)
+void answer_request(struct function_source *source, struct ring *ring,
+		    const struct request *request)
 {
-	if (source->stopped)
-		return;
-	if (type == RECORD_ASK_PATCH) {
-		patch_libraries(source, ring, time_ns);
-	} else if (type == RECORD_ASK_SEIZE) {
-		answer_exec(source, ring, &payload->exec);
-	} else if (type == RECORD_ASK_RELEASE) {
-		process_set_unfollowed(ring->thread->process, NULL, NULL, 0);
-		release(source, ring->thread->tid);
+	struct traced_thread *thread = ring->thread;
+	bool is_awaited = !source->declines_requests && ring_take_request(ring, request->ticket);
+
+	if (request->type == RECORD_ASK_RELEASE) {
+		// It does no harm to a thread that has gone on.
+		process_set_unfollowed(thread->process, NULL, NULL, 0);
+		release(source, thread->tid);
+	} else if (request->type == RECORD_ASK_SEIZE && !is_awaited) {
+		process_set_unfollowed(thread->process, "a program",
+				       error_new("weft was held up at its exec"), request->time_ns);
 	}
+	if (!is_awaited || source->stopped)
+		return;
+	if (request->type == RECORD_ASK_PATCH)
+		patch_libraries(source, ring, request->time_ns);
+	else if (request->type == RECORD_ASK_SEIZE)
+		answer_exec(source, ring, &request->exec);
 }
 
 static void leave_old_program(struct function_source *source, struct traced_process *process,

@@ -6,8 +6,15 @@
 
 #include "sources/functions/state.h"
 
-void answer_request(struct function_source *source, struct ring *ring, enum record_type type,
-		    const union record_payload *payload, uint64_t time_ns);
+struct request {
+	enum record_type type;
+	uint32_t ticket;
+	struct record_exec exec;
+	uint64_t time_ns;
+};
+
+void answer_request(struct function_source *source, struct ring *ring,
+		    const struct request *request);
 
 // Replaces ids from another pid namespace with the recorder's, if the thread can be found.
 void translate_ids(const struct function_source *source, const struct ring *ring,

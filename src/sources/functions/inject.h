@@ -9,6 +9,7 @@ struct injection_options {
 	bool tsc;
 	bool wait_when_full;
 	bool may_suspend_seccomp; // in a program that is already running
+	uint64_t patience_ticks;
 };
 
 // One executed program, and every process forked from it.

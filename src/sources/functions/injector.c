@@ -139,6 +139,7 @@ static struct error *write_probe(struct injector *injector)
 		.wait_when_full = injector->options->wait_when_full,
 		.glibc = injector->patcher.executable->elf->for_glibc,
 		.pool_name = "weft",
+		.patience_ticks = injector->options->patience_ticks,
 	};
 	const bool foreign_ids = injector->status.in_child_namespace;
 	const int32_t pid = injector->status.inner_pid;

@@ -46,7 +46,7 @@ void list_kin(const struct function_source *source, pid_list *tids)
 
 // A leader that has ended has no memory, so the first thread that lives stands for its process.
 static struct error *visit_thread(struct function_source *source, process_visitor *visit, pid_t tid,
-				  struct map *met)
+				  struct map *met, pid_t *pid)
 {
 	CLEANUP(process_memory_deinit) struct process_memory memory = NO_PROCESS_MEMORY;
 	CLEANUP(task_status_deinit) struct task_status status;
@@ -60,6 +60,7 @@ static struct error *visit_thread(struct function_source *source, process_visito
 		error_free(error);
 		return NULL;
 	}
+	*pid = status.pid;
 	*map_insert(met, (uint64_t)status.pid) = true;
 	if (error && !function_source_has_process(source, status.pid))
 		error_free(TAKE(error));
@@ -71,7 +72,8 @@ static struct error *visit_thread(struct function_source *source, process_visito
 	return error_context(error, "process %d", status.pid);
 }
 
-struct error *visit_traced_processes(struct function_source *source, process_visitor *visit)
+struct error *visit_traced_processes(struct function_source *source, process_visitor *visit,
+				     pid_t *failed)
 {
 	CLEANUP(map_deinit) struct map met = { 0 }; // by process id
 	struct error *first = NULL;
@@ -82,8 +84,14 @@ struct error *visit_traced_processes(struct function_source *source, process_vis
 
 		before = met.count;
 		list_kin(source, &tids);
-		VECTOR_FOR_EACH(tid, &tids)
-			first = error_first(first, visit_thread(source, visit, *tid, &met));
+		VECTOR_FOR_EACH(tid, &tids) {
+			pid_t pid = 0;
+			struct error *error = visit_thread(source, visit, *tid, &met, &pid);
+
+			if (error && !first && failed)
+				*failed = pid;
+			first = error_first(first, error);
+		}
 	}
 	return first;
 }

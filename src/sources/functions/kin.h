@@ -18,5 +18,6 @@ typedef struct error *process_visitor(struct function_source *source, struct ima
 				      pid_t pid, const struct process_memory *memory);
 
 // Visits each process that has one of the recording's probes, those that are forked meanwhile too.
-// It goes on after an error, and returns the first.
-struct error *visit_traced_processes(struct function_source *source, process_visitor *visit);
+// It goes on after an error, and returns the first. `failed`, unless NULL, gets that one's process.
+struct error *visit_traced_processes(struct function_source *source, process_visitor *visit,
+				     pid_t *failed);

@@ -1,10 +1,12 @@
 #include "sources/functions/modules.h"
 
+#include <elf.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/progress.h"
-#include "probe/pool.h"
+#include "probe/home.h"
+#include "process/proc.h"
 #include "symbols/demangle.h"
 #include "symbols/source_lines.h"
 
@@ -18,12 +20,17 @@ void module_destroy(struct module *module)
 	free(module);
 }
 
+void module_list_deinit(module_list *list)
+{
+	VECTOR_FOR_EACH(module, list)
+		module_destroy(*module);
+	VECTOR_DEINIT(list);
+}
+
 void modules_deinit(struct modules *modules)
 {
-	VECTOR_FOR_EACH(module, &modules->list)
-		module_destroy(*module);
-	VECTOR_DEINIT(&modules->list);
-	module_cleanup(&modules->foreseen);
+	module_list_deinit(&modules->list);
+	module_list_deinit(&modules->foreseen);
 	site_numbers_deinit(&modules->sites);
 	VECTOR_FOR_EACH(rule, &modules->rules)
 		pattern_deinit(&rule->pattern);
@@ -122,7 +129,9 @@ static struct error *plan_module(struct module *module, int fd, const char *path
 				 const struct function_choice *choice)
 {
 	TRY(elf_file_open(fd, path, &module->files->opener, &module->elf));
-	return patch_plan_create(module->elf, counts_as_executable(module), choice, &module->plan);
+	TRY(patch_plan_create(module->elf, counts_as_executable(module), choice, &module->plan));
+	module_values_init(&module->values, module->elf, module->plan);
+	return NULL;
 }
 
 static struct error *plan_by_path(struct module *module, pid_t pid, const char *path,
@@ -136,17 +145,59 @@ static struct error *plan_by_path(struct module *module, pid_t pid, const char *
 	return plan_module(module, take_fd(&fd), path, choice);
 }
 
-struct module *module_foresee(pid_t pid, const char *path, const struct function_choice *choice)
+void foresee_program(module_list *list, pid_t pid, const char *path,
+		     const struct function_choice *choice)
 {
 	AUTO_DESTROY(module) struct module *module = NEW(struct module);
 	AUTO_FREE char *real_path = realpath(path, NULL);
 
 	module->is_executable = true;
 	struct error *error = real_path ? plan_by_path(module, pid, real_path, choice) : NULL;
-	bool is_planned = real_path && !error;
 
+	if (real_path && !error)
+		VECTOR_PUSH(list, TAKE(module));
 	error_free(error);
-	return is_planned ? TAKE(module) : NULL;
+}
+
+// The caller closes `*fd` and frees `*path`, after an error too.
+static struct error *open_mapped(struct module *module, pid_t tid, const struct mapping *mapping,
+				 int *fd, char **path)
+{
+	TRY(program_files_create(tid, &module->files));
+	*path = program_files_path(module->files, tid, mapping);
+	*fd = program_files_open_mapped(module->files, tid, mapping, module->is_executable);
+	if (*fd < 0 || fstat(*fd, &module->identity))
+		return error_errno("cannot read %s", *path);
+	return NULL;
+}
+
+static struct error *foresee_mapped(module_list *list, pid_t tid, const struct mapping *mapping,
+				    bool is_executable, const struct function_choice *choice)
+{
+	AUTO_DESTROY(module) struct module *module = NEW(struct module);
+	AUTO_FREE char *path = NULL;
+	AUTO_CLOSE int fd = -1;
+
+	module->is_executable = is_executable;
+	TRY(open_mapped(module, tid, mapping, &fd, &path));
+	TRY(plan_module(module, take_fd(&fd), path, choice));
+	VECTOR_PUSH(list, TAKE(module));
+	return NULL;
+}
+
+void foresee_process(module_list *list, pid_t pid, const struct function_choice *choice)
+{
+	CLEANUP(mappings_deinit) struct mappings mappings;
+	pid_t tid = live_thread(pid);
+
+	error_free(mappings_init(&mappings, tid));
+	const struct mapping *entry = mappings_find(&mappings, proc_auxv(tid, AT_ENTRY));
+
+	VECTOR_FOR_EACH(mapping, &mappings.list)
+		if (entry && list->count < MODULE_LIMIT &&
+		    mappings_starts_code_file(&mappings, mapping))
+			error_free(foresee_mapped(list, tid, mapping,
+						  mapping->inode == entry->inode, choice));
 }
 
 static bool rule_matches(const struct switch_rule *rule, const struct planned_function *planned)
@@ -163,6 +214,7 @@ static void apply_rule(struct modules *modules, const struct module *module,
 {
 	if (!pattern_matches_module(&rule->pattern, module->elf->name))
 		return;
+	outcome->modules++;
 	for (uint32_t i = 0; i < module->plan->functions.count; i++) {
 		uint32_t site = module->first_site + i;
 		struct site_state *state = &modules->sites.states[site];
@@ -219,9 +271,17 @@ static struct error *enrol_module(struct modules *modules, struct module *module
 	if (module->plan->functions.count)
 		write_coverage(modules, module);
 	remark_on_hooks(modules, module);
-	module_values_init(&module->values, module->elf, module->plan);
 	VECTOR_FOR_EACH(text, &module->values.notices)
 		trace_writer_add_remark(modules->writer, *text);
+	return NULL;
+}
+
+static struct module **find_same(const module_list *list, const struct module *wanted)
+{
+	VECTOR_FOR_EACH(module, list)
+		if ((*module)->is_executable == wanted->is_executable &&
+		    same_file(&(*module)->identity, &wanted->identity))
+			return module;
 	return NULL;
 }
 
@@ -229,25 +289,22 @@ struct error *modules_open(struct modules *modules, pid_t tid, const struct mapp
 			   bool is_executable, struct module **result)
 {
 	AUTO_DESTROY(module) struct module *module = NEW(struct module);
+	AUTO_FREE char *path = NULL;
+	AUTO_CLOSE int fd = -1;
 
-	TRY(program_files_create(tid, &module->files));
-	AUTO_FREE char *path = program_files_path(module->files, tid, mapping);
-	AUTO_CLOSE int fd = program_files_open_mapped(module->files, tid, mapping, is_executable);
-
-	if (fd < 0 || fstat(fd, &module->identity))
-		return error_errno("cannot read %s", path);
-	VECTOR_FOR_EACH(known, &modules->list) {
-		if ((*known)->is_executable == is_executable &&
-		    same_file(&(*known)->identity, &module->identity)) {
-			*result = *known;
-			return NULL;
-		}
-	}
 	module->is_executable = is_executable;
-	if (is_executable && modules->foreseen &&
-	    same_file(&modules->foreseen->identity, &module->identity)) {
+	TRY(open_mapped(module, tid, mapping, &fd, &path));
+	struct module **known = find_same(&modules->list, module);
+	struct module **foreseen = find_same(&modules->foreseen, module);
+
+	if (known) {
+		*result = *known;
+		return NULL;
+	}
+	if (foreseen) {
 		module_destroy(module);
-		module = TAKE(modules->foreseen);
+		module = *foreseen;
+		*foreseen = modules->foreseen.items[--modules->foreseen.count];
 	} else {
 		TRY(plan_module(module, take_fd(&fd), path, modules->choice));
 	}

@@ -37,7 +37,12 @@ struct module {
 	uint32_t trace_module;
 };
 
+typedef VECTOR(struct module *) module_list;
+
+void module_list_deinit(module_list *list);
+
 struct switch_outcome {
+	uint64_t modules;          // loaded files that the pattern's MODULE stands for
 	uint64_t matched, changed; // functions
 	uint64_t longest_pause_ns;
 };
@@ -46,8 +51,8 @@ struct modules {
 	struct trace_writer *writer;
 	const struct trace_clock *clock;
 	const struct function_choice *choice;
-	VECTOR(struct module *) list; // in the order of their sites
-	struct module *foreseen;      // or NULL
+	module_list list;     // in the order of their sites
+	module_list foreseen; // planned before the recording began, and not met yet
 	struct site_numbers sites;
 	VECTOR(struct switch_rule) rules;
 	struct map excused_patterns;
@@ -57,9 +62,12 @@ struct modules {
 
 void modules_deinit(struct modules *modules);
 
-// Plans the program that process `pid` is about to execute, and touches nothing else. NULL on any
-// failure, which `modules_open` will meet again and report.
-struct module *module_foresee(pid_t pid, const char *path, const struct function_choice *choice);
+// These plan the program that process `pid` is about to execute, or every file that it has loaded,
+// and touch nothing else. They pass over failures, which `modules_open` will meet again and report.
+void foresee_program(module_list *list, pid_t pid, const char *path,
+		     const struct function_choice *choice);
+void foresee_process(module_list *list, pid_t pid, const struct function_choice *choice);
+
 void module_destroy(struct module *module);
 DEFINE_AUTO_DESTROY(module)
 

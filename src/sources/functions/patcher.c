@@ -127,18 +127,6 @@ static bool loaded_at(const struct module *module, const struct mapping *first,
 	return true;
 }
 
-static bool starts_code_file(const struct mapping *first, const struct mappings *mappings)
-{
-	const struct mapping *end = mappings->list.items + mappings->list.count;
-
-	if (!first->inode || first->offset || first->shared)
-		return false;
-	for (const struct mapping *next = first; next < end && next->inode == first->inode; next++)
-		if (next->executable)
-			return true;
-	return false;
-}
-
 static bool is_noted(const struct patcher *patcher, const struct mapping *mapping)
 {
 	VECTOR_FOR_EACH(note, &patcher->notes)
@@ -188,7 +176,7 @@ static void note_file(struct patcher *patcher, const struct mapping *first,
 void patcher_note_files(struct patcher *patcher, const struct mappings *mappings)
 {
 	VECTOR_FOR_EACH(mapping, &mappings->list) {
-		if (!starts_code_file(mapping, mappings) || is_noted(patcher, mapping))
+		if (!mappings_starts_code_file(mappings, mapping) || is_noted(patcher, mapping))
 			continue;
 		if (patcher->notes.count == MODULE_LIMIT) {
 			VECTOR_PUSH(&patcher->failures,

@@ -41,6 +41,14 @@ static bool read_config(const struct process_memory *memory, uint64_t home,
 	       config->magic == PROBE_MAGIC;
 }
 
+static pid_t recorder_of(const struct process_memory *memory, uint64_t home)
+{
+	uint32_t recorder = 0;
+
+	process_memory_read_some(memory, home + HOME_TO_RECORDER, &recorder, sizeof(recorder));
+	return (pid_t)(recorder & FUTEX_OWNER_MASK);
+}
+
 // Stubs that lie just before a home may share its first mapping, so that is known by its end.
 void find_probes(const struct process_memory *memory, const struct mappings *mappings,
 		 probe_list *probes)
@@ -48,17 +56,14 @@ void find_probes(const struct process_memory *memory, const struct mappings *map
 	VECTOR_FOR_EACH(mapping, &mappings->list) {
 		uint64_t home = mapping->end - HOME_OFFSET(state);
 		struct probe_config config;
-		uint32_t recorder = 0;
 
 		if (!mapping->executable || mapping->inode ||
 		    mapping->end - mapping->start < HOME_OFFSET(state) ||
 		    !read_config(memory, home, &config))
 			continue;
-		process_memory_read_some(memory, home + HOME_TO_RECORDER, &recorder,
-					 sizeof(recorder));
-		VECTOR_PUSH(probes, (struct probe_place){ home, config.cookie,
-							  (pid_t)(recorder & FUTEX_OWNER_MASK),
-							  .is_old = true });
+		VECTOR_PUSH(probes,
+			    (struct probe_place){ home, config.cookie, recorder_of(memory, home),
+						  .is_old = true });
 	}
 }
 
@@ -180,6 +185,9 @@ static struct error *try_removal(struct function_source *source, pid_t pid,
 	TRY(hold_init(&removal.hold, source, pid));
 	if (!read_config(&removal.hold.memory, probe.home, &config) ||
 	    config.cookie != probe.cookie)
+		return NULL;
+	// It may have been found just as another weft was setting it up.
+	if (probe.is_old && recorder_of(&removal.hold.memory, probe.home))
 		return NULL;
 	TRY(notes_load(&removal.notes, &removal.hold.memory, probe.home));
 	TRY(restore_code(&removal));

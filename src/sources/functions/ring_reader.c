@@ -196,7 +196,9 @@ static void take_record(const struct reading *reading, enum record_type type,
 		process_note_exit(source, thread, (uint8_t)payload->value.value, 0, item->time_ns);
 		break;
 	default:
-		answer_request(source, reading->ring, type, payload, item->time_ns);
+		answer_request(source, reading->ring,
+			       &(struct request){ type, (uint32_t)slot_sp(item->slot),
+						  payload->exec, item->time_ns });
 		break;
 	}
 }

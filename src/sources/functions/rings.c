@@ -31,6 +31,13 @@ void ring_publish(struct ring *ring, bool wake)
 		futex_wake_all(&ring_tail(ring)->position);
 }
 
+bool ring_take_request(struct ring *ring, uint32_t ticket)
+{
+	return ticket != TICKET_NONE &&
+	       __atomic_compare_exchange_n(&ring_head(ring)->ticket, &ticket, ticket | TICKET_TAKEN,
+					   false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+}
+
 // The flight recorder may have forgotten that thread, and given its number to another.
 static uint32_t thread_for_gaps(struct function_source *source, const struct image *image)
 {
@@ -102,9 +109,17 @@ void image_report_losses(struct function_source *source, struct image *image)
 	if (lost)
 		ledger_add_gap(source->ledger, thread_for_gaps(source, image), now, lost,
 			       "a thread had no ring: too many were alive, or seccomp hid its id");
-	if (take_count(source, image, SHARED_LOAD(control->missed_requests), &image->missed_seen))
+	if (take_count(source, image, SHARED_LOAD(control->missed_execs),
+		       &image->missed_execs_seen))
 		ledger_add_gap(source->ledger, thread_for_gaps(source, image), now, LOST_UNKNOWN,
-			       "an exec or a new library was missed, as its thread had no ring");
+			       "an exec was missed, as weft was held up or its thread had no ring");
+	if (!take_count(source, image, SHARED_LOAD(control->missed_libraries),
+			&image->missed_libraries_seen))
+		return;
+	ledger_add_gap(source->ledger, thread_for_gaps(source, image), now, LOST_UNKNOWN,
+		       "new libraries have run untraced, as weft was held up or their thread had "
+		       "no ring");
+	source->wants_catching_up = true;
 }
 
 static void adopt_claimed(struct image *image, uint32_t word)
@@ -150,6 +165,8 @@ void rings_survey(struct function_source *source, struct image *image)
 		ring_report_damage(source, image, NULL);
 	}
 	SHARED_STORE(control->now, source->clock->now.ticks);
+	if (!source->declines_requests)
+		SHARED_STORE(control->is_held_up, 0);
 	for (uint32_t word = 0; word < ARRAY_LENGTH(image->claimed); word++)
 		adopt_claimed(image, word);
 	VECTOR_FOR_EACH(ring, &image->rings)

@@ -25,10 +25,13 @@ struct ring *ring_find(const struct image *image, uint32_t index);
 // Tells the writer how far the ring has been read.
 void ring_publish(struct ring *ring, bool wake);
 
+// Binds the writer to wait for the answer. False if it has withdrawn that request.
+bool ring_take_request(struct ring *ring, uint32_t ticket);
+
 // Records the events that the writer has dropped, of `total` in all. Returns whether there are any.
 bool ring_report_loss(struct function_source *source, struct ring *ring, uint64_t total);
 
-// Records what threads without a ring have lost.
+// Records what threads without a ring have lost, and what the probes could not ask for.
 void image_report_losses(struct function_source *source, struct image *image);
 
 // Records that the pool's contents cannot be right, and skips what the ring, if any, holds.

@@ -9,21 +9,29 @@
 #include "process/tracee.h"
 #include "sources/functions/attach.h"
 #include "sources/functions/budget.h"
+#include "sources/functions/catch_up.h"
 #include "sources/functions/follow.h"
 #include "sources/functions/ring_reader.h"
 #include "sources/functions/rings.h"
 #include "sources/functions/switching.h"
 #include "sources/functions/threads.h"
-#include "sources/functions/unmatched.h"
 
 #define SWEEP_INTERVAL_NS (20 * NS_PER_MS)
 // While events flow the recorder polls, so that the program need not spend a system call waking it.
 #define POLL_INTERVAL_NS (300 * NS_PER_US)
 #define POLL_AFTER_BUSY_NS (3 * NS_PER_MS)
 #define RETRY_STEP_NS (5 * NS_PER_MS)
+// How long a program that must not wait gives the recorder to take up a request.
+#define PATIENCE_NS (200 * NS_PER_MS)
+
+static uint64_t patience_ticks(struct trace_clock clock)
+{
+	trace_clock_update(&clock);
+	return (PATIENCE_NS << CLOCK_SCALE_SHIFT) / larger(clock.scale, 1);
+}
 
 struct function_source *function_source_create(const struct function_options *options,
-					       struct ledger *ledger, struct module *foreseen)
+					       struct ledger *ledger, module_list *foreseen)
 {
 	struct function_source *source = NEW(struct function_source);
 
@@ -32,9 +40,11 @@ struct function_source *function_source_create(const struct function_options *op
 	source->clock = ledger->clock;
 	source->injection_options =
 		(struct injection_options){ ledger->clock->tsc, options->wait_when_full,
-					    options->suspends_seccomp };
+					    options->suspends_seccomp,
+					    patience_ticks(*ledger->clock) };
 	source->modules = (struct modules){ ledger->writer, ledger->clock, &options->choice,
-					    .foreseen = foreseen };
+					    .foreseen = *foreseen };
+	*foreseen = (module_list){ 0 };
 	if (options->budget > 0)
 		source->budget =
 			budget_create(options->budget, &source->modules.sites, source->clock);
@@ -152,10 +162,16 @@ static void tend_switches(struct function_source *source)
 
 	if (source->budget && budget_enforce(source->budget, source)) {
 		error = apply_switches(source);
-	} else if (source->wants_switching && now >= source->next_switch_ns) {
+	} else if ((source->wants_switching || source->wants_catching_up) &&
+		   now >= source->next_switch_ns) {
 		source->next_switch_ns =
 			now + smaller(++source->switch_attempts * RETRY_STEP_NS, NS_PER_S);
-		error = switch_all_processes(source);
+		if (source->wants_catching_up)
+			error = catch_up_with_libraries(source);
+		if (source->wants_switching)
+			error = error_first(error, switch_all_processes(source));
+	} else if (now >= source->next_switch_ns) {
+		source->switch_attempts = 0;
 	}
 	if (error && !source->remarked_switching) {
 		AUTO_FREE char *remark =
@@ -205,8 +221,18 @@ void function_source_poll(struct function_source *source, doorbell_list *doorbel
 	read_round(source);
 	if (sweep)
 		end_sweep(source, wanted);
-	if (!source->stopped)
-		tend_switches(source);
+	if (source->stopped)
+		return;
+	tend_switches(source);
+	if (advice_is_due(&source->advice, &source->modules))
+		advise(&source->advice, &source->modules, function_source_status(source).calls);
+}
+
+void function_source_decline_requests(struct function_source *source, bool declines)
+{
+	source->declines_requests = declines;
+	VECTOR_FOR_EACH(image, &source->images)
+		SHARED_STORE(image_pool(*image)->control.is_held_up, declines);
 }
 
 static void set_asleep(const struct function_source *source, uint32_t asleep)
@@ -260,6 +286,7 @@ struct error *function_source_attach(struct function_source *source, pid_t pid)
 	source->started = true;
 	notice("attached to process %d, which was paused for %.3f ms", pid,
 	       (double)source->longest_pause_ns / NS_PER_MS);
+	advise_on_patterns(&source->advice, &source->modules);
 	return NULL;
 }
 
@@ -292,10 +319,8 @@ static void child_ended(struct function_source *source, pid_t pid, int status)
 
 	struct traced_thread *leader = thread_find(source, pid);
 
-	if (!leader || leader->process->pid != pid)
-		return;
-	process_note_exit(source, leader, WIFEXITED(status) ? WEXITSTATUS(status) : -1,
-			  WIFSIGNALED(status) ? WTERMSIG(status) : 0, source->clock->now.ns);
+	if (leader && leader->process->pid == pid)
+		process_note_status(source, leader, status);
 }
 
 struct error *function_source_child_changed(struct function_source *source, pid_t pid, int status)
@@ -335,38 +360,6 @@ void function_source_stop(struct function_source *source)
 	modules_write_lines(&source->modules);
 }
 
-static void add_unmatched(struct function_totals *totals, const struct modules *modules)
-{
-	const struct function_choice *choice = modules->choice;
-
-	for (size_t i = 0; i < choice->included.count; i++)
-		if (!modules_matched_pattern(modules, i))
-			VECTOR_PUSH(&totals->unmatched,
-				    explain_unmatched(modules, "-F", &choice->included.items[i]));
-}
-
-static void add_value_notices(struct function_totals *totals, const struct modules *modules)
-{
-	const struct function_choice *choice = modules->choice;
-
-	for (size_t i = 0; i < choice->with_values.count; i++) {
-		const struct pattern *pattern = &choice->with_values.items[i];
-
-		if (!modules_matched_pattern(modules, choice->included.count + i))
-			VECTOR_PUSH(&totals->value_notices,
-				    explain_unmatched(modules, "--args", pattern));
-	}
-	for (size_t i = 0; i < choice->triggers.count; i++)
-		if (!modules_matched_pattern(modules, choice->included.count +
-							      choice->with_values.count + i))
-			VECTOR_PUSH(&totals->value_notices,
-				    explain_unmatched(modules, "--snapshot-on",
-						      &choice->triggers.items[i].pattern));
-	VECTOR_FOR_EACH(module, &modules->list)
-		VECTOR_FOR_EACH(text, &(*module)->values.notices)
-			VECTOR_PUSH(&totals->value_notices, xstrdup(*text));
-}
-
 struct function_totals function_source_take_totals(struct function_source *source)
 {
 	struct function_totals totals = source->totals;
@@ -376,25 +369,27 @@ struct function_totals function_source_take_totals(struct function_source *sourc
 		totals.functions[kind] = source->modules.functions[kind];
 	totals.dropped = function_source_status(source).dropped;
 	totals.all_excluded = modules_all_excluded(&source->modules);
-	add_unmatched(&totals, &source->modules);
-	add_value_notices(&totals, &source->modules);
+	for (size_t i = 0; i < source->modules.choice->included.count; i++)
+		totals.has_unmatched |= !modules_matched_pattern(&source->modules, i);
+	advice_take_rest(&source->advice, &source->modules, totals.calls, &totals.notices);
+	VECTOR_FOR_EACH(module, &source->modules.list)
+		VECTOR_FOR_EACH(text, &(*module)->values.notices)
+			VECTOR_PUSH(&totals.notices, xstrdup(*text));
 	return totals;
 }
 
 void function_totals_deinit(struct function_totals *totals)
 {
-	VECTOR_FOR_EACH(text, &totals->unmatched)
+	VECTOR_FOR_EACH(text, &totals->notices)
 		free(*text);
-	VECTOR_DEINIT(&totals->unmatched);
-	VECTOR_FOR_EACH(text, &totals->value_notices)
-		free(*text);
-	VECTOR_DEINIT(&totals->value_notices);
+	VECTOR_DEINIT(&totals->notices);
 }
 
 void function_source_destroy(struct function_source *source)
 {
 	function_source_stop(source);
 	modules_deinit(&source->modules);
+	advice_deinit(&source->advice);
 	budget_cleanup(&source->budget);
 	VECTOR_DEINIT(&source->images);
 	VECTOR_DEINIT(&source->threads);
@@ -414,7 +409,8 @@ struct error *function_source_switch(struct function_source *source, const struc
 		pattern ? modules_switch(&source->modules, pattern, on) : switch_whole(source, on);
 	source->longest_pause_ns = 0;
 	source->wants_calls_in_progress |= on;
-	struct error *error = outcome->changed || !pattern ? apply_switches(source) : NULL;
+	// Even with no change, since an earlier attempt may have failed.
+	struct error *error = outcome->matched || !pattern ? apply_switches(source) : NULL;
 
 	outcome->longest_pause_ns = source->longest_pause_ns;
 	return error;

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "sources/doorbells.h"
+#include "sources/functions/advice.h"
 #include "sources/functions/modules.h"
 #include "sources/ledger.h"
 
@@ -23,19 +24,20 @@ struct function_status {
 struct function_totals {
 	uint64_t calls;
 	uint64_t functions[TRACING_KINDS];
-	uint64_t dropped;             // by the budget
-	bool all_excluded;            // -N left no function
-	VECTOR(char *) unmatched;     // why each -F that matched no function did not
-	VECTOR(char *) value_notices; // what --args and --snapshot-on could not do
+	uint64_t dropped;    // by the budget
+	bool all_excluded;   // -N left no function
+	bool has_unmatched;  // some -F matched no function
+	bool left_patches;   // in a process that it could not restore
+	notice_list notices; // on the choice of functions, and not printed yet
 };
 
 void function_totals_deinit(struct function_totals *totals);
 
 struct function_source;
 
-// Takes over `foreseen`, which is NULL or from `module_foresee`.
+// Takes over the files in `foreseen`.
 struct function_source *function_source_create(const struct function_options *options,
-					       struct ledger *ledger, struct module *foreseen);
+					       struct ledger *ledger, module_list *foreseen);
 void function_source_destroy(struct function_source *source);
 DEFINE_AUTO_DESTROY(function_source)
 
@@ -65,6 +67,10 @@ bool function_source_started(const struct function_source *source);
 // Reads what the programs have written, and answers their requests. It adds their doorbells to the
 // caller's one.
 void function_source_poll(struct function_source *source, doorbell_list *doorbells);
+
+// While it declines, programs go on at once, and their execs and new libraries are missed. That is
+// for a recorder that is about to be held up.
+void function_source_decline_requests(struct function_source *source, bool declines);
 
 // Returns when it is time to poll again.
 void function_source_sleep(struct function_source *source, const doorbell_list *doorbells,

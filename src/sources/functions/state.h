@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/map.h"
+#include "process/exit_watch.h"
 #include "sources/clock.h"
+#include "sources/functions/advice.h"
 #include "sources/functions/inject.h"
 #include "sources/functions/source.h"
 
@@ -24,7 +26,7 @@ struct image {
 	pid_t pid; // its first process, which gets the gaps that no thread can be named for
 	VECTOR(struct ring *) rings;
 	uint64_t claimed[RING_COUNT / 64];
-	uint64_t lost_seen, missed_seen;
+	uint64_t lost_seen, missed_execs_seen, missed_libraries_seen;
 	uint64_t next_complaint_ns;
 	uint32_t sweeps;
 	bool unused;
@@ -36,6 +38,7 @@ struct traced_process {
 	struct side_stacks sides;
 	uint64_t exit_ns; // or 0
 	uint64_t cpu_ns;  // as the budget last saw it
+	struct exit_watch exit_watch;
 	bool has_vanished;
 	// An exec that weft cannot follow. It is recorded once it is known not to have failed.
 	struct error *unfollowed;
@@ -79,9 +82,11 @@ struct function_source {
 
 	uint64_t next_sweep_ns, busy_ns, read_ns;
 	uint64_t longest_pause_ns, restored_processes;
-	bool wants_switching, wants_calls_in_progress;
+	bool wants_switching, wants_calls_in_progress, wants_catching_up;
+	bool declines_requests;
 	uint32_t switch_attempts;
 	uint64_t next_switch_ns;
+	struct advice advice;
 	bool behind; // a ring was filling fast
 	bool started, stopped, remarked_coarse, remarked_switching;
 	struct function_totals totals;

@@ -96,7 +96,7 @@ static struct error *switch_process(struct function_source *source, struct image
 struct error *switch_all_processes(struct function_source *source)
 {
 	source->wants_switching = false;
-	struct error *error = visit_traced_processes(source, switch_process);
+	struct error *error = visit_traced_processes(source, switch_process, NULL);
 
 	source->wants_calls_in_progress &= source->wants_switching;
 	return error;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #include "base/memory.h"
 #include "base/units.h"
@@ -32,6 +33,9 @@ static struct traced_process *process_get(struct function_source *source, pid_t 
 	if (!process) {
 		process = NEW(struct traced_process);
 		process->pid = pid;
+		process->exit_watch = NO_EXIT_WATCH;
+		if (!source->ledger->kernel_follows_tasks)
+			exit_watch_init(&process->exit_watch, pid);
 		*map_insert(&source->processes_by_pid, (uint64_t)pid) = (uintptr_t)process;
 	}
 	return process;
@@ -119,6 +123,12 @@ void process_note_exit(struct function_source *source, struct traced_thread *thr
 		ledger_add_exit(source->ledger, thread->trace_thread, time_ns, &change);
 }
 
+void process_note_status(struct function_source *source, struct traced_thread *thread, int status)
+{
+	process_note_exit(source, thread, WIFEXITED(status) ? WEXITSTATUS(status) : -1,
+			  WIFSIGNALED(status) ? WTERMSIG(status) : 0, source->clock->now.ns);
+}
+
 void process_set_unfollowed(struct traced_process *process, const char *path, struct error *why,
 			    uint64_t time_ns)
 {
@@ -175,14 +185,18 @@ void threads_check(struct function_source *source, bool all)
 		struct traced_thread *thread = *entry;
 		uint64_t interval = (now - thread->born_ns) / CHECKS_PER_LIFE;
 		bool due = now >= thread->next_check_ns;
+		struct exit_watch *watch = &thread->process->exit_watch;
 
-		if (thread->dead || !(due || all))
+		if (thread->tid == watch->pid)
+			exit_watch_poll(watch);
+		if (thread->dead || !(due || all || watch->has_ended))
 			continue;
 		thread->dead = !task_exists(thread->process->pid, thread->tid);
 		if (!thread->dead && (thread->rings.count || thread->is_adopted) &&
 		    thread->tid == thread->process->pid)
 			thread->zombie = task_state(thread->tid) == 'Z';
-		if (thread->dead || thread->zombie || !due)
+		watch->leader_left |= thread->zombie && !watch->has_ended;
+		if (thread->dead || thread->zombie || watch->has_ended || !due)
 			continue;
 		if (thread->tid == thread->process->pid)
 			check_executable(source, thread);
@@ -199,25 +213,33 @@ static void process_release(struct function_source *source, struct traced_proces
 		return;
 	map_remove(&source->processes_by_pid, (uint64_t)process->pid);
 	side_stacks_deinit(&process->sides);
+	exit_watch_deinit(&process->exit_watch);
 	free(process);
 }
 
 // Where neither the kernel's source nor waitpid will say how it ended.
-static void check_vanishing(struct function_source *source, const struct traced_thread *thread)
+static void check_vanishing(struct function_source *source, struct traced_thread *thread)
 {
 	struct traced_process *process = thread->process;
 	CLEANUP(task_status_deinit) struct task_status status = { 0 };
 
-	if (!source->ledger->takes_snapshots || source->ledger->kernel_follows_tasks ||
-	    process->exit_ns || process->has_vanished || !process->executable_inode ||
+	if (source->ledger->kernel_follows_tasks || process->exit_ns || process->has_vanished ||
 	    task_lives(process->pid) ||
 	    (task_status_init(&status, process->pid) && status.parent_pid == getpid()))
 		return;
-	AUTO_FREE char *reason =
-		xasprintf("process %d ended without calling exit, as in a crash", process->pid);
+	int exit_status = exit_watch_status(&process->exit_watch);
 
 	process->has_vanished = true;
-	ledger_note_crash(source->ledger, thread->trace_thread, source->clock->now.ns, reason);
+	process_confirm_unfollowed(source, thread);
+	if (exit_status >= 0) {
+		process_note_status(source, thread, exit_status);
+	} else if (process->executable_inode) {
+		AUTO_FREE char *reason = xasprintf(
+			"process %d ended without calling exit, as in a crash", process->pid);
+
+		ledger_note_crash(source->ledger, thread->trace_thread, source->clock->now.ns,
+				  reason);
+	}
 }
 
 static void thread_destroy(struct function_source *source, struct traced_thread *thread)
@@ -257,8 +279,11 @@ void threads_bury(struct function_source *source)
 			thread_destroy(source, thread);
 			continue;
 		}
-		if (thread->zombie && !has_unread_events(thread))
+		if (thread->zombie && !has_unread_events(thread)) {
+			if (thread->process->exit_watch.has_ended && thread->process->threads == 1)
+				check_vanishing(source, thread);
 			thread_leave_image(source, thread, thread_end_ns(thread));
+		}
 		source->threads.items[kept++] = thread;
 	}
 	source->threads.count = kept;

@@ -28,6 +28,9 @@ void threads_bury(struct function_source *source);
 void process_note_exit(struct function_source *source, struct traced_thread *thread, int status,
 		       int signal, uint64_t time_ns);
 
+// The same, as of now, from a status as waitpid gives it.
+void process_note_status(struct function_source *source, struct traced_thread *thread, int status);
+
 // Takes over `why`, which is NULL if the exec has failed after all.
 void process_set_unfollowed(struct traced_process *process, const char *path, struct error *why,
 			    uint64_t time_ns);
