@@ -52,9 +52,9 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 	*ARGUMENTS AND RESULTS*.
 
 *--sources* _LIST_
-	What to record: any of *functions*, *syscalls* and *sched*, with commas. The
-	default is all three, less any of the last two that is not permitted, which
-	weft says. A source that is named here, or that an option needs, must run.
+	What to record: any of *functions*, *syscalls*, *sched* and *kernel*, with commas.
+	The default is the first three, less any that is not permitted, which weft says;
+	*-k* adds the last. A source that is named here, or that an option needs, must run.
 	*+*_NAME_ names one and keeps the defaults.
 
 *-e*, *--syscall* _LIST_
@@ -72,6 +72,14 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 *--bpf* _FILE.o_
 	Load this BPF object, and record the events that it emits through
 	_<weft/bpf.h>_, which describes them. Repeatable.
+
+*-k*, *--kernel* _SPEC_
+	Also trace these kernel functions. Repeatable. _SPEC_ is _GLOB_[*@*_MODULE_],
+	_SYMBOL_*+*_OFFSET_ or *0x*_ADDRESS_, with an optional _NAME_*=* in front; see
+	*weft-list*(1). *--args* applies to them too, and does not then turn on *functions*.
+
+*--kernel-probes* *auto*|*fentry*|*kprobe-multi*|*kprobe*
+	Probe them only in this way. By default weft chooses for each function.
 
 *-p*, *--pid* _PID_
 	Attach to a running process, and follow the children that it starts from then

@@ -22,7 +22,7 @@ which. *weft-record*(1) writes the same events to a file for later.
 ## What to trace
 
 *--sources* _LIST_
-	Any of *functions*, *syscalls* and *sched*, with commas. The default is
+	Any of *functions*, *syscalls*, *sched* and *kernel*, with commas. The default is
 	*syscalls*, and *+*_NAME_ adds to it. A source that cannot run is an error.
 
 *-p*, *--pid* _PID_
@@ -72,6 +72,12 @@ which. *weft-record*(1) writes the same events to a file for later.
 *--suspend-seccomp*++
 *--on-full* *wait*|*drop*++
 *--clock* *auto*|*tsc*|*system*
+	As in *weft-record*(1).
+
+## Kernel functions
+
+*-k*, *--kernel* _SPEC_++
+*--kernel-probes* *auto*|*fentry*|*kprobe-multi*|*kprobe*
 	As in *weft-record*(1).
 
 ## Output

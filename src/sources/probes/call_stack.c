@@ -67,13 +67,15 @@ static bool is_over(const struct open_probe *open, const struct probe_record *en
 static uint64_t parent_of(struct probe_stack *stack, const struct probe_record *entry)
 {
 	const struct kernel_probe *probe = probe_of(stack, entry->probe);
+	struct probe_catalog *catalog = &stack->writing->catalog;
 	const struct open_probe *outer = stack->open.count ? VECTOR_LAST(&stack->open) : NULL;
 
 	if (probe->offset)
 		return outer && probe_of(stack, outer->probe)->symbol == probe->symbol
 			       ? outer->parent_ip
 			       : 0;
-	if (probe_catalog_name_parent(&stack->writing->catalog, entry->probe, entry->value))
+	if (catalog->last_parents[entry->probe] == entry->value ||
+	    probe_catalog_name_parent(catalog, entry->probe, entry->value))
 		return entry->value;
 	bool is_tail_call = outer && outer->frame - entry->frame < TRAMPOLINE_FRAME_MAX;
 

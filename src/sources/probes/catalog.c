@@ -59,13 +59,10 @@ void probe_catalog_deinit(struct probe_catalog *catalog)
 	map_deinit(&catalog->named_symbols);
 }
 
-uint32_t probe_catalog_function(struct probe_catalog *catalog, uint32_t number)
+uint32_t probe_catalog_add_function(struct probe_catalog *catalog, uint32_t number)
 {
 	const struct kernel_probe *probe = &catalog->choice->probes.items[number];
 	const struct kernel_symbol *symbol = probe->symbol;
-
-	if (catalog->functions[number] != NOT_NAMED)
-		return catalog->functions[number];
 	const struct trace_function function = {
 		.name = probe->name,
 		.symbol = strcmp(probe->name, symbol->name) != 0 ? symbol->name : NULL,
@@ -89,9 +86,6 @@ static bool is_tracers(const struct kernel_symbols *symbols, const struct kernel
 bool probe_catalog_name_parent(struct probe_catalog *catalog, uint32_t probe, uint64_t parent_ip)
 {
 	const struct kernel_symbols *symbols = catalog->choice->symbols;
-
-	if (catalog->last_parents[probe] == parent_ip)
-		return true;
 	const struct kernel_symbol *symbol = kernel_symbols_find(symbols, parent_ip);
 
 	if (is_tracers(symbols, symbol))

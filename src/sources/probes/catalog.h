@@ -23,7 +23,13 @@ void probe_catalog_init(struct probe_catalog *catalog, struct trace_writer *writ
 			const struct probe_choice *choice);
 void probe_catalog_deinit(struct probe_catalog *catalog);
 
-uint32_t probe_catalog_function(struct probe_catalog *catalog, uint32_t probe);
+uint32_t probe_catalog_add_function(struct probe_catalog *catalog, uint32_t probe);
+
+static inline uint32_t probe_catalog_function(struct probe_catalog *catalog, uint32_t probe)
+{
+	return catalog->functions[probe] != NOT_NAMED ? catalog->functions[probe]
+						      : probe_catalog_add_function(catalog, probe);
+}
 
 // Names the code that a call returns to. False if that is a tracer's and not the caller's.
 bool probe_catalog_name_parent(struct probe_catalog *catalog, uint32_t probe, uint64_t parent_ip);
