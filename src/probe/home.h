@@ -41,6 +41,7 @@ struct probe_config {
 	uint32_t key_offset;    // of libc's cached thread id, from the thread pointer
 	bool wait_when_full;
 	bool glibc;
+	bool asks_for_time; // as the vDSO would, in a call that is not marked as ours
 	char pool_name[8];
 	uint64_t patience_ticks; // see patience.h
 } __attribute__((aligned(PROBE_PAGE)));

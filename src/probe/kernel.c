@@ -106,7 +106,7 @@ bool clock_is_recorders(void)
 uint64_t clock_ticks(void)
 {
 	int (*read_clock)(clockid_t, struct timespec *) = (void *)home()->config.clock_gettime;
-	struct timespec now;
+	struct timespec now = { 0 };
 
 	if (clock_is_recorders()) {
 		__atomic_fetch_or(&home()->pool.control.modes, POOL_COARSE, __ATOMIC_RELAXED);
@@ -114,6 +114,9 @@ uint64_t clock_ticks(void)
 	}
 	if (!read_clock)
 		return __builtin_ia32_rdtsc();
-	read_clock(CLOCK_MONOTONIC, &now);
+	if (!home()->config.asks_for_time)
+		read_clock(CLOCK_MONOTONIC, &now);
+	else if (kernel_call(SYS_clock_gettime, CLOCK_MONOTONIC, (long)&now, 0, 0, 0))
+		return SHARED_LOAD(home()->pool.control.now);
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }

@@ -6,10 +6,12 @@
 #include <x86intrin.h>
 
 #include "base/cleanup.h"
+#include "base/memory.h"
 #include "base/units.h"
 #include "probe/records.h"
 
 #define RATE_BASELINE_NS (20 * NS_PER_MS)
+#define CLOCK_SOURCES "/sys/devices/system/clocksource/clocksource0/"
 
 enum {
 	PAIR_ATTEMPTS = 8,
@@ -28,9 +30,19 @@ static bool clock_source_listed(const char *path, const char *name)
 	return false;
 }
 
+bool system_clock_is_in_vdso(void)
+{
+	static const char *const names[] = { "tsc", "tsc-early", "kvm-clock", "xen",
+					     "hyperv_clocksource_tsc_page" };
+
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
+		if (clock_source_listed(CLOCK_SOURCES "current_clocksource", names[i]))
+			return true;
+	return false;
+}
+
 bool tsc_is_stable(void)
 {
-#define CLOCK_SOURCES "/sys/devices/system/clocksource/clocksource0/"
 	unsigned eax, ebx, ecx, edx;
 
 	if (clock_source_listed(CLOCK_SOURCES "current_clocksource", "tsc"))

@@ -34,6 +34,9 @@ struct trace_clock {
 // Whether the kernel trusts the TSC to be steady, and the same on every CPU.
 bool tsc_is_stable(void);
 
+// Whether clock_gettime needs no system call.
+bool system_clock_is_in_vdso(void);
+
 void trace_clock_init(struct trace_clock *clock, enum clock_kind kind);
 
 // Returns the new time.

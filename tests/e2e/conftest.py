@@ -14,6 +14,11 @@ for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
 
 
+def pytest_collection_modifyitems(items):
+    """Debian's 6.1 has no kprobe.multi, so there is no such test."""
+    items[:] = [item for item in items if "[6.1-kprobe-multi" not in item.name]
+
+
 def pytest_terminal_summary(terminalreporter):
     for line in GUESTS.summary():
         terminalreporter.write_line(line)

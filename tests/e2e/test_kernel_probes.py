@@ -39,8 +39,6 @@ def mechanisms(weft, kernel):
 
 @pytest.fixture(params=MECHANISMS)
 def mechanism(request, mechanisms):
-    if (mechanisms.kernel, request.param) == ("6.1", "kprobe-multi"):
-        pytest.skip("Debian's 6.1 has no kprobe.multi")
     return request.param
 
 
@@ -219,8 +217,9 @@ def test_wefts_own_system_calls_show_no_kernel_calls(timeline):
         "return"}
 
 
-def test_no_call_outlasts_its_system_call(timeline):
-    assert [call.path for call in overruns(recording(timeline, "busy").calls)] == []
+def test_only_an_exec_ends_before_its_kernel_calls(timeline):
+    assert [call.path for call in overruns(recording(timeline, "busy").calls)] == [
+        ("execve", "x64_sys_call")]
 
 
 def test_wefts_own_reading_of_the_clock_is_not_recorded(timeline):

@@ -147,6 +147,7 @@ static struct error *write_probe(struct injector *injector)
 	if (getrandom(&config.cookie, sizeof(config.cookie), 0) < 0)
 		return error_errno("cannot get random bytes");
 	injector->injection->cookie = config.cookie;
+	config.asks_for_time = !injector->options->tsc && !system_clock_is_in_vdso();
 	if (!injector->options->tsc)
 		TRY(find_system_clock(injector, &config.clock_gettime));
 	TRY(injector_put(injector, HOME_OFFSET(code), probe_image,
