@@ -54,7 +54,7 @@ def run_suites(arguments: argparse.Namespace) -> None:
                           Path(scratch).resolve())
         for name in arguments.only:
             print_rows(inspect.getdoc(SUITES[name]) or name, SUITES[name](context))
-    print("\nEach of weft's recordings was checked: it lost nothing, and holds the calls that it must.")
+    print("\nEach of weft's recordings lost nothing, and holds the calls that it must.")
 
 
 if __name__ == "__main__":

@@ -7,8 +7,6 @@
 #include "base/memory.h"
 
 #define LEAST_CAPACITY 64
-#define LEB_BYTES_MAX 10
-
 static void grow(struct buffer *buffer, size_t more)
 {
 	size_t wanted = more > SIZE_MAX - buffer->size ? SIZE_MAX : buffer->size + more;
@@ -61,13 +59,9 @@ void buffer_put_u64(struct buffer *buffer, uint64_t value)
 
 void buffer_put_uleb(struct buffer *buffer, uint64_t value)
 {
-	uint8_t *out = buffer_reserve(buffer, LEB_BYTES_MAX);
-	size_t length = 0;
+	const uint8_t *end = store_uleb(buffer_reserve(buffer, LEB_BYTES_MAX), value);
 
-	for (; value >= 0x80; value >>= 7)
-		out[length++] = (uint8_t)(value | 0x80);
-	out[length++] = (uint8_t)value;
-	buffer->size += length;
+	buffer->size = (size_t)(end - buffer->bytes);
 }
 
 void buffer_put_sleb(struct buffer *buffer, int64_t value)

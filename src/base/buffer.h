@@ -5,6 +5,10 @@
 #include <stdint.h>
 #include <string.h>
 
+enum {
+	LEB_BYTES_MAX = 10
+};
+
 struct buffer {
 	uint8_t *bytes;
 	size_t size, capacity;
@@ -20,6 +24,15 @@ void buffer_put_u32(struct buffer *buffer, uint32_t value);
 void buffer_put_u64(struct buffer *buffer, uint64_t value);
 void buffer_put_uleb(struct buffer *buffer, uint64_t value);
 void buffer_put_sleb(struct buffer *buffer, int64_t value);
+
+// For room that is reserved. Returns the end.
+static inline uint8_t *store_uleb(uint8_t *out, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*out++ = (uint8_t)(value | 0x80);
+	*out++ = (uint8_t)value;
+	return out;
+}
 
 // Writes the text alone. It is inline so that a literal's length is known.
 static inline void buffer_put_text(struct buffer *buffer, const char *text)

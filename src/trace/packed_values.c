@@ -13,9 +13,10 @@ static bool has_text(enum value_state state)
 
 void values_pack(struct buffer *entries, uint32_t field, struct value value)
 {
-	buffer_put_uleb(entries, field);
-	buffer_put_uleb(entries, value.state);
-	buffer_put_uleb(entries, value.bits);
+	uint8_t *out = buffer_reserve(entries, 3 * (size_t)LEB_BYTES_MAX);
+
+	out = store_uleb(store_uleb(store_uleb(out, field), value.state), value.bits);
+	entries->size = (size_t)(out - entries->bytes);
 	if (has_text(value.state))
 		buffer_put_string(entries, value.text);
 }

@@ -23,7 +23,7 @@ void probe_catalog_init(struct probe_catalog *catalog, struct trace_writer *writ
 			const struct probe_choice *choice);
 void probe_catalog_deinit(struct probe_catalog *catalog);
 
-uint32_t probe_catalog_add_function(struct probe_catalog *catalog, uint32_t probe);
+uint32_t probe_catalog_add_function(struct probe_catalog *catalog, uint32_t number);
 
 static inline uint32_t probe_catalog_function(struct probe_catalog *catalog, uint32_t probe)
 {
