@@ -32,6 +32,7 @@ record() {
     "$weft" record -o $1.weft "${@:2}" "$writes" $calls recorded >$1.cost
 }
 "$writes" $calls >untraced.cost
+record unprobed -k vfs_read # reads the files that weft needs, which would count against the next
 record unprobed
 for mechanism; do
     record $mechanism-alone -k vfs_write --kernel-probes $mechanism --sources kernel

@@ -29,11 +29,12 @@ itself, and otherwise 2.
 	Switch every source of the recording.
 
 *disable* _SOURCE_, *enable* _SOURCE_
-	Switch one of *functions*, *syscalls* and *sched*. A source that the recording
-	did not start with cannot be added.
+	Switch one of *functions*, *syscalls*, *sched* and *kernel*. A source that the
+	recording did not start with cannot be added.
 
 *disable* _GLOB_, *enable* _GLOB_
-	Unpatch the traced functions that match, as for *-F*, or patch them again. A
+	Unpatch the traced functions that match, as for *-F*, or patch them again;
+	kernel probes that match are switched too. A
 	function is recorded while both it and the source *functions* are enabled. The
 	words *functions*, *syscalls*, *sched*, *kernel*, *pt* and *mem* always mean
 	sources; write *'[m]em'* for a function of that name.

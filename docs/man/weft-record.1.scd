@@ -76,7 +76,8 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 *-k*, *--kernel* _SPEC_
 	Also trace these kernel functions. Repeatable. _SPEC_ is _GLOB_[*@*_MODULE_],
 	_SYMBOL_*+*_OFFSET_ or *0x*_ADDRESS_, with an optional _NAME_*=* in front; see
-	*weft-list*(1). *--args* applies to them too, and does not then turn on *functions*.
+	*weft-list*(1). *--args* and *--snapshot-on* apply to them too, and do not then turn
+	on *functions*.
 
 *--kernel-probes* *auto*|*fentry*|*kprobe-multi*|*kprobe*
 	Probe them only in this way. By default weft chooses for each function.

@@ -238,7 +238,8 @@ static void note_needs(struct recording_settings *settings)
 		settings->needs_syscalls = "-y";
 	if (settings->recording.functions.budget > 0)
 		settings->needs_functions = "--budget";
-	if (settings->recording.functions.choice.triggers.count)
+	if (settings->recording.functions.choice.triggers.count &&
+	    !settings->recording.probes.specs.count)
 		settings->needs_functions = "--snapshot-on";
 	if (settings->with_values.count && !settings->recording.probes.specs.count)
 		settings->needs_functions = "--args";

@@ -107,6 +107,11 @@ struct stop_request signals_take_stop_request(void)
 	return (struct stop_request){ number, stop_typed };
 }
 
+bool signals_want_stop(void)
+{
+	return __atomic_load_n(&stop_signal, __ATOMIC_SEQ_CST);
+}
+
 bool signals_take_child_news(void)
 {
 	return __atomic_exchange_n(&child_news, false, __ATOMIC_SEQ_CST);

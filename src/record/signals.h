@@ -26,5 +26,8 @@ const uint32_t *signals_doorbell(void);
 // process group does not mean us.
 struct stop_request signals_take_stop_request(void);
 
+// Whether there is such a request, which stays to be taken.
+bool signals_want_stop(void);
+
 // Whether a child may have changed state since the last call.
 bool signals_take_child_news(void);

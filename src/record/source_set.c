@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "record/signals.h"
 
 #define LONGEST_SLEEP_NS (20 * NS_PER_MS)
 #define SOURCES_IN_KERNEL (SOURCE_SYSCALLS | SOURCE_SCHED)
@@ -42,8 +43,12 @@ static struct error *start_kernel(struct source_set *set, const struct recording
 		.user_objects = options->bpf_objects.items,
 		.user_object_count = options->bpf_objects.count,
 	};
+	AUTO_DESTROY(kernel_source) struct kernel_source *kernel = NULL;
 
-	TRY(kernel_source_create(&wanted, &set->ledger, &set->kernel));
+	TRY(kernel_source_create(&wanted, &set->ledger, &kernel));
+	if (!(options->sources & SOURCE_KERNEL))
+		TRY(kernel_source_attach(kernel));
+	set->kernel = TAKE(kernel);
 	set->running |= options->sources & SOURCES_IN_KERNEL;
 	return NULL;
 }
@@ -128,6 +133,13 @@ static struct error *choose_functions(struct source_set *set,
 	return NULL;
 }
 
+static void note_unmatched(const char *option, const struct pattern *pattern)
+{
+	notice("%s '%s' matched no function that -k chose; for the program's own, add --sources "
+	       "+functions",
+	       option, pattern->function);
+}
+
 static struct error *choose_probes(const struct recording_options *options,
 				   struct probe_choice **choice)
 {
@@ -135,20 +147,52 @@ static struct error *choose_probes(const struct recording_options *options,
 
 	TRY(probe_choice_create(&options->probes, choice));
 	// Otherwise the function source says so.
-	for (size_t i = 0;
-	     !(options->sources & SOURCE_FUNCTIONS) && i < functions->with_values.count; i++)
+	if (options->sources & SOURCE_FUNCTIONS)
+		return NULL;
+	for (size_t i = 0; i < functions->with_values.count; i++)
 		if (!(*choice)->values_matched.items[i])
-			notice("--args '%s' matched no function that -k chose; for the program's "
-			       "own, add --sources +functions",
-			       functions->with_values.items[i].function);
+			note_unmatched("--args", &functions->with_values.items[i]);
+	VECTOR_FOR_EACH(trigger, &functions->triggers)
+		if (!probe_choice_has_match(*choice, &trigger->pattern))
+			note_unmatched("--snapshot-on", &trigger->pattern);
 	return NULL;
 }
 
-static struct error *start_probes(struct source_set *set, struct probe_choice *choice)
+static struct error *start_probes(struct source_set *set, const struct recording_options *options,
+				  struct probe_choice *choice)
 {
-	TRY(probe_source_create(choice, set->kernel, &set->ledger, &set->probes));
+	TRY(probe_source_create(choice, set->kernel, &set->ledger, signals_want_stop,
+				&set->probes));
+	VECTOR_FOR_EACH(trigger, &options->functions.choice.triggers)
+		probe_source_add_trigger(set->probes, &trigger->pattern, trigger->duration_ns);
 	set->running |= SOURCE_KERNEL;
-	return NULL;
+	return kernel_source_attach(set->kernel);
+}
+
+static void excuse_probes_patterns(struct source_set *set, const struct function_choice *functions)
+{
+	const struct probe_choice *choice = probe_source_choice(set->probes);
+
+	for (size_t i = 0; i < functions->with_values.count; i++)
+		if (choice->values_matched.items[i])
+			function_source_excuse_pattern(set->functions, i);
+	for (size_t i = 0; i < functions->triggers.count; i++)
+		if (probe_choice_has_match(choice, &functions->triggers.items[i].pattern))
+			function_source_excuse_pattern(set->functions,
+						       functions->with_values.count + i);
+}
+
+static void warn_of_own_faults(const struct source_set *set)
+{
+	static const char text[] =
+		"page faults that weft's own rings cause count as the program's; leave functions "
+		"out of --sources to see only its own";
+
+	if (!probe_choice_has_match(probe_source_choice(set->probes),
+				    &(struct pattern){ (char[]){ "*fault*" } }))
+		return;
+	trace_writer_add_remark(set->ledger.writer, text);
+	notice("%s", text);
 }
 
 // Loading BPF and planning the program take about as long, so they share the time.
@@ -182,7 +226,7 @@ struct error *source_set_prepare(struct source_set *set, const struct recording_
 		notice("functions are not recorded, as %s", set->function_refusal->message);
 	if (probes)
 		return start.refusal ? error_context(start.refusal, "cannot trace kernel functions")
-				     : start_probes(set, TAKE(probes));
+				     : start_probes(set, options, TAKE(probes));
 	if (start.refusal && options->bpf_objects.count)
 		return error_context(start.refusal, "cannot use --bpf");
 	if (start.refusal)
@@ -200,9 +244,10 @@ struct error *source_set_begin(struct source_set *set, const struct recording_op
 	if (!(set->running & SOURCE_FUNCTIONS))
 		return NULL;
 	set->functions = function_source_create(&options->functions, &set->ledger, &set->foreseen);
-	for (size_t i = 0; set->probes && i < options->functions.choice.with_values.count; i++)
-		if (probe_source_took_values(set->probes, i))
-			function_source_excuse_values(set->functions, i);
+	if (set->probes) {
+		excuse_probes_patterns(set, &options->functions.choice);
+		warn_of_own_faults(set);
+	}
 	if (!child)
 		return error_context(function_source_attach(set->functions, options->attach_pid),
 				     "cannot attach to process %d", options->attach_pid);

@@ -4,7 +4,7 @@ import shutil
 
 from guests import guest_step
 from harness import need
-from probing import recording, script
+from probing import recording, refusal, script
 
 GETPGID, GETSID = "__x64_sys_getpgid", "__x64_sys_getsid"
 
@@ -84,6 +84,47 @@ def test_all_processes_but_weft(steering):
             if call.enter["pid"] == bystander] == 8 * [("getsid", GETSID)]
     writers = {call.enter["pid"] for call in everyone.of("vfs_write")}
     assert len(writers) >= 2 and recorder not in writers
+
+
+EDGES = """
+attempt triggered record --sources kernel -k do_nanosleep --ring 1M \\
+    --snapshot-on 'do_nanosleep>500ms' sh -c 'sleep 0.01; sleep 0.6'
+attempt unbalanced record -k irq_enter_rcu true
+
+(while :; do read -t 0.02 <>/run/quiet; done) 2>/dev/null &
+attempt late record --sources syscalls -k 'vfs_get*' -p $! -d 300ms
+kill $!
+
+$WEFT record --sources kernel -o stopped.weft -k 'vfs_*' touch ran 2>stopped.said &
+until ls -l /proc/$!/fd | grep -q 'bpf.link'; do sleep 0.1; done
+kill $! && wait $!
+echo $? >stopped.status
+"""
+
+
+@guest_step(kernels=["6.12"])
+def edges(weft, kernel):
+    return script(weft, "mkfifo /run/quiet" + EDGES)
+
+
+def test_a_slow_kernel_call_takes_a_snapshot(edges):
+    snapshot = recording(edges, "triggered", "triggered.1.weft")
+    assert "do_nanosleep took" in snapshot.said
+    assert max(call.exit["time_ns"] - call.enter["time_ns"] for call in snapshot.calls) > 500e6
+
+
+def test_a_function_that_changes_the_context_is_refused(edges):
+    assert "another context" in refusal(edges, "unbalanced")
+
+
+def test_calls_from_before_the_probes_were_ready_do_not_pile_up_at_the_start(edges):
+    calls = [event for event in recording(edges, "late").events if event["type"] == "syscall"]
+    assert calls and sum(call["time_ns"] == 0 for call in calls) < 20
+
+
+def test_a_signal_ends_the_attaching_and_the_command_does_not_run(edges):
+    assert "told to stop" in refusal(edges, "stopped")
+    assert not (edges.folder / "ran").exists()
 
 
 HOLDINGS = r"""

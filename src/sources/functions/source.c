@@ -259,7 +259,7 @@ void function_source_sleep(struct function_source *source, const doorbell_list *
 	set_asleep(source, 0);
 }
 
-void function_source_excuse_values(struct function_source *source, size_t index)
+void function_source_excuse_pattern(struct function_source *source, size_t index)
 {
 	map_insert(&source->modules.excused_patterns,
 		   source->modules.choice->included.count + index);

@@ -41,8 +41,9 @@ struct function_source *function_source_create(const struct function_options *op
 void function_source_destroy(struct function_source *source);
 DEFINE_AUTO_DESTROY(function_source)
 
-// Says that --args pattern `index` need match no function, as another source has used it.
-void function_source_excuse_values(struct function_source *source, size_t index);
+// Says that pattern `index`, of those of --args and then --snapshot-on, need match no function, as
+// another source has used it.
+void function_source_excuse_pattern(struct function_source *source, size_t index);
 
 // Follows a child that is about to execute `path`.
 struct error *function_source_follow(struct function_source *source, pid_t pid, const char *path);

@@ -139,9 +139,13 @@ struct error *kernel_source_create(const struct kernel_options *options, struct 
 		TRY(programs_mark_child(&made->programs, options->child));
 	for (size_t i = 0; i < options->user_object_count; i++)
 		TRY(user_programs_add(&made->user, &made->programs, options->user_objects[i]));
-	TRY(programs_attach(&made->programs, made->tasks.parts));
 	*source = TAKE(made);
 	return NULL;
+}
+
+struct error *kernel_source_attach(struct kernel_source *source)
+{
+	return programs_attach(&source->programs, source->tasks.parts);
 }
 
 void kernel_source_begin(struct kernel_source *source, const char *path)

@@ -23,6 +23,9 @@ struct error *kernel_source_create(const struct kernel_options *options, struct 
 void kernel_source_destroy(struct kernel_source *source);
 DEFINE_AUTO_DESTROY(kernel_source)
 
+// Records pile up from here on, so nothing slow may come between this and the first poll.
+struct error *kernel_source_attach(struct kernel_source *source);
+
 // Follows once the ledger has its writer and its clock. The child is named for the `path` that it
 // will execute.
 void kernel_source_begin(struct kernel_source *source, const char *path);

@@ -1,6 +1,8 @@
 #include "sources/probes/call_stack.h"
 
+#include "base/memory.h"
 #include "base/numbers.h"
+#include "base/units.h"
 #include "trace/kernel_calls.h"
 
 enum {
@@ -105,7 +107,8 @@ static void enter(struct probe_stack *stack, const struct probe_record *record, 
 		probe_catalog_function(&writing->catalog, record->probe),
 		(struct kernel_place){ probe->symbol->address + probe->offset, parent_ip },
 		&writing->values);
-	VECTOR_PUSH(&stack->open, (struct open_probe){ parent_ip, record->frame, record->probe });
+	VECTOR_PUSH(&stack->open,
+		    (struct open_probe){ parent_ip, stack->last_ns, record->frame, record->probe });
 	writing->calls++;
 	if (probe->offset)
 		pop(stack, time_ns, EXIT_UNTIMED, &no_values);
@@ -117,9 +120,23 @@ static bool is_return_of(const struct open_probe *open, const struct probe_recor
 	       record->frame - open->frame + FRAME_SLACK <= 2 * FRAME_SLACK;
 }
 
+static void check_trigger(const struct probe_stack *stack, const struct kernel_probe *probe,
+			  uint64_t time_ns)
+{
+	uint64_t start_ns = VECTOR_LAST(&stack->open)->start_ns;
+
+	if (time_ns <= start_ns + probe->trigger_ns)
+		return;
+	AUTO_FREE char *reason =
+		xasprintf("%s took %s", probe->name, format_duration(time_ns - start_ns).text);
+
+	ledger_wish_snapshot(stack->writing->ledger, stack->thread, time_ns, reason);
+}
+
 // One with no entry is of a call that began before its probe was on.
 static void leave(struct probe_stack *stack, const struct probe_record *record, uint64_t time_ns)
 {
+	const struct kernel_probe *probe = probe_of(stack, record->probe);
 	struct buffer *values = &stack->writing->values;
 	size_t depth = stack->open.count;
 
@@ -130,7 +147,9 @@ static void leave(struct probe_stack *stack, const struct probe_record *record, 
 	if (depth < stack->open.count)
 		miss_returns(stack, depth);
 	values->size = 0;
-	pack_result(values, probe_of(stack, record->probe), record->value);
+	pack_result(values, probe, record->value);
+	if (probe->has_trigger)
+		check_trigger(stack, probe, time_ns);
 	pop(stack, time_ns, EXIT_RETURN, values);
 	probe_stack_cut(stack, time_ns);
 }

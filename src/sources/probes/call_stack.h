@@ -18,7 +18,7 @@ struct probe_writing {
 };
 
 struct open_probe {
-	uint64_t parent_ip;
+	uint64_t parent_ip, start_ns;
 	uint32_t frame, probe;
 };
 

@@ -261,3 +261,21 @@ void probe_choice_destroy(struct probe_choice *choice)
 	free(details);
 	free(choice);
 }
+
+bool probe_matches(const struct probe_choice *choice, const struct kernel_probe *probe,
+		   const struct pattern *pattern)
+{
+	return probe->mechanisms &&
+	       pattern_matches_function(pattern, probe->name,
+					probe->offset ? NULL : probe->symbol->name) &&
+	       pattern_matches_module(pattern,
+				      choice->symbols->modules.items[probe->symbol->module].name);
+}
+
+bool probe_choice_has_match(const struct probe_choice *choice, const struct pattern *pattern)
+{
+	VECTOR_FOR_EACH(probe, &choice->probes)
+		if (probe_matches(choice, probe, pattern))
+			return true;
+	return false;
+}

@@ -29,6 +29,8 @@ struct kernel_probe {
 	bool is_named;      // with no wildcard, so that failing to probe it is an error
 	bool never_returns; // or may not, as it lies on the way to a thread's end
 	bool wants_values;
+	bool has_trigger; // so that a call longer than this asks for a snapshot
+	uint64_t trigger_ns;
 	// Those that may work, as MECHANISM bits, and the one to try first. None if it is refused.
 	unsigned mechanisms;
 	enum mechanism mechanism;
@@ -62,3 +64,8 @@ struct error *probe_choice_create_for(const struct kernel_view *kernel,
 				      struct probe_choice **choice);
 void probe_choice_destroy(struct probe_choice *choice);
 DEFINE_AUTO_DESTROY(probe_choice)
+
+// By its name in the trace, or its symbol. A refused probe matches nothing.
+bool probe_matches(const struct probe_choice *choice, const struct kernel_probe *probe,
+		   const struct pattern *pattern);
+bool probe_choice_has_match(const struct probe_choice *choice, const struct pattern *pattern);

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/progress.h"
 
 static void close_fd(int *fd)
 {
@@ -156,10 +157,12 @@ static struct error *attach_somehow(struct link_set *set, uint32_t number)
 }
 
 struct error *link_set_init(struct link_set *set, const struct probe_programs *programs,
-			    struct probe_choice *choice)
+			    struct probe_choice *choice, bool (*is_cancelled)(void))
 {
+	CLEANUP(progress_deinit) struct progress progress;
 	bool has_any = false;
 
+	progress_init(&progress, "Attaching kernel probes", choice->probes.count);
 	*set = (struct link_set){ programs, choice,
 				  xcalloc(choice->probes.count, sizeof(*set->links)) };
 	for (size_t i = 0; i < choice->probes.count; i++)
@@ -169,6 +172,10 @@ struct error *link_set_init(struct link_set *set, const struct probe_programs *p
 		if (probe->mechanisms && !is_multi(probe))
 			TRY(attach_somehow(set, (uint32_t)(probe - choice->probes.items)));
 		has_any |= probe->mechanisms != 0;
+		progress_advance(&progress, 1);
+		if (is_cancelled())
+			return error_new(
+				"weft was told to stop while it attached the kernel probes");
 	}
 	return has_any ? NULL
 		       : error_new("no function could be probed: %s", set->refusals.items[0]);
@@ -176,8 +183,14 @@ struct error *link_set_init(struct link_set *set, const struct probe_programs *p
 
 void link_set_deinit(struct link_set *set)
 {
-	for (size_t i = 0; set->links && i < set->choice->probes.count; i++)
+	CLEANUP(progress_deinit) struct progress progress;
+	size_t count = set->links ? set->choice->probes.count : 0;
+
+	progress_init(&progress, "Releasing kernel probes", count);
+	for (size_t i = 0; i < count; i++) {
 		unload(&set->links[i]);
+		progress_advance(&progress, 1);
+	}
 	release_multi(set);
 	free(TAKE(set->links));
 	VECTOR_FOR_EACH(refusal, &set->refusals)

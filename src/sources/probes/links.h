@@ -22,7 +22,7 @@ struct link_set {
 // Tries each probe's mechanisms, and leaves in it the one that worked. A probe for which none does
 // gets a refusal, or if it was named, is an error. So is having no probe at all.
 struct error *link_set_init(struct link_set *set, const struct probe_programs *programs,
-			    struct probe_choice *choice);
+			    struct probe_choice *choice, bool (*is_cancelled)(void));
 void link_set_deinit(struct link_set *set);
 
 // Attaches the probes that are `wanted`, and releases the others. Those of kprobe-multi stay while

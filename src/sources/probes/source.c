@@ -46,7 +46,8 @@ static void take_news(struct task_watcher *watcher, uint32_t thread, enum task_n
 }
 
 struct error *probe_source_create(struct probe_choice *choice, struct kernel_source *kernel,
-				  struct ledger *ledger, struct probe_source **source)
+				  struct ledger *ledger, bool (*is_cancelled)(void),
+				  struct probe_source **source)
 {
 	AUTO_DESTROY(probe_source) struct probe_source *made = NEW(struct probe_source);
 
@@ -60,7 +61,7 @@ struct error *probe_source_create(struct probe_choice *choice, struct kernel_sou
 	TRY(probe_programs_init(&made->programs, kernel_source_programs(kernel), choice));
 	made->reader = (struct hit_reader){ made->programs.ring, &made->writing,
 					    kernel_source_tasks(kernel) };
-	TRY(link_set_init(&made->links, &made->programs, choice));
+	TRY(link_set_init(&made->links, &made->programs, choice, is_cancelled));
 	*source = TAKE(made);
 	return NULL;
 }
@@ -148,7 +149,6 @@ void probe_source_poll(struct probe_source *source, uint64_t settled_ns)
 
 static uint64_t switch_matching(struct probe_source *source, const struct pattern *pattern, bool on)
 {
-	const struct kernel_symbols *symbols = source->choice->symbols;
 	struct ledger *ledger = source->writing.ledger;
 	uint64_t matched = 0;
 
@@ -156,11 +156,7 @@ static uint64_t switch_matching(struct probe_source *source, const struct patter
 		const struct kernel_probe *probe = &source->choice->probes.items[i];
 		struct probe_switches *switches = &source->switches[i];
 
-		if (!probe->mechanisms ||
-		    !pattern_matches_function(pattern, probe->name,
-					      probe->offset ? NULL : probe->symbol->name) ||
-		    !pattern_matches_module(pattern,
-					    symbols->modules.items[probe->symbol->module].name))
+		if (!probe_matches(source->choice, probe, pattern))
 			continue;
 		matched++;
 		switches->is_disabled = !on;
@@ -206,9 +202,21 @@ struct probe_status probe_source_status(const struct probe_source *source)
 	return status;
 }
 
-bool probe_source_took_values(const struct probe_source *source, size_t index)
+const struct probe_choice *probe_source_choice(const struct probe_source *source)
 {
-	return source->choice->values_matched.items[index];
+	return source->choice;
+}
+
+void probe_source_add_trigger(struct probe_source *source, const struct pattern *pattern,
+			      uint64_t duration_ns)
+{
+	VECTOR_FOR_EACH(probe, &source->choice->probes) {
+		if (!probe_matches(source->choice, probe, pattern) ||
+		    (probe->has_trigger && probe->trigger_ns < duration_ns))
+			continue;
+		probe->has_trigger = true;
+		probe->trigger_ns = duration_ns;
+	}
 }
 
 void probe_source_stop(struct probe_source *source)

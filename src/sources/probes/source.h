@@ -13,9 +13,11 @@ struct probe_status {
 
 struct probe_source;
 
-// Takes over `choice`, and attaches its probes. They stay silent until `probe_source_begin`.
+// Takes over `choice`, and attaches its probes, which can take long. They stay silent until
+// `probe_source_begin`.
 struct error *probe_source_create(struct probe_choice *choice, struct kernel_source *kernel,
-				  struct ledger *ledger, struct probe_source **source);
+				  struct ledger *ledger, bool (*is_cancelled)(void),
+				  struct probe_source **source);
 void probe_source_destroy(struct probe_source *source);
 DEFINE_AUTO_DESTROY(probe_source)
 
@@ -32,8 +34,11 @@ struct error *probe_source_switch(struct probe_source *source, const struct patt
 
 struct probe_status probe_source_status(const struct probe_source *source);
 
-// Whether --args pattern `index` matched a probe.
-bool probe_source_took_values(const struct probe_source *source, size_t index);
+const struct probe_choice *probe_source_choice(const struct probe_source *source);
+
+// A longer call of a probe that matches asks for a snapshot.
+void probe_source_add_trigger(struct probe_source *source, const struct pattern *pattern,
+			      uint64_t duration_ns);
 
 // Comes before the kernel source stops. It ends the calls still open.
 void probe_source_stop(struct probe_source *source);
