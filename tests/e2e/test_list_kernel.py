@@ -48,7 +48,7 @@ def test_a_function_has_its_address_and_module(listing):
     ("ovl_read_iter", "full", "fentry"),
     ("__x64_sys_getpid", "full", "fentry"),
     ("_printk", "full", "kprobe"),
-    ("do_exit", "entry-only", "kprobe"),
+    ("do_exit", "full", "kprobe"),
 ])
 def test_each_function_has_its_mechanism(listing, name, tracing, mechanism):
     row = rows(listing, "few")[name]
