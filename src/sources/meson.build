@@ -18,6 +18,7 @@ sources += files(
   'functions/module_values.c',
   'functions/modules.c',
   'functions/notes.c',
+  'functions/on_and_off.c',
   'functions/patcher.c',
   'functions/removal.c',
   'functions/rewrite.c',

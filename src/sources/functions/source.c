@@ -9,18 +9,16 @@
 #include "process/tracee.h"
 #include "sources/functions/attach.h"
 #include "sources/functions/budget.h"
-#include "sources/functions/catch_up.h"
 #include "sources/functions/follow.h"
+#include "sources/functions/on_and_off.h"
 #include "sources/functions/ring_reader.h"
 #include "sources/functions/rings.h"
-#include "sources/functions/switching.h"
 #include "sources/functions/threads.h"
 
 #define SWEEP_INTERVAL_NS (20 * NS_PER_MS)
 // While events flow the recorder polls, so that the program need not spend a system call waking it.
 #define POLL_INTERVAL_NS (300 * NS_PER_US)
 #define POLL_AFTER_BUSY_NS (3 * NS_PER_MS)
-#define RETRY_STEP_NS (5 * NS_PER_MS)
 // How long a program that must not wait gives the recorder to take up a request.
 #define PATIENCE_NS (200 * NS_PER_MS)
 
@@ -143,68 +141,6 @@ static void end_sweep(struct function_source *source, bool wanted)
 	source->behind |= kept != source->images.count;
 	source->images.count = kept;
 	source->next_sweep_ns = source->clock->now.ns + SWEEP_INTERVAL_NS;
-}
-
-// The trace follows at once, whether or not the code can be changed.
-static struct error *apply_switches(struct function_source *source)
-{
-	VECTOR_FOR_EACH(thread, &source->threads)
-		call_tracker_cut(&(*thread)->tracker, source->clock->now.ns);
-	source->switch_attempts = 0;
-	source->next_switch_ns = 0;
-	return switch_all_processes(source);
-}
-
-static void tend_switches(struct function_source *source)
-{
-	uint64_t now = source->clock->now.ns;
-	struct error *error = NULL;
-
-	if (source->budget && budget_enforce(source->budget, source)) {
-		error = apply_switches(source);
-	} else if ((source->wants_switching || source->wants_catching_up) &&
-		   now >= source->next_switch_ns) {
-		source->next_switch_ns =
-			now + smaller(++source->switch_attempts * RETRY_STEP_NS, NS_PER_S);
-		if (source->wants_catching_up)
-			error = catch_up_with_libraries(source);
-		if (source->wants_switching)
-			error = error_first(error, switch_all_processes(source));
-	} else if (now >= source->next_switch_ns) {
-		source->switch_attempts = 0;
-	}
-	if (error && !source->remarked_switching) {
-		AUTO_FREE char *remark =
-			xasprintf("functions could not be switched in %s", error->message);
-
-		trace_writer_add_remark(source->writer, remark);
-		notice("%s", remark);
-		source->remarked_switching = true;
-	}
-	error_free(error);
-}
-
-static struct switch_outcome switch_whole(struct function_source *source, bool on)
-{
-	struct site_numbers *sites = &source->modules.sites;
-	uint64_t functions = function_source_status(source).enabled;
-
-	if (on != sites->all_off)
-		return (struct switch_outcome){ functions };
-	site_numbers_switch_all(sites, on);
-	VECTOR_FOR_EACH(entry, &source->threads) {
-		struct traced_thread *thread = *entry;
-
-		if (on || thread->dead || thread->zombie)
-			continue;
-		call_tracker_close_all(&thread->tracker, source->clock->now.ns);
-		ledger_add_gap(source->ledger, thread->trace_thread, source->clock->now.ns,
-			       LOST_UNKNOWN, "functions were disabled by weft ctl");
-	}
-	VECTOR_FOR_EACH(thread, &source->threads)
-		if (!on)
-			side_stacks_deinit(&(*thread)->process->sides);
-	return (struct switch_outcome){ functions, functions };
 }
 
 void function_source_poll(struct function_source *source, doorbell_list *doorbells)
@@ -399,40 +335,6 @@ void function_source_destroy(struct function_source *source)
 	map_deinit(&source->seized);
 	function_totals_deinit(&source->totals);
 	free(source);
-}
-
-struct error *function_source_switch(struct function_source *source, const struct pattern *pattern,
-				     bool on, struct switch_outcome *outcome)
-{
-	read_round(source);
-	*outcome =
-		pattern ? modules_switch(&source->modules, pattern, on) : switch_whole(source, on);
-	source->longest_pause_ns = 0;
-	source->wants_calls_in_progress |= on;
-	// Even with no change, since an earlier attempt may have failed.
-	struct error *error = outcome->matched || !pattern ? apply_switches(source) : NULL;
-
-	outcome->longest_pause_ns = source->longest_pause_ns;
-	return error;
-}
-
-struct function_status function_source_status(const struct function_source *source)
-{
-	const struct site_numbers *sites = &source->modules.sites;
-	struct function_status status = { .processes = source->processes_by_pid.count,
-					  .threads = source->threads.count,
-					  .calls = source->totals.calls,
-					  .is_enabled = !sites->all_off };
-
-	VECTOR_FOR_EACH(thread, &source->threads)
-		status.calls += (*thread)->tracker.calls;
-	for (const struct site_state *state = sites->states; state < sites->states + sites->count;
-	     state++) {
-		status.enabled += state->position == SWITCH_ON && !state->is_skipped;
-		status.disabled += state->position == SWITCH_DISABLED;
-		status.dropped += state->position == SWITCH_DROPPED;
-	}
-	return status;
 }
 
 bool function_source_has_process(const struct function_source *source, pid_t pid)
