@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/info_tallies.h"
 #include "cli/info_text.h"
 #include "cli/reading.h"
 
@@ -34,6 +35,7 @@ static struct selected_totals count_selected(struct reading *reading)
 		for (size_t i = 0; i < count; i++) {
 			totals.calls += events[i].type == EVENT_ENTER && !events[i].resumed;
 			totals.syscalls += events[i].type == EVENT_SYSCALL;
+			totals.samples += events[i].type == EVENT_SAMPLE;
 		}
 	}
 	return totals;
@@ -70,6 +72,10 @@ static void print_json(FILE *out, const struct trace *trace, const struct table 
 	print_json_list(out, "omissions", &table);
 	info_partial_functions(&table, trace, origin_ns);
 	print_json_list(out, "partial_list", &table);
+	info_counters(&table, trace);
+	print_json_list(out, "counters", &table);
+	fputs(",\n", out);
+	info_print_tallies_json(out, trace);
 	fputs("\n}\n", out);
 }
 

@@ -27,6 +27,15 @@ uint64_t info_thread_count(const struct trace *trace)
 	return count;
 }
 
+uint64_t info_truncated_stacks(const struct trace *trace)
+{
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < trace->counters.count; i++)
+		count += trace->by_counter[i].truncated_stacks;
+	return count;
+}
+
 static void add_fact_if(struct table *table, const char *key, enum cell_kind kind, bool known,
 			uint64_t number)
 {
@@ -107,6 +116,9 @@ void info_summary(struct table *table, const struct trace *trace,
 		 find_partial_functions(trace, WHOLE_TRACE, NULL).count);
 	add_fact(table, "beginning_ns", trace->beginning_ns);
 	add_fact(table, "kernel_calls", trace->totals.kernel_calls);
+	add_fact(table, "samples", trace->totals.samples);
+	add_fact(table, "truncated_stacks", info_truncated_stacks(trace));
+	add_fact_if(table, "selected_samples", CELL_COUNT, selected->known, selected->samples);
 }
 
 void info_threads(struct table *table, const struct trace *trace)
@@ -122,6 +134,26 @@ void info_threads(struct table *table, const struct trace *trace)
 		table_add_number(table, (uint32_t)thread->pid);
 		table_add_number(table, (uint32_t)thread->tid);
 		table_add_text(table, thread->name);
+	}
+}
+
+void info_counters(struct table *table, const struct trace *trace)
+{
+	static const struct column columns[] = {
+		{ "samples", "SAMPLES", CELL_COUNT },
+		{ "period", "PERIODS", CELL_COUNT },
+		{ "truncated_stacks", "TRUNCATED", CELL_COUNT },
+		{ "counts_time", NULL, CELL_FLAG },
+		{ "name", "COUNTER", CELL_TEXT },
+	};
+
+	table_init(table, columns, ARRAY_LENGTH(columns));
+	for (size_t i = 0; i < trace->counters.count; i++) {
+		table_add_number(table, trace->by_counter[i].samples);
+		table_add_number(table, trace->by_counter[i].period);
+		table_add_number(table, trace->by_counter[i].truncated_stacks);
+		table_add_number(table, trace->counters.items[i].counts_time);
+		table_add_text(table, trace->counters.items[i].name);
 	}
 }
 

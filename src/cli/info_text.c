@@ -5,6 +5,7 @@
 #include "analysis/partial.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "cli/info_tallies.h"
 #include "cli/wording.h"
 
 enum {
@@ -78,7 +79,21 @@ static void print_selected(const struct screen *screen, const struct trace *trac
 	if (trace->totals.syscalls)
 		screen_printf(screen, STYLE_PLAIN, ", %s",
 			      count_of(selected->syscalls, "system call", "system calls").text);
+	if (trace->totals.samples)
+		screen_printf(screen, STYLE_PLAIN, ", %s",
+			      count_of(selected->samples, "sample", "samples").text);
 	fputc('\n', screen->file);
+}
+
+static void print_samples(const struct screen *screen, const struct trace *trace)
+{
+	uint64_t samples = trace->totals.samples, truncated = info_truncated_stacks(trace);
+
+	if (truncated)
+		PRINT_FACT(screen, "Samples", STYLE_YELLOW, "%s; %s truncated",
+			   format_count(samples).text, count_of(truncated, "stack", "stacks").text);
+	else if (samples || trace->counters.count)
+		PRINT_FACT(screen, "Samples", STYLE_PLAIN, "%s", format_count(samples).text);
 }
 
 static void print_contents(const struct screen *screen, const struct trace *trace,
@@ -109,6 +124,7 @@ static void print_contents(const struct screen *screen, const struct trace *trac
 			   format_count(trace->truncated_marks).text);
 	else if (totals->marks)
 		PRINT_FACT(screen, "Marks", STYLE_PLAIN, "%s", format_count(totals->marks).text);
+	print_samples(screen, trace);
 	PRINT_FACT(screen, "Threads", STYLE_PLAIN, "%s, in %s",
 		   format_count(info_thread_count(trace)).text,
 		   count_of(info_process_count(trace), "process", "processes").text);
@@ -197,6 +213,9 @@ void info_print_text(const struct screen *screen, const struct trace *trace,
 	print_captures(screen, &trace->captures);
 	print_flaws(screen, trace);
 
+	info_print_tallies_text(screen, trace);
+	info_counters(&table, trace);
+	print_list(screen, "Samples by counter", &table, lists_all);
 	info_modules(&table, trace);
 	print_list(screen, "Functions by module", &table, lists_all);
 	info_threads(&table, trace);

@@ -1,6 +1,7 @@
 # What the commands share.
 sources += files(
   'command.c',
+  'info_tallies.c',
   'options.c',
   'reading.c',
   'recording_settings.c',

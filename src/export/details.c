@@ -178,6 +178,24 @@ static void add_cpu_and_waker(struct details *details, const struct trace *trace
 		add_part(details, "resumed", DETAIL_TRUE);
 }
 
+static void add_sample(struct details *details, const struct trace *trace,
+		       const struct sample *sample)
+{
+	const struct trace_function *function = &trace->functions.items[sample->frames[0].function];
+
+	add_text(details, "name", DETAIL_TEXT, function->name);
+	add_text(details, "module", DETAIL_TEXT, trace->modules.items[function->module].name);
+	details->items[details->count++] =
+		(struct detail){ "ip", DETAIL_ADDRESS, .number = sample->ip };
+	add_text(details, "counter", DETAIL_TEXT, trace->counters.items[sample->counter].name);
+	add_number(details, "period", sample->period, true);
+	add_number(details, "cpu", sample->cpu, sample->cpu != NO_CPU);
+	details->items[details->count++] =
+		(struct detail){ "stack", DETAIL_STACK, .stack = { trace, sample } };
+	if (sample->truncated)
+		add_part(details, "truncated", DETAIL_TRUE);
+}
+
 void details_add(struct details *details, const struct trace *trace, const struct event *event)
 {
 	switch ((enum event_type)event->type) {
@@ -220,6 +238,9 @@ void details_add(struct details *details, const struct trace *trace, const struc
 	case EVENT_MARK:
 		add_text(details, "text", DETAIL_TEXT, event->mark->text);
 		add_part(details, "truncated", event->mark->truncated ? DETAIL_TRUE : DETAIL_FALSE);
+		break;
+	case EVENT_SAMPLE:
+		add_sample(details, trace, event->sample);
 		break;
 	}
 }

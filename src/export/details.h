@@ -24,6 +24,7 @@ enum detail_kind {
 	DETAIL_RESULT,
 	DETAIL_BYTES,      // text that may hold NULs
 	DETAIL_DICTIONARY, // of the details' `kernel_event`
+	DETAIL_STACK,      // of a sample
 };
 
 struct detail {
@@ -40,6 +41,10 @@ struct detail {
 			const char *symbol;
 			uint64_t offset;
 		} code;
+		struct {
+			const struct trace *trace;
+			const struct sample *sample;
+		} stack;
 		enum kernel_dictionary dictionary;
 	};
 };

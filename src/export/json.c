@@ -105,6 +105,23 @@ static void put_code(struct sink *sink, const struct detail *detail)
 	json_put_text(sink, text);
 }
 
+static void put_stack(struct sink *sink, const struct trace *trace, const struct sample *sample)
+{
+	for (uint32_t i = sample->hidden_frames; i < sample->frame_count; i++) {
+		const struct sample_frame *frame = &sample->frames[i];
+		const struct trace_function *function = &trace->functions.items[frame->function];
+
+		sink_text(sink, i == sample->hidden_frames ? "[{\"ip\":" : ",{\"ip\":");
+		put_address(sink, frame->address);
+		sink_text(sink, ",\"name\":");
+		json_put_text(sink, function->name);
+		sink_text(sink, ",\"module\":");
+		json_put_text(sink, trace->modules.items[function->module].name);
+		sink_text(sink, "}");
+	}
+	sink_text(sink, "]");
+}
+
 static void put_value(struct sink *sink, const struct detail *detail, const struct details *details)
 {
 	const struct call_values *call = &details->call;
@@ -123,6 +140,9 @@ static void put_value(struct sink *sink, const struct detail *detail, const stru
 		kernel_values_visit(details->kernel_event, detail->dictionary, put_entry,
 				    &(struct json_object){ sink, "" });
 		sink_text(sink, "}");
+		break;
+	case DETAIL_STACK:
+		put_stack(sink, detail->stack.trace, detail->stack.sample);
 		break;
 	case DETAIL_BYTES:
 		put_bytes(sink, detail->bytes.start, detail->bytes.size);

@@ -8,9 +8,10 @@ struct jsonl {
 };
 
 static const char *const type_names[] = {
-	[EVENT_ENTER] = "enter", [EVENT_EXIT] = "exit",       [EVENT_STALL] = "stall",
-	[EVENT_GAP] = "gap",     [EVENT_PROCESS] = "process", [EVENT_SYSCALL] = "syscall",
-	[EVENT_SCHED] = "sched", [EVENT_CUSTOM] = "custom",   [EVENT_MARK] = "mark",
+	[EVENT_ENTER] = "enter",   [EVENT_EXIT] = "exit",       [EVENT_STALL] = "stall",
+	[EVENT_GAP] = "gap",       [EVENT_PROCESS] = "process", [EVENT_SYSCALL] = "syscall",
+	[EVENT_SCHED] = "sched",   [EVENT_CUSTOM] = "custom",   [EVENT_MARK] = "mark",
+	[EVENT_SAMPLE] = "sample",
 };
 
 static void put_function(struct jsonl *jsonl, uint32_t function)

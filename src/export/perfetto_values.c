@@ -85,6 +85,17 @@ static void put_code(struct buffer *out, const struct detail *detail)
 	protobuf_put_text(out, ANNOTATION_STRING, text);
 }
 
+static void put_stack(struct buffer *out, const struct trace *trace, const struct sample *sample)
+{
+	for (uint32_t i = sample->hidden_frames; i < sample->frame_count; i++) {
+		size_t item = protobuf_begin(out, ANNOTATION_ITEM);
+
+		protobuf_put_text(out, ANNOTATION_STRING,
+				  trace->functions.items[sample->frames[i].function].name);
+		protobuf_end(out, item);
+	}
+}
+
 static void put_detail(struct buffer *out, const struct detail *detail,
 		       const struct details *details)
 {
@@ -114,6 +125,9 @@ static void put_detail(struct buffer *out, const struct detail *detail,
 		break;
 	case DETAIL_TEXT:
 		protobuf_put_text(out, ANNOTATION_STRING, detail->text);
+		break;
+	case DETAIL_STACK:
+		put_stack(out, detail->stack.trace, detail->stack.sample);
 		break;
 	case DETAIL_BYTES:
 		put_bytes(out, detail->bytes.start, detail->bytes.size);

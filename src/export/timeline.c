@@ -101,7 +101,7 @@ static bool may_lie_in_span(const struct event *event)
 {
 	return event->type == EVENT_GAP || event->type == EVENT_PROCESS ||
 	       event->type == EVENT_SCHED || event->type == EVENT_CUSTOM ||
-	       event->type == EVENT_MARK;
+	       event->type == EVENT_MARK || event->type == EVENT_SAMPLE;
 }
 
 static void describe(struct point *point, struct timeline *timeline, const struct event *event)
@@ -149,6 +149,11 @@ static void describe(struct point *point, struct timeline *timeline, const struc
 	case EVENT_MARK:
 		point->title = *event->mark->text ? event->mark->text : "[mark]";
 		point->category = "mark";
+		break;
+	case EVENT_SAMPLE:
+		point->title =
+			timeline->trace->functions.items[event->sample->frames[0].function].name;
+		point->category = "sample";
 		break;
 	case EVENT_SCHED: // is no point
 		break;

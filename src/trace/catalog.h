@@ -14,10 +14,10 @@ enum tracing {
 };
 
 struct trace_header {
-	uint64_t start_monotonic_ns, start_realtime_ns;
-	const char *command; // quoted as for a shell
+	uint64_t start_monotonic_ns, start_realtime_ns; // 0 if unknown
+	const char *command;                            // quoted as for a shell
 	const char *host, *kernel, *weft_version;
-	const char *clock; // "tsc" or "clock_gettime"
+	const char *clock; // "tsc", "clock_gettime", "perf", "intel-pt" or "instructions"
 	const char *sources;
 };
 

@@ -1,6 +1,7 @@
 #include "trace/catalog_reader.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/cursor.h"
 #include "base/memory.h"
@@ -70,6 +71,37 @@ struct error *catalog_cover_threads(struct trace *trace, uint64_t count)
 	return NULL;
 }
 
+struct error *catalog_cover_counters(struct trace *trace, uint64_t count)
+{
+	TRY(afford_placeholders(trace, trace->counters.count, count));
+	while (trace->counters.count < count) {
+		const char *name = placeholder(trace, "counter", trace->counters.count);
+
+		VECTOR_PUSH(&trace->counters, (struct trace_counter){ .name = name });
+	}
+	return NULL;
+}
+
+static int compare_tallies(const void *left, const void *right)
+{
+	const struct trace_tally *a = left, *b = right;
+
+	return strcmp(a->name, b->name) ?: compare_numbers(b->amount, a->amount);
+}
+
+// Each record has the sum so far, so the largest is the last.
+static void keep_final_tallies(struct trace *trace)
+{
+	struct trace_tally *kept = trace->tallies.items;
+	size_t count = 0;
+
+	VECTOR_SORT(&trace->tallies, compare_tallies);
+	VECTOR_FOR_EACH(tally, &trace->tallies)
+		if (count == 0 || strcmp(kept[count - 1].name, tally->name) != 0)
+			kept[count++] = *tally;
+	trace->tallies.count = count;
+}
+
 static int compare_addresses(const void *left, const void *right)
 {
 	const struct trace_kernel_symbol *a = left, *b = right;
@@ -82,6 +114,7 @@ void catalog_finish(struct trace *trace)
 	uint32_t unknown = (uint32_t)trace->modules.count;
 
 	VECTOR_SORT(&trace->kernel_symbols, compare_addresses);
+	keep_final_tallies(trace);
 	VECTOR_FOR_EACH(function, &trace->functions) {
 		if (function->module != NO_MODULE)
 			continue;
@@ -90,15 +123,6 @@ void catalog_finish(struct trace *trace)
 				    (struct trace_module){ .name = "[unknown]", .path = "" });
 		function->module = unknown;
 	}
-}
-
-static struct error *read_u32(struct cursor *in, uint32_t most, uint32_t *value)
-{
-	uint64_t wide;
-
-	TRY(cursor_uleb_at_most(in, most, &wide));
-	*value = (uint32_t)wide;
-	return NULL;
 }
 
 static struct error *read_i32(struct cursor *in, int32_t *value)
@@ -125,7 +149,7 @@ typedef struct error *cover_function(struct trace *trace, uint64_t count);
 static struct error *read_reference(struct trace *trace, struct cursor *in, cover_function *cover,
 				    uint32_t *number)
 {
-	TRY(read_u32(in, CATALOG_ENTRIES_MAX - 1, number));
+	TRY(cursor_uleb32_at_most(in, CATALOG_ENTRIES_MAX - 1, number));
 	return cover(trace, *number + 1);
 }
 
@@ -135,7 +159,7 @@ static struct error *read_new_number(struct trace *trace, struct cursor *in, cov
 {
 	uint32_t number;
 
-	TRY(read_u32(in, CATALOG_ENTRIES_MAX - 1, &number));
+	TRY(cursor_uleb32_at_most(in, CATALOG_ENTRIES_MAX - 1, &number));
 	if (number < present)
 		return cursor_error(in, "entry %u is out of order", number);
 	return cover(trace, number);
@@ -166,9 +190,9 @@ static struct error *read_module(struct trace *trace, struct cursor *in)
 	TRY(cursor_string(in, &module.name));
 	TRY(cursor_string(in, &module.path));
 	TRY(read_optional(in, &module.build_id));
-	TRY(read_u32(in, UINT32_MAX, &module.functions[TRACING_FULL]));
-	TRY(read_u32(in, UINT32_MAX, &module.functions[TRACING_ENTRY_ONLY]));
-	TRY(read_u32(in, UINT32_MAX, &module.functions[TRACING_SKIPPED]));
+	TRY(cursor_uleb32_at_most(in, UINT32_MAX, &module.functions[TRACING_FULL]));
+	TRY(cursor_uleb32_at_most(in, UINT32_MAX, &module.functions[TRACING_ENTRY_ONLY]));
+	TRY(cursor_uleb32_at_most(in, UINT32_MAX, &module.functions[TRACING_SKIPPED]));
 	if (cursor_left(in))
 		TRY(cursor_uleb(in, &flags));
 	module.is_kernel = flags & MODULE_IS_KERNEL;
@@ -188,6 +212,30 @@ static struct error *read_kernel_symbol(struct trace *trace, struct cursor *in)
 	return NULL;
 }
 
+static struct error *read_counter(struct trace *trace, struct cursor *in)
+{
+	const char *name;
+	uint64_t flags;
+
+	TRY(read_new_number(trace, in, catalog_cover_counters, trace->counters.count));
+	TRY(cursor_string(in, &name));
+	TRY(cursor_uleb(in, &flags));
+	VECTOR_PUSH(&trace->counters, (struct trace_counter){ name, flags & COUNTER_COUNTS_TIME });
+	return NULL;
+}
+
+static struct error *read_tally(struct trace *trace, struct cursor *in)
+{
+	struct trace_tally tally;
+
+	TRY(cursor_string(in, &tally.name));
+	TRY(cursor_uleb(in, &tally.amount));
+	if (!tally_name_is_sound(tally.name))
+		return cursor_error(in, "a tally has an impossible name");
+	VECTOR_PUSH(&trace->tallies, tally);
+	return NULL;
+}
+
 static struct error *read_function(struct trace *trace, struct cursor *in)
 {
 	struct trace_function function = { 0 };
@@ -198,7 +246,7 @@ static struct error *read_function(struct trace *trace, struct cursor *in)
 	TRY(read_reference(trace, in, cover_modules, &function.module));
 	TRY(cursor_uleb(in, &function.address));
 	TRY(read_optional(in, &function.file));
-	TRY(read_u32(in, UINT32_MAX, &function.line));
+	TRY(cursor_uleb32_at_most(in, UINT32_MAX, &function.line));
 	VECTOR_PUSH(&trace->functions, function);
 	return NULL;
 }
@@ -222,7 +270,7 @@ static struct error *read_omission(struct trace *trace, struct cursor *in)
 
 	TRY(cursor_string(in, &omission.name));
 	TRY(read_reference(trace, in, cover_modules, &omission.module));
-	TRY(read_u32(in, TRACING_SKIPPED, &tracing));
+	TRY(cursor_uleb32_at_most(in, TRACING_SKIPPED, &tracing));
 	TRY(cursor_string(in, &omission.reason));
 	omission.tracing = tracing;
 	VECTOR_PUSH(&trace->omissions, omission);
@@ -235,13 +283,13 @@ static struct error *read_location(struct trace *trace, struct cursor *in)
 
 	TRY(read_reference(trace, in, catalog_cover_functions, &function));
 	TRY(read_optional(in, &trace->functions.items[function].file));
-	return read_u32(in, UINT32_MAX, &trace->functions.items[function].line);
+	return cursor_uleb32_at_most(in, UINT32_MAX, &trace->functions.items[function].line);
 }
 
 // Each item takes some bytes of the record, so memory stays in proportion to the catalog.
 static struct error *read_count(struct cursor *in, uint32_t most, uint32_t *count)
 {
-	TRY(read_u32(in, most, count));
+	TRY(cursor_uleb32_at_most(in, most, count));
 	return *count > cursor_left(in) / 2 ? cursor_error(in, "a list is cut short") : NULL;
 }
 
@@ -250,8 +298,8 @@ static struct error *read_field(struct trace *trace, struct cursor *in, struct f
 	uint32_t kind, size;
 
 	TRY(cursor_string(in, &field->name));
-	TRY(read_u32(in, UINT32_MAX, &kind));
-	TRY(read_u32(in, sizeof(uint64_t), &size));
+	TRY(cursor_uleb32_at_most(in, UINT32_MAX, &kind));
+	TRY(cursor_uleb32_at_most(in, sizeof(uint64_t), &size));
 	TRY(read_count(in, ENUMERATORS_MAX, &field->enumerator_count));
 	field->kind = kind < VALUE_KINDS ? kind : VALUE_OPAQUE;
 	field->size = (uint8_t)size;
@@ -351,7 +399,7 @@ static struct error *read_process(struct trace *trace, struct cursor *in)
 	uint32_t what;
 
 	TRY(read_note(trace, in, &note));
-	TRY(read_u32(in, PROCESS_EXIT, &what));
+	TRY(cursor_uleb32_at_most(in, PROCESS_EXIT, &what));
 	TRY(read_i32(in, &change->parent_pid));
 	TRY(what == PROCESS_EXEC ? cursor_string(in, &change->path)
 				 : read_optional(in, &change->path));
@@ -380,6 +428,8 @@ static struct error *read_record(struct trace *trace, struct cursor *in)
 		[RECORD_PARTIAL] = read_partial,
 		[RECORD_BEGINNING] = read_beginning,
 		[RECORD_KERNEL_SYMBOL] = read_kernel_symbol,
+		[RECORD_COUNTER] = read_counter,
+		[RECORD_TALLY] = read_tally,
 	};
 	const uint8_t *bytes;
 	uint64_t tag, size;

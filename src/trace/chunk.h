@@ -24,8 +24,15 @@ struct chunk_header {
 	uint64_t position; // the counts of the stream's earlier chunks; end: the index's offset
 	uint64_t first_ns, last_ns;
 
-	// These belong to the kind, and only calls chunks use them.
-	uint32_t calls, stalls;
+	// These belong to the kind, and only calls and samples chunks use them.
+	union {
+		uint32_t calls;
+		uint32_t frames; // that its samples define
+	};
+	union {
+		uint32_t stalls;
+		uint32_t counters; // every counter number in the chunk is below this
+	};
 	uint64_t stalled_ns;
 	uint32_t depth_before, depth_after;
 	uint32_t kept;      // frames taken over from the previous chunk's opening stack

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "trace/sample.h"
 #include "trace/syscall.h"
 
 #define LOST_UNKNOWN UINT64_MAX
@@ -21,6 +22,11 @@ enum event_type {
 	EVENT_SCHED,   // the thread's state from `time_ns` on
 	EVENT_CUSTOM,
 	EVENT_MARK,
+	EVENT_SAMPLE,
+};
+
+enum {
+	EVENT_TYPES = EVENT_SAMPLE + 1,
 };
 
 enum exit_how {
@@ -115,11 +121,12 @@ struct event {
 		uint64_t earlier_ns;
 		const struct gap *gap;
 		const struct process_change *process;
-		// These four last as long as the event's batch.
+		// These last as long as the event's batch.
 		const struct syscall *syscall;
 		const struct sched_change *sched;
 		const struct custom_event *custom;
 		const struct mark *mark;
+		const struct sample *sample;
 	};
 	union {
 		// Set only with `has_values`, so that plain events cost no store. Enter: the

@@ -9,7 +9,7 @@
 
 enum {
 	FORMAT_MAJOR = 1,
-	FORMAT_MINOR = 4,
+	FORMAT_MINOR = 5,
 	FIRST_MINOR_WITH_IN_PROGRESS = 3,
 	FORMAT_MAGIC_SIZE = 8,
 	PREAMBLE_SIZE = 16,
@@ -28,6 +28,7 @@ enum chunk_kind {
 	CHUNK_CUSTOM = 7,
 	CHUNK_MARKS = 8,
 	CHUNK_KERNEL_CALLS = 9, // stored like the program's
+	CHUNK_SAMPLES = 10,
 };
 
 static inline bool kind_holds_calls(uint16_t kind)
@@ -36,8 +37,8 @@ static inline bool kind_holds_calls(uint16_t kind)
 }
 
 enum {
-	KERNEL_KINDS = CHUNK_MARKS - CHUNK_SYSCALLS + 1,
 	ARGUMENT_HISTORY_ROWS = 17,
+	ADDRESS_HISTORY_ROWS = 251,
 };
 
 enum module_flag {
@@ -46,6 +47,16 @@ enum module_flag {
 
 enum mark_flag {
 	MARK_TRUNCATED = 1,
+};
+
+enum sample_flag {
+	SAMPLE_TRUNCATED = 1,
+	SAMPLE_HAS_PERIOD = 2, // it is not that of the sample before
+	SAMPLE_HAS_IP = 4,     // it is not the address of the innermost frame
+};
+
+enum counter_flag {
+	COUNTER_COUNTS_TIME = 1,
 };
 
 enum section_tag {
@@ -83,6 +94,8 @@ enum record_tag {
 	RECORD_PARTIAL = 12,
 	RECORD_BEGINNING = 13, // one number: the time before which the trace keeps nothing
 	RECORD_KERNEL_SYMBOL = 14,
+	RECORD_COUNTER = 15,
+	RECORD_TALLY = 16,
 };
 
 // Ops below these are an `enum exit_how`. Each of these has operands in the extras column.
@@ -102,8 +115,9 @@ enum {
 	SECTION_SIZE_MAX = 1 << 28,
 	CHUNK_OPS_MAX = 1 << 20,
 	CALL_DEPTH_MAX = 1 << 24,
-	CATALOG_ENTRIES_MAX = 1 << 24, // of modules, of functions and of threads
+	CATALOG_ENTRIES_MAX = 1 << 24, // of modules, functions, threads and counters, each
 	STRING_SIZE_MAX = 1 << 20,
+	TALLY_NAME_MAX = 127,
 	// A catalog costs its records' bytes and this much for each record or placeholder...
 	CATALOG_ENTRY_COST = 128,
 	// ...and may cost this much, and so much more for each byte of the file.

@@ -46,19 +46,17 @@ struct kernel_chunk *held_chunk_events(struct chunk_unpacker *unpacker,
 {
 	struct sections sections = held_chunk_sections(payload);
 
-	if (!unpacker->events)
-		unpacker->events = NEW(struct kernel_chunk);
+	free(unpacker->events);
+	unpacker->events = xmalloc(sizeof(*unpacker->events) + kernel_chunk_state_size(header));
 	// The decoder asks its trace only whether a waker exists.
 	unpacker->no_trace.threads.count = CATALOG_ENTRIES_MAX;
-	*unpacker->events = (struct kernel_chunk){
-		.trace = &unpacker->no_trace,
-		.header = header,
-		.columns = { .times = held_chunk_column(unpacker, &sections, SECTION_TIMES),
-			     .fields = held_chunk_column(unpacker, &sections, SECTION_FIELDS),
-			     .captures = held_chunk_column(unpacker, &sections, SECTION_CAPTURES),
-			     .time_ns = header->first_ns,
-			     .left = header->count },
-	};
+	kernel_chunk_init(unpacker->events, &unpacker->no_trace, header);
+
+	struct kernel_columns *columns = &unpacker->events->columns;
+
+	columns->times = held_chunk_column(unpacker, &sections, SECTION_TIMES);
+	columns->fields = held_chunk_column(unpacker, &sections, SECTION_FIELDS);
+	columns->captures = held_chunk_column(unpacker, &sections, SECTION_CAPTURES);
 	return unpacker->events;
 }
 

@@ -1,8 +1,7 @@
-// A chunk of system calls, changes of state, custom events or marks, unpacked and checked whole. A
-// bad one delivers none of its events, so the size of its gap is exact.
+// A chunk of one of the `kernel_kinds`, unpacked and checked whole. A bad one delivers none of its
+// events, so the size of its gap is exact.
 #pragma once
 
-#include "trace/argument_history.h"
 #include "trace/storage.h"
 
 // The columns advance as they are decoded.
@@ -16,19 +15,27 @@ struct kernel_columns {
 struct kernel_chunk {
 	struct trace *trace;
 	const struct chunk_header *header;
+	const struct kernel_kind *kind;
 	struct kernel_columns columns;
 	struct capture_totals captures;
 	uint32_t truncated_marks;
 	size_t size; // of the allocation
+	size_t state_size;
 	// What the last event points to.
 	union {
 		struct syscall syscall;
 		struct sched_change sched;
 		struct custom_event custom;
 		struct mark mark;
+		struct sample sample;
 	};
-	uint8_t bytes[];
+	_Alignas(uint64_t) uint8_t bytes[]; // the kind's state, and then the columns
 };
+
+// `loaded` has room for the state. Its columns are left empty.
+void kernel_chunk_init(struct kernel_chunk *loaded, struct trace *trace,
+		       const struct chunk_header *header);
+size_t kernel_chunk_state_size(const struct chunk_header *header);
 
 // Returns NULL, with the chunk condemned, if it is bad.
 struct kernel_chunk *kernel_chunk_load(struct trace *trace, struct chunk *chunk);

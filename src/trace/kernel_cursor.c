@@ -23,7 +23,7 @@ struct kernel_cursor kernel_cursor_over(struct trace *trace, uint32_t thread, en
 					struct time_window window, struct progress *progress)
 {
 	const struct thread_parts *parts = &trace->storage->threads[thread];
-	const struct chunk_run *run = &parts->kernel[kind - CHUNK_SYSCALLS];
+	const struct chunk_run *run = &parts->kernel[kernel_kind_index(kind)];
 	struct kernel_cursor cursor = { trace, parts, window, progress };
 
 	if (run->count == 0 || window.from_ns >= window.to_ns ||

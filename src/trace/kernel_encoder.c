@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/vector.h"
-#include "trace/argument_history.h"
+#include "trace/kernel_kinds.h"
 
 // Once all threads together hold the shared size, every chunk ends. That bounds the memory of the
 // recorder, and of a reader that merges the threads.
@@ -15,9 +15,8 @@ enum {
 // It exists from its first event until it is written, so an idle thread has none.
 struct open_chunk {
 	TAILQ_ENTRY(open_chunk) link;
-	struct chunk_header header;
-	struct buffer times, fields, captures;
-	struct argument_history history;
+	size_t kind; // indexes `kernel_kinds`
+	struct kernel_draft draft;
 };
 
 struct kernel_stream {
@@ -39,40 +38,47 @@ struct kernel_encoders {
 };
 
 static struct kernel_stream *stream_of(struct kernel_encoders *encoders, uint32_t thread,
-				       enum chunk_kind kind)
+				       size_t kind)
 {
 	VECTOR_RESERVE(&encoders->threads, (size_t)thread + 1);
-	return &encoders->threads.items[thread].streams[kind - CHUNK_SYSCALLS];
+	return &encoders->threads.items[thread].streams[kind];
+}
+
+static size_t columns_size(const struct kernel_draft *draft)
+{
+	return draft->times.size + draft->fields.size + draft->captures.size;
 }
 
 static size_t size_of(const struct open_chunk *chunk)
 {
-	return sizeof(*chunk) + chunk->times.size + chunk->fields.size + chunk->captures.size;
+	return sizeof(*chunk) + columns_size(&chunk->draft) + chunk->draft.state_size;
 }
 
 static void free_chunk(struct open_chunk *chunk)
 {
-	buffer_deinit(&chunk->times);
-	buffer_deinit(&chunk->fields);
-	buffer_deinit(&chunk->captures);
+	buffer_deinit(&chunk->draft.times);
+	buffer_deinit(&chunk->draft.fields);
+	buffer_deinit(&chunk->draft.captures);
+	if (chunk->draft.state)
+		kernel_kinds[chunk->kind].free_state(chunk->draft.state);
 	free(chunk);
 }
 
 static void write_chunk(struct kernel_encoders *encoders, struct open_chunk *chunk)
 {
-	struct kernel_stream *stream =
-		stream_of(encoders, chunk->header.thread, chunk->header.kind);
+	struct kernel_draft *draft = &chunk->draft;
+	struct kernel_stream *stream = stream_of(encoders, draft->header.thread, chunk->kind);
 	struct chunk_output *output = &encoders->writer->output;
 
-	chunk->header.last_ns = stream->time_ns;
+	draft->header.last_ns = stream->time_ns;
 	trace_writer_flush_catalog(encoders->writer);
 	chunk_output_begin(output);
-	chunk_output_section(output, SECTION_TIMES, chunk->times.bytes, chunk->times.size);
-	chunk_output_section(output, SECTION_FIELDS, chunk->fields.bytes, chunk->fields.size);
-	chunk_output_section(output, SECTION_CAPTURES, chunk->captures.bytes, chunk->captures.size);
-	chunk_output_end(output, chunk->header);
+	chunk_output_section(output, SECTION_TIMES, draft->times.bytes, draft->times.size);
+	chunk_output_section(output, SECTION_FIELDS, draft->fields.bytes, draft->fields.size);
+	chunk_output_section(output, SECTION_CAPTURES, draft->captures.bytes, draft->captures.size);
+	chunk_output_end(output, draft->header);
 
-	stream->position += chunk->header.count;
+	stream->position += draft->header.count;
 	stream->open = NULL;
 	encoders->size -= size_of(chunk);
 	TAILQ_REMOVE(&encoders->open, chunk, link);
@@ -101,44 +107,6 @@ static struct kernel_encoders *encoders_of(struct trace_writer *writer)
 	return writer->kernel;
 }
 
-static void put_captures(struct open_chunk *chunk, struct captures captures)
-{
-	buffer_put_uleb(&chunk->fields, captures.size);
-	buffer_put(&chunk->captures, captures.bytes, captures.size);
-}
-
-static void put_syscall(struct open_chunk *chunk, const struct syscall *call)
-{
-	uint64_t *row = argument_history_row(&chunk->history, call->number);
-	struct buffer *out = &chunk->fields;
-	uint8_t changed = 0;
-
-	for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
-		changed |= (call->arguments[i] != row[i]) << i;
-	buffer_put_uleb(out, call->number);
-	buffer_put(out, (uint8_t[]){ call->abi, call->flags, changed }, 3);
-	for (; changed; changed &= changed - 1) {
-		int i = __builtin_ctz(changed);
-
-		buffer_put_sleb(out, (int64_t)(call->arguments[i] - row[i]));
-		row[i] = call->arguments[i];
-	}
-	buffer_put_sleb(out, call->result);
-	put_captures(chunk, call->captures);
-}
-
-static void put_sched(struct buffer *out, const struct sched_change *change)
-{
-	buffer_put(out, (uint8_t[]){ change->state, change->waker_kind }, 2);
-	buffer_put_uleb(out, change->cpu);
-	if (change->waker_kind != WAKER_THREAD)
-		return;
-	buffer_put_uleb(out, (uint32_t)change->waker_tid);
-	buffer_put_uleb(out, (uint32_t)(change->waker_thread + 1));
-	if (change->waker_thread == NO_THREAD)
-		buffer_put_string(out, change->waker_name ?: "");
-}
-
 // A time beyond the limit is a negative one that wrapped.
 static uint64_t not_before(uint64_t earliest_ns, uint64_t time_ns)
 {
@@ -148,7 +116,7 @@ static uint64_t not_before(uint64_t earliest_ns, uint64_t time_ns)
 static void put_time(struct kernel_stream *stream, uint64_t time_ns)
 {
 	time_ns = not_before(stream->time_ns, time_ns);
-	buffer_put_uleb(&stream->open->times, time_ns - stream->time_ns);
+	buffer_put_uleb(&stream->open->draft.times, time_ns - stream->time_ns);
 	stream->time_ns = time_ns;
 }
 
@@ -156,20 +124,11 @@ static void put_event(struct kernel_stream *stream, const struct event *event)
 {
 	struct open_chunk *chunk = stream->open;
 
-	chunk->header.count++;
+	chunk->draft.header.count++;
 	put_time(stream, event->time_ns);
-	if (event->type == EVENT_SYSCALL) {
+	if (event->type == EVENT_SYSCALL)
 		put_time(stream, event->time_ns + event->duration_ns);
-		put_syscall(chunk, event->syscall);
-	} else if (event->type == EVENT_SCHED) {
-		put_sched(&chunk->fields, event->sched);
-	} else if (event->type == EVENT_MARK) {
-		buffer_put_u8(&chunk->fields, event->mark->truncated ? MARK_TRUNCATED : 0);
-		buffer_put_string(&chunk->fields, event->mark->text);
-	} else {
-		buffer_put_string(&chunk->fields, event->custom->name);
-		put_captures(chunk, event->custom->fields);
-	}
+	kernel_kinds[chunk->kind].put(&chunk->draft, event);
 }
 
 static bool is_too_large(const struct event *event)
@@ -181,14 +140,9 @@ static bool is_too_large(const struct event *event)
 
 void kernel_encoders_add(struct trace_writer *writer, const struct event *event)
 {
-	static const enum chunk_kind kinds[] = {
-		[EVENT_SYSCALL] = CHUNK_SYSCALLS,
-		[EVENT_SCHED] = CHUNK_SCHED,
-		[EVENT_CUSTOM] = CHUNK_CUSTOM,
-		[EVENT_MARK] = CHUNK_MARKS,
-	};
+	size_t kind = event->type - EVENT_SYSCALL;
 	struct kernel_encoders *encoders = encoders_of(writer);
-	struct kernel_stream *stream = stream_of(encoders, event->thread, kinds[event->type]);
+	struct kernel_stream *stream = stream_of(encoders, event->thread, kind);
 
 	if (is_too_large(event)) {
 		trace_writer_add_gap(writer, event->thread,
@@ -201,15 +155,17 @@ void kernel_encoders_add(struct trace_writer *writer, const struct event *event)
 	} else {
 		stream->time_ns = not_before(stream->time_ns, event->time_ns);
 		stream->open = NEW(struct open_chunk);
-		stream->open->header = (struct chunk_header){ .kind = kinds[event->type],
-							      .thread = event->thread,
-							      .position = stream->position,
-							      .first_ns = stream->time_ns };
+		stream->open->kind = kind;
+		stream->open->draft.header =
+			(struct chunk_header){ .kind = kernel_kinds[kind].chunk,
+					       .thread = event->thread,
+					       .position = stream->position,
+					       .first_ns = stream->time_ns };
 		TAILQ_INSERT_TAIL(&encoders->open, stream->open, link);
 	}
 	put_event(stream, event);
 	encoders->size += size_of(stream->open);
-	if (size_of(stream->open) >= FULL_SIZE)
+	if (columns_size(&stream->open->draft) >= FULL_SIZE)
 		write_chunk(encoders, stream->open);
 	else if (encoders->size >= SHARED_SIZE)
 		flush(&encoders->pending);
@@ -217,7 +173,7 @@ void kernel_encoders_add(struct trace_writer *writer, const struct event *event)
 
 void kernel_encoders_flush_thread(struct trace_writer *writer, uint32_t thread)
 {
-	for (enum chunk_kind kind = CHUNK_SYSCALLS; writer->kernel && kind <= CHUNK_MARKS; kind++) {
+	for (size_t kind = 0; writer->kernel && kind < KERNEL_KINDS; kind++) {
 		struct open_chunk *chunk = stream_of(writer->kernel, thread, kind)->open;
 
 		if (chunk)

@@ -1,11 +1,10 @@
-// Collects each thread's system calls, changes of state, custom events and marks, and writes their
-// chunks.
+// Collects each thread's events of the `kernel_kinds`, and writes their chunks.
 #pragma once
 
 #include "trace/event.h"
 #include "trace/writer_state.h"
 
-// `event` is of one of those four types.
+// `event` is of one of those kinds.
 void kernel_encoders_add(struct trace_writer *writer, const struct event *event);
 void kernel_encoders_flush_thread(struct trace_writer *writer, uint32_t thread);
 

@@ -5,6 +5,7 @@
 #include "trace/event_ring.h"
 #include "trace/kernel_call_threads.h"
 #include "trace/kernel_encoder.h"
+#include "trace/sample_writer.h"
 
 static void add_event(struct trace_writer *writer, const struct event *event)
 {
@@ -46,6 +47,19 @@ void trace_writer_add_mark(struct trace_writer *writer, uint32_t thread, uint64_
 		kept = (struct mark){ start, true };
 	}
 	add_event(writer, &(struct event){ time_ns, thread, .type = EVENT_MARK, .mark = &kept });
+}
+
+void trace_writer_add_sample(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,
+			     const struct sample *sample)
+{
+	struct sample kept = *sample;
+
+	if (kept.frame_count > SAMPLE_FRAMES_MAX) {
+		kept.frame_count = SAMPLE_FRAMES_MAX;
+		kept.truncated = true;
+	}
+	add_event(writer,
+		  &(struct event){ time_ns, thread, .type = EVENT_SAMPLE, .sample = &kept });
 }
 
 void trace_writer_note_blocked(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,

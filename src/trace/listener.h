@@ -19,4 +19,6 @@ struct trace_listener {
 	// All that ended before this time has been passed.
 	void (*advance)(struct trace_listener *listener, uint64_t time_ns);
 	bool has_failed; // so that further events are of no use
+	// Counters are numbered likewise. It may be NULL.
+	void (*counter)(struct trace_listener *listener, const struct trace_counter *counter);
 };

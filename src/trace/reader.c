@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "trace/call_chunk.h"
 #include "trace/catalog_reader.h"
 #include "trace/chunk_search.h"
@@ -144,8 +145,11 @@ void trace_destroy(struct trace *trace)
 	VECTOR_DEINIT(&trace->omissions);
 	VECTOR_DEINIT(&trace->threads);
 	VECTOR_DEINIT(&trace->kernel_symbols);
+	VECTOR_DEINIT(&trace->counters);
+	VECTOR_DEINIT(&trace->tallies);
 	VECTOR_DEINIT(&trace->remarks);
 	VECTOR_DEINIT(&trace->notes);
+	free(trace->by_counter);
 	free(trace->damage);
 	free(trace->path);
 	free(trace);
@@ -169,6 +173,18 @@ const struct trace_kernel_symbol *trace_find_kernel_symbol(const struct trace *t
 										 : NULL;
 }
 
+static void count_samples(struct trace *trace, struct kernel_chunk *loaded)
+{
+	while (loaded->columns.left) {
+		const struct sample *sample = kernel_chunk_next(loaded).sample;
+		struct counter_totals *totals = &trace->by_counter[sample->counter];
+
+		totals->samples++;
+		totals->period = saturated_sum(totals->period, sample->period);
+		totals->truncated_stacks += sample->truncated;
+	}
+}
+
 static void verify_kernel_chunk(struct trace *trace, struct chunk *chunk)
 {
 	struct kernel_chunk *loaded = kernel_chunk_load(trace, chunk);
@@ -178,6 +194,8 @@ static void verify_kernel_chunk(struct trace *trace, struct chunk *chunk)
 	trace->captures.truncated += loaded->captures.truncated;
 	trace->captures.unreadable += loaded->captures.unreadable;
 	trace->truncated_marks += loaded->truncated_marks;
+	if (chunk->header.kind == CHUNK_SAMPLES)
+		count_samples(trace, loaded);
 	kernel_chunk_destroy(loaded);
 }
 
@@ -188,6 +206,8 @@ void trace_verify(struct trace *trace)
 	trace->values = (struct value_totals){ 0 };
 	trace->captures = (struct capture_totals){ 0 };
 	trace->truncated_marks = 0;
+	free(trace->by_counter);
+	trace->by_counter = xcalloc(trace->counters.count + 1, sizeof(*trace->by_counter));
 	VECTOR_FOR_EACH(chunk, &trace->storage->chunks) {
 		if (!kind_holds_calls(chunk->header.kind))
 			verify_kernel_chunk(trace, chunk);

@@ -11,6 +11,7 @@
 #include "trace/catalog.h"
 #include "trace/event.h"
 #include "trace/packed_values.h"
+#include "trace/tally.h"
 
 struct trace_totals {
 	// Of every type, as the streams of the whole trace deliver them, unless they have to switch
@@ -22,12 +23,17 @@ struct trace_totals {
 	uint64_t gaps;
 	uint64_t unmeasured_gaps;
 	uint64_t stalls, stalled_ns;
-	uint64_t syscalls, sched_changes, custom_events, marks;
+	uint64_t syscalls, sched_changes, custom_events, marks, samples;
 };
 
 // Of what the pointers of system calls led to, and of users' fields.
 struct capture_totals {
 	uint64_t truncated, unreadable;
+};
+
+struct counter_totals {
+	uint64_t samples, period;
+	uint64_t truncated_stacks;
 };
 
 struct trace {
@@ -41,16 +47,19 @@ struct trace {
 	uint64_t duration_ns; // of the recording, up to the trace's end
 	struct trace_totals totals;
 	bool has_kernel_calls; // even if all began earlier, and so are in no total
-	// These three are counted by `trace_verify`.
+	// These four are counted by `trace_verify`.
 	struct value_totals values;
 	struct capture_totals captures;
 	uint64_t truncated_marks;
+	struct counter_totals *by_counter;
 
 	VECTOR(struct trace_module) modules;
 	VECTOR(struct trace_function) functions;
 	VECTOR(struct trace_omission) omissions;
 	VECTOR(struct trace_thread) threads;
 	VECTOR(struct trace_kernel_symbol) kernel_symbols; // by address
+	VECTOR(struct trace_counter) counters;
+	VECTOR(struct trace_tally) tallies; // by name, each once
 	VECTOR(const char *) remarks;
 	VECTOR(struct event) notes; // the recorded gap and process events, in time order
 

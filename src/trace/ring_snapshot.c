@@ -6,11 +6,13 @@
 #include "trace/call_cutter.h"
 #include "trace/event_ring.h"
 #include "trace/kernel_encoder.h"
+#include "trace/sample_writer.h"
 
 struct ring_snapshot {
 	struct trace_header header;
 	struct ring_contents contents;
 	struct block_queue open_stacks;
+	struct tally_sums tallies;
 	uint64_t from_ns, to_ns; // both are included
 };
 
@@ -49,6 +51,8 @@ struct ring_snapshot *ring_snapshot_create(struct trace_writer *writer, uint64_t
 		.to_ns = larger(end_ns, ring->contents.horizon_ns),
 	};
 	ring->open_stacks = (struct block_queue){ 0 };
+	VECTOR_FOR_EACH(tally, &writer->tallies.list)
+		tally_sums_add(&snapshot->tallies, tally->name, tally->amount);
 	return snapshot;
 }
 
@@ -56,6 +60,7 @@ void ring_snapshot_destroy(struct ring_snapshot *snapshot)
 {
 	ring_contents_deinit(&snapshot->contents);
 	block_queue_deinit(&snapshot->open_stacks);
+	tally_sums_deinit(&snapshot->tallies);
 	free(snapshot);
 }
 
@@ -109,6 +114,8 @@ static void copy_catalog(struct ring_copy *copy)
 	}
 	VECTOR_FOR_EACH(remark, &contents->remarks)
 		trace_writer_add_remark(copy->writer, *remark);
+	VECTOR_FOR_EACH(tally, &copy->snapshot->tallies.list)
+		trace_writer_add_tally(copy->writer, tally->name, tally->amount);
 }
 
 static void copy_note(struct ring_copy *copy, const struct chunk_header *header)

@@ -30,4 +30,6 @@ struct sample {
 	const struct sample_frame *frames;
 	uint32_t frame_count;
 	bool truncated; // outer frames are missing
+	// So many of the innermost frames are left out, but never all. Only a selection sets it.
+	uint32_t hidden_frames;
 };

@@ -8,6 +8,7 @@
 #include "base/cursor.h"
 #include "base/vector.h"
 #include "trace/chunk.h"
+#include "trace/kernel_kinds.h"
 #include "trace/reader.h"
 #include "trace/section.h"
 
@@ -33,7 +34,7 @@ struct thread_parts {
 	struct chunk_run calls, kernel_calls;
 	const struct event *notes;
 	size_t note_count;
-	struct chunk_run kernel[KERNEL_KINDS]; // from CHUNK_SYSCALLS on
+	struct chunk_run kernel[KERNEL_KINDS]; // as `kernel_kinds`
 	uint64_t end_ns;                       // its last sign of life
 };
 
@@ -46,7 +47,7 @@ static inline struct chunk_run *thread_run(struct thread_parts *thread, enum chu
 {
 	if (kind_holds_calls(kind))
 		return kind == CHUNK_CALLS ? &thread->calls : &thread->kernel_calls;
-	return &thread->kernel[kind - CHUNK_SYSCALLS];
+	return &thread->kernel[kernel_kind_index(kind)];
 }
 
 struct trace_storage {
@@ -75,3 +76,4 @@ struct error *trace_read_chunk(struct trace *trace, const struct chunk *chunk,
 
 // `cursor_uleb` for a number that has a limit.
 struct error *cursor_uleb_at_most(struct cursor *in, uint64_t most, uint64_t *value);
+struct error *cursor_uleb32_at_most(struct cursor *in, uint32_t most, uint32_t *value);

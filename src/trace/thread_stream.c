@@ -159,8 +159,9 @@ struct event_stream *thread_stream_create(struct trace *trace, uint32_t thread,
 	size_t cursor_count = 0;
 	uint64_t first_ns = calls->first_ns;
 
-	for (enum chunk_kind kind = CHUNK_SYSCALLS; kind <= CHUNK_MARKS; kind++) {
-		cursors[cursor_count] = kernel_cursor_over(trace, thread, kind, window, progress);
+	for (size_t i = 0; i < KERNEL_KINDS; i++) {
+		cursors[cursor_count] =
+			kernel_cursor_over(trace, thread, kernel_kinds[i].chunk, window, progress);
 
 		uint64_t cursor_ns = kernel_cursor_first_ns(&cursors[cursor_count]);
 
@@ -190,8 +191,9 @@ uint64_t thread_stream_work(struct trace *trace, uint32_t thread, struct time_wi
 	uint64_t events = call_stream_work(trace, thread, CHUNK_CALLS, window) +
 			  call_stream_work(trace, thread, CHUNK_KERNEL_CALLS, window);
 
-	for (enum chunk_kind kind = CHUNK_SYSCALLS; kind <= CHUNK_MARKS; kind++) {
-		struct kernel_cursor cursor = kernel_cursor_over(trace, thread, kind, window, NULL);
+	for (size_t i = 0; i < KERNEL_KINDS; i++) {
+		struct kernel_cursor cursor =
+			kernel_cursor_over(trace, thread, kernel_kinds[i].chunk, window, NULL);
 
 		events += kernel_cursor_work(&cursor);
 	}

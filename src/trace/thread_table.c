@@ -47,11 +47,7 @@ static void tally_gap(struct trace_totals *totals, uint64_t lost, uint64_t sign)
 
 static uint64_t *kernel_total(struct trace_totals *totals, enum chunk_kind kind)
 {
-	if (kind == CHUNK_SYSCALLS)
-		return &totals->syscalls;
-	if (kind == CHUNK_MARKS)
-		return &totals->marks;
-	return kind == CHUNK_SCHED ? &totals->sched_changes : &totals->custom_events;
+	return (uint64_t *)((char *)totals + kernel_kinds[kernel_kind_index(kind)].total);
 }
 
 static void tally_chunk(struct trace *trace, const struct chunk *chunk, uint64_t sign)
@@ -132,13 +128,16 @@ static struct error *admit(struct trace *trace, const struct chunk *chunk, const
 	if (last && share_stream(last, chunk) && !follows(header, last))
 		return error_new("it does not follow its thread's previous chunk");
 	TRY(catalog_cover_threads(trace, (uint64_t)header->thread + 1));
-	return kind_holds_calls(header->kind) ? catalog_cover_functions(trace, header->functions)
-					      : NULL;
+	if (header->kind == CHUNK_SAMPLES)
+		TRY(catalog_cover_counters(trace, header->counters));
+	else if (!kind_holds_calls(header->kind))
+		return NULL;
+	return catalog_cover_functions(trace, header->functions);
 }
 
 static bool belongs_to_thread(uint16_t kind)
 {
-	return kind_holds_calls(kind) || (kind >= CHUNK_SYSCALLS && kind <= CHUNK_MARKS);
+	return kind_holds_calls(kind) || kernel_kind_index(kind) < KERNEL_KINDS;
 }
 
 static void keep_threads_chunks(struct trace *trace)

@@ -10,6 +10,7 @@
 #include "trace/kernel_calls.h"
 #include "trace/kernel_encoder.h"
 #include "trace/ring_snapshot.h"
+#include "trace/sample_writer.h"
 #include "trace/writer_state.h"
 
 enum {
@@ -200,6 +201,7 @@ void trace_writer_destroy(struct trace_writer *writer)
 	if (writer->output.ring)
 		event_ring_destroy(writer->output.ring);
 	chunk_output_deinit(&writer->output);
+	tally_sums_deinit(&writer->tallies);
 	buffer_deinit(&writer->fields);
 	buffer_deinit(&writer->records);
 	free(writer);
@@ -285,6 +287,39 @@ uint32_t trace_writer_add_thread(struct trace_writer *writer, const struct trace
 	if (writer->listener)
 		writer->listener->thread(writer->listener, number, thread);
 	return number;
+}
+
+uint32_t trace_writer_add_counter(struct trace_writer *writer, const struct trace_counter *counter)
+{
+	uint32_t number = put_new_number(writer, &writer->counters, "counters");
+
+	put_text(writer, counter->name);
+	put_number(writer, counter->counts_time ? COUNTER_COUNTS_TIME : 0);
+	end_record(writer, RECORD_COUNTER);
+	if (writer->listener && writer->listener->counter)
+		writer->listener->counter(writer->listener, counter);
+	return number;
+}
+
+void trace_writer_add_tally(struct trace_writer *writer, const char *name, uint64_t amount)
+{
+	if (tally_name_is_sound(name))
+		tally_sums_add(&writer->tallies, name, amount);
+	else
+		chunk_output_fail(&writer->output, error_new("'%s' is no name for a tally", name));
+}
+
+// A ring's catalog never shrinks, so there each snapshot takes the sums instead.
+static void put_tallies(struct trace_writer *writer)
+{
+	if (!writer->tallies.have_changed || writer->output.ring)
+		return;
+	VECTOR_FOR_EACH(tally, &writer->tallies.list) {
+		put_text(writer, tally->name);
+		put_number(writer, tally->amount);
+		end_record(writer, RECORD_TALLY);
+	}
+	writer->tallies.have_changed = false;
 }
 
 void trace_writer_add_omission(struct trace_writer *writer, const struct trace_omission *omission)
@@ -386,6 +421,7 @@ void trace_writer_add_process(struct trace_writer *writer, uint32_t thread, uint
 
 void trace_writer_flush(struct trace_writer *writer)
 {
+	put_tallies(writer);
 	trace_writer_flush_catalog(writer);
 	for (struct pending_stream *stream = TAILQ_FIRST(&writer->streams); stream;
 	     stream = TAILQ_NEXT(stream, link))

@@ -8,6 +8,7 @@
 #include "base/vector.h"
 #include "trace/chunk_output.h"
 #include "trace/listener.h"
+#include "trace/tally.h"
 #include "trace/writer.h"
 
 // Something that holds events back until it has a chunk's worth.
@@ -27,7 +28,8 @@ struct trace_writer {
 	struct buffer records; // not written yet
 	uint32_t pending_records;
 	uint64_t written_records;
-	uint32_t modules, functions, threads;
+	uint32_t modules, functions, threads, counters;
+	struct tally_sums tallies;
 	TAILQ_HEAD(, pending_stream) streams;
 	size_t column_capacity; // in events, of all encoders together
 };

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "trace/kernel_writer.h"
+#include "trace/sample_writer.h"
 
 enum {
 	SOME_ADDRESS = 0x7000,
@@ -158,6 +159,49 @@ static void add_mark(struct trace_builder *builder, const char *text)
 			      &(struct mark){ (const char *)bytes.bytes, truncated });
 }
 
+static uint32_t counter_number(struct trace_builder *builder, const char *name)
+{
+	VECTOR_FOR_EACH(known, &builder->counters)
+		if (strcmp(*known, name) == 0)
+			return (uint32_t)(known - builder->counters.items);
+	VECTOR_PUSH(&builder->counters, xstrdup(name));
+	return trace_writer_add_counter(builder->writer,
+					&(struct trace_counter){ name, strstr(name, "clock") });
+}
+
+static void add_sample(struct trace_builder *builder, char *words)
+{
+	struct sample_frame frames[SAMPLE_FRAMES_MAX], *frame = frames + SAMPLE_FRAMES_MAX;
+	struct sample sample = { .period = 1, .cpu = NO_CPU };
+	const char *counter = "cycles";
+
+	for (char *stack = strsep(&words, ","); stack && frame > frames; sample.frame_count++) {
+		(--frame)->function = trace_builder_function(builder, strsep(&stack, "/"));
+		sample.ip = frame->address = SCRIPTED_SAMPLE_BASE + 0x10 * frame->function;
+	}
+	for (const char *word; (word = strsep(&words, ","));) {
+		if (isdigit(*word))
+			sample.period = strtoull(word, NULL, 10);
+		else if (strncmp(word, "cpu=", strlen("cpu=")) == 0)
+			sample.cpu = (uint32_t)strtoul(word + strlen("cpu="), NULL, 10);
+		else if (strcmp(word, "truncated") == 0)
+			sample.truncated = true;
+		else
+			counter = word;
+	}
+	sample.frames = frame;
+	sample.counter = counter_number(builder, counter);
+	trace_writer_add_sample(builder->writer, builder->thread->number, builder->thread->time_ns,
+				&sample);
+}
+
+static void add_tally(struct trace_builder *builder, char *words)
+{
+	const char *name = strsep(&words, "=");
+
+	trace_writer_add_tally(builder->writer, name, strtoull(words ?: "0", NULL, 10));
+}
+
 static struct sched_change parse_wake_up(struct trace_builder *builder, const char *waker)
 {
 	struct sched_change change = { SCHED_RUNNABLE, WAKER_THREAD, .waker_thread = NO_THREAD };
@@ -212,6 +256,10 @@ bool run_kernel_word(struct trace_builder *builder, char *word)
 		add_custom(builder, word + strlen("custom:"));
 	} else if (strncmp(word, "mark:\"", strlen("mark:\"")) == 0) {
 		add_mark(builder, word + strlen("mark:\""));
+	} else if (strncmp(word, "sample:", strlen("sample:")) == 0) {
+		add_sample(builder, word + strlen("sample:"));
+	} else if (strncmp(word, "tally:", strlen("tally:")) == 0) {
+		add_tally(builder, word + strlen("tally:"));
 	} else {
 		return add_sched(builder, word);
 	}

@@ -8,6 +8,10 @@
 //   woken:timer  woken:interrupt
 //   custom:NAME,FIELD=VALUE,...   a user's event
 //   mark:"text"  mark:"text"...   the program's mark, whole or truncated
+//   sample:main/work/puts@libc    a sample's stack, from the outside in. After commas may follow
+//   its
+//                                 counter (cycles), its period (1), cpu=N and `truncated`.
+//   tally:NAME=AMOUNT
 //
 // An argument is a number, or one of these. Text may hold \xNN, as it must for a comma or a space.
 //

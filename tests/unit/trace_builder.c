@@ -66,6 +66,9 @@ void trace_builder_deinit(struct trace_builder *builder)
 	VECTOR_FOR_EACH(name, &builder->functions)
 		free(*name);
 	VECTOR_DEINIT(&builder->threads);
+	VECTOR_FOR_EACH(name, &builder->counters)
+		free(*name);
+	VECTOR_DEINIT(&builder->counters);
 	VECTOR_DEINIT(&builder->modules);
 	VECTOR_DEINIT(&builder->functions);
 	trace_writer_destroy(builder->writer);

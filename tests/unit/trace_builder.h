@@ -17,7 +17,7 @@
 //   argument k)  k)=-9  k)untimed                           leave it, perhaps with a result |
 //   flush, which ends every thread's chunk
 //
-// kernel_script.h has the words for system calls, scheduling, custom events and marks.
+// kernel_script.h has the words for system calls, scheduling, custom events, marks and samples.
 #pragma once
 
 #include <stddef.h>
@@ -39,6 +39,9 @@ enum {
 // Function N of the trace is at this and 0x1000 + 0x10 * N, if it is the kernel's.
 #define SCRIPTED_KERNEL_BASE UINT64_C(0xffffffff81000000)
 
+// In a sample, it is at this and 0x10 * N.
+#define SCRIPTED_SAMPLE_BASE UINT64_C(0x401000)
+
 // One thread's encoder and the stack that it looks at.
 struct built_thread {
 	struct call_encoder *encoder;
@@ -58,7 +61,7 @@ struct trace_builder {
 	struct built_thread *thread;       // the current one
 	const struct signature *signature; // of the functions added from now on, or NULL
 	VECTOR(struct built_thread *) threads;
-	VECTOR(char *) modules, functions;
+	VECTOR(char *) modules, functions, counters;
 };
 
 // `trace_builder_init` writes to a file in memory; the others take over `fd`.

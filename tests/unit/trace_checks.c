@@ -53,6 +53,15 @@ static bool captures_are_sound(struct captures rest)
 	return rest.size == 0;
 }
 
+static struct error *check_sample(const struct trace *trace, const struct sample *sample)
+{
+	REQUIRE(sample->counter < trace->counters.count && sample->hidden_frames == 0);
+	REQUIRE(sample->frame_count > 0 && sample->frame_count <= SAMPLE_FRAMES_MAX);
+	for (uint32_t i = 0; i < sample->frame_count; i++)
+		REQUIRE(sample->frames[i].function < trace->functions.count);
+	return NULL;
+}
+
 static struct error *check_kernel_event(const struct trace *trace, const struct event *event)
 {
 	REQUIRE(!event->has_values);
@@ -65,6 +74,8 @@ static struct error *check_kernel_event(const struct trace *trace, const struct 
 		REQUIRE(event->custom->name && captures_are_sound(event->custom->fields));
 	} else if (event->type == EVENT_MARK) {
 		REQUIRE(strlen(event->mark->text) <= MARK_TEXT_MAX);
+	} else if (event->type == EVENT_SAMPLE) {
+		TRY(check_sample(trace, event->sample));
 	} else {
 		const struct sched_change *change = event->sched;
 
@@ -80,7 +91,7 @@ static struct error *check_event(const struct trace *trace, struct open_calls *o
 {
 	if (event->type == EVENT_EXIT)
 		TRY(check_exit(open, event));
-	REQUIRE(event->depth == open->count && event->type <= EVENT_MARK);
+	REQUIRE(event->depth == open->count && event->type < EVENT_TYPES);
 	if (event->type >= EVENT_SYSCALL)
 		return check_kernel_event(trace, event);
 	if (event->type == EVENT_ENTER) {
@@ -102,6 +113,7 @@ static void count_event(struct trace_totals *seen, const struct event *event)
 	seen->sched_changes += event->type == EVENT_SCHED;
 	seen->custom_events += event->type == EVENT_CUSTOM;
 	seen->marks += event->type == EVENT_MARK;
+	seen->samples += event->type == EVENT_SAMPLE;
 	if (event->type == EVENT_STALL) {
 		seen->stalls++;
 		seen->stalled_ns += event->duration_ns;
@@ -167,6 +179,11 @@ static struct error *check_catalog(const struct trace *trace)
 			omission->tracing < TRACING_KINDS);
 	VECTOR_FOR_EACH(thread, &trace->threads)
 		REQUIRE(thread->name);
+	VECTOR_FOR_EACH(counter, &trace->counters)
+		REQUIRE(counter->name);
+	VECTOR_FOR_EACH(tally, &trace->tallies)
+		REQUIRE(tally_name_is_sound(tally->name) &&
+			(tally == trace->tallies.items || strcmp(tally[-1].name, tally->name) < 0));
 	return NULL;
 }
 

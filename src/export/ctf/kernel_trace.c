@@ -163,6 +163,7 @@ void ctf_kernel_trace_add(struct ctf_kernel_trace *kernel, const struct event *e
 		break;
 	case EVENT_STALL:
 	case EVENT_MARK:
+	case EVENT_SAMPLE:
 		break;
 	}
 }
