@@ -6,7 +6,7 @@
 #include "code/map.h"
 #include "pt/input.h"
 
-// For tests and benchmarks, which judge the decoder without its calls. Nothing is written.
+// For tests and benchmarks, which judge the decoder without its calls. Only tallies are written.
 struct pt_observer {
 	void *context;
 	// Either may be NULL. If one is not, there is one worker, and it takes a stream at a time.

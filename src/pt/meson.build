@@ -1,1 +1,18 @@
-sources += files()
+sources += files(
+  'call_stack.c',
+  'callers.c',
+  'decoder.c',
+  'flow.c',
+  'graph.c',
+  'instruction.c',
+  'packet.c',
+  'parked.c',
+  'pipeline.c',
+  'quick_walk.c',
+  'routines.c',
+  'segment.c',
+  'steps.c',
+  'thread.c',
+  'timing.c',
+  'totals.c',
+)

@@ -35,7 +35,12 @@ static void forget_ended(struct opening_stack *stack, size_t depth)
 	for (; stack->in_progress.count; stack->in_progress.count--) {
 		const struct progress_mark *mark = VECTOR_LAST(&stack->in_progress);
 
-		if (mark->level < depth && call_at(stack, mark->level).start_ns == mark->start_ns)
+		if (mark->level >= depth)
+			continue;
+
+		struct open_call call = call_at(stack, mark->level);
+
+		if (call.start_ns == mark->start_ns && !call.has_start)
 			return;
 	}
 }
