@@ -30,9 +30,9 @@ struct call_room {
 // A call that is open now, for the stack with which each chunk begins.
 struct open_call {
 	uint32_t function;
-	bool has_start; // it is not in progress; needed only where events may share their time
 	uint64_t start_ns;   // the time of its enter or resume
 	uint64_t earlier_ns; // as given to `call_encoder_resume`, or 0
+	bool has_start;      // it is not in progress; needed only where events may share their time
 };
 
 // The source owns the stack. The encoder reads it between events, when it starts a chunk, which
