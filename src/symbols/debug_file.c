@@ -7,8 +7,6 @@
 #include "base/memory.h"
 #include "symbols/debug_server.h"
 
-#define DEBUG_ROOT "/usr/lib/debug"
-
 enum {
 	BUILD_ID_LIMIT = 64
 };
@@ -30,6 +28,20 @@ char *build_id_of(Elf *elf)
 	ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
 
 	return build_id_text(id, size);
+}
+
+bool build_id_matches(const char *recorded, const char *actual)
+{
+	if (!actual)
+		return false;
+	size_t length = strlen(actual);
+
+	if (strlen(recorded) != PERF_BUILD_ID_DIGITS)
+		return strcasecmp(recorded, actual) == 0;
+	if (length >= PERF_BUILD_ID_DIGITS)
+		return strncasecmp(recorded, actual, PERF_BUILD_ID_DIGITS) == 0;
+	return strncasecmp(recorded, actual, length) == 0 &&
+	       !recorded[length + strspn(recorded + length, "0")];
 }
 
 static bool has_checksum(int fd, uint32_t wanted)
@@ -133,6 +145,13 @@ Elf *debug_file_installed(struct elf_file *file)
 	return debug->elf;
 }
 
+bool debug_file_offer(struct elf_file *file, int fd)
+{
+	struct elf_contents *contents = file->contents;
+
+	return contents->debug_sought = try_descriptor(&contents->debug, fd, file->build_id, NULL);
+}
+
 Elf *debug_file_of(struct elf_file *file)
 {
 	struct elf_contents *contents = file->contents;
@@ -179,7 +198,7 @@ void debug_file_deinit(struct debug_file *debug)
 	if (!debug->elf)
 		return;
 	elf_end(debug->elf);
-	close(debug->fd);
+	cleanup_close(&debug->fd);
 	free(debug->path);
 	*debug = (struct debug_file){ 0 };
 }

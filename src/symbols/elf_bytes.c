@@ -131,6 +131,39 @@ bool elf_file_copy(struct elf_file *file, uint64_t address, void *copy, size_t s
 	       read_fully(file->contents, copy, offset, size);
 }
 
+static bool is_rewritten(const struct stat *then, const struct stat *now)
+{
+	return now->st_size != then->st_size || now->st_mtim.tv_sec != then->st_mtim.tv_sec ||
+	       now->st_mtim.tv_nsec != then->st_mtim.tv_nsec;
+}
+
+static bool is_same(const struct stat *then, const struct stat *now)
+{
+	return now->st_dev == then->st_dev && now->st_ino == then->st_ino &&
+	       !is_rewritten(then, now);
+}
+
+bool elf_file_is_same(const struct elf_file *a, const struct elf_file *b)
+{
+	return is_same(&a->contents->status, &b->contents->status);
+}
+
+bool elf_file_read_all(struct elf_file *file, int fd)
+{
+	struct stat now;
+	bool whole = true;
+
+	if (fstat(fd, &now) || !is_same(&file->contents->status, &now))
+		return false;
+	file->contents->fd = fd;
+	VECTOR_FOR_EACH(segment, &file->segments)
+		if (segment->file_size)
+			whole &= elf_bytes_at_offset(file, segment->offset, segment->file_size) !=
+				 NULL;
+	file->contents->fd = -1;
+	return whole;
+}
+
 struct error *elf_file_check_unchanged(const struct elf_file *file)
 {
 	const struct stat *then = &file->contents->status;
@@ -138,8 +171,7 @@ struct error *elf_file_check_unchanged(const struct elf_file *file)
 
 	if (fstat(file->contents->fd, &now))
 		return error_errno("cannot read %s", file->path);
-	if (now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
-	    now.st_mtim.tv_nsec != then->st_mtim.tv_nsec)
+	if (is_rewritten(then, &now))
 		return error_remedy(error_new("%s changed while it was being read", file->path),
 				    "try again when it has been written");
 	if (file->contents->read_failed)

@@ -1,8 +1,6 @@
 #include "symbols/elf_file.h"
 
 #include <elfutils/libdwelf.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -13,24 +11,6 @@
 
 #define ADDRESS_LIMIT (UINT64_C(1) << 56)
 #define FILE_SIZE_LIMIT (INT64_C(1) << 38)
-
-static int open_own_file(void *context, const char *path)
-{
-	// Without O_NONBLOCK, opening a pipe would wait for a writer.
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	struct stat status;
-
-	(void)context;
-	if (fd < 0 || fstat(fd, &status))
-		return -1;
-	if (!S_ISREG(status.st_mode)) {
-		errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
-		return -1;
-	}
-	return take_fd(&fd);
-}
-
-const struct file_opener own_file_opener = { .open = open_own_file };
 
 static struct error *malformed(const struct elf_file *file, const char *fault)
 {
@@ -299,13 +279,25 @@ void elf_file_destroy(struct elf_file *file)
 	mini_debug_deinit(&file->contents->mini);
 	elf_copy_deinit(file);
 	elf_end(file->contents->elf);
-	close(file->contents->fd);
+	cleanup_close(&file->contents->fd);
 	free(file->contents);
 	VECTOR_DEINIT(&file->segments);
 	VECTOR_DEINIT(&file->code);
 	free(file->build_id);
 	free(file->path);
 	free(file);
+}
+
+void elf_file_release(struct elf_file *file)
+{
+	struct elf_contents *contents = file->contents;
+
+	elf_cntl(contents->elf, ELF_C_FDDONE);
+	close(take_fd(&contents->fd));
+	if (contents->debug.elf) {
+		elf_cntl(contents->debug.elf, ELF_C_FDDONE);
+		close(take_fd(&contents->debug.fd));
+	}
 }
 
 Elf_Scn *elf_section_named(Elf *elf, const char *name)

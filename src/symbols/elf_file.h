@@ -9,15 +9,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "base/vector.h"
-
-// Opens files as the traced program would: inside its root, and with its rights.
-struct file_opener {
-	void *context;
-	int (*open)(void *context, const char *path); // a regular file to read, or -1 and errno
-};
-
-// For files named on weft's own command line.
-extern const struct file_opener own_file_opener;
+#include "symbols/file_opener.h"
 
 struct elf_segment {
 	uint64_t address, memory_size, offset, file_size;
@@ -73,6 +65,15 @@ bool elf_file_in_plt(const struct elf_file *file, uint64_t address);
 
 bool elf_file_loaded_section(const struct elf_file *file, const char *name,
 			     struct address_range *range);
+
+// Closes the file's descriptors. What was read until now stays, and nothing more is found.
+void elf_file_release(struct elf_file *file);
+
+// Reads all that a released file loads, through a new descriptor, if that is of the same file.
+bool elf_file_read_all(struct elf_file *file, int fd);
+
+// Whether both were opened from one file, which did not change in between.
+bool elf_file_is_same(const struct elf_file *a, const struct elf_file *b);
 
 // Fails if the file was written to or could not be read since it was opened.
 struct error *elf_file_check_unchanged(const struct elf_file *file);

@@ -52,11 +52,11 @@ static void gather_names(struct function_table *table, const struct symbol_table
 	VECTOR_SORT(&table->names, compare_symbols);
 }
 
-static bool is_cold_name(const char *name)
+size_t cold_name_stem(const char *name)
 {
 	const char *suffix = strstr(name, ".cold");
 
-	return suffix && (suffix[5] == '\0' || suffix[5] == '.');
+	return suffix && (suffix[5] == '\0' || suffix[5] == '.') ? (size_t)(suffix - name) : 0;
 }
 
 static void add_named(struct function_table *table, const struct unwind_table *unwind)
@@ -71,7 +71,7 @@ static void add_named(struct function_table *table, const struct unwind_table *u
 					.address = symbol->address,
 					.names = symbol,
 					.unwind = unwind_table_find(unwind, symbol->address),
-					.is_part = is_cold_name(symbol->name),
+					.is_part = cold_name_stem(symbol->name) != 0,
 				});
 		last->name_count++;
 		if (symbol->size > last->size)

@@ -28,3 +28,6 @@ void function_table_deinit(struct function_table *table);
 
 // The function or part that starts at or covers `address`, or NULL.
 const struct function *function_table_find(const struct function_table *table, uint64_t address);
+
+// For the name of a .cold part, the length of its function's name. Otherwise 0.
+size_t cold_name_stem(const char *name);

@@ -12,13 +12,13 @@ struct raw_table {
 	uint64_t count, names_size;
 };
 
-static enum symbol_binding binding_of(const Elf64_Sym *entry)
+enum symbol_binding symbol_binding_of(uint8_t info)
 {
-	if (ELF64_ST_TYPE(entry->st_info) == STT_GNU_IFUNC)
+	if (ELF64_ST_TYPE(info) == STT_GNU_IFUNC)
 		return SYMBOL_RESOLVER;
-	if (ELF64_ST_BIND(entry->st_info) == STB_LOCAL)
+	if (ELF64_ST_BIND(info) == STB_LOCAL)
 		return SYMBOL_LOCAL;
-	return ELF64_ST_BIND(entry->st_info) == STB_WEAK ? SYMBOL_WEAK : SYMBOL_GLOBAL;
+	return ELF64_ST_BIND(info) == STB_WEAK ? SYMBOL_WEAK : SYMBOL_GLOBAL;
 }
 
 static void add_symbols(struct symbol_table *table, const struct elf_file *file,
@@ -26,12 +26,15 @@ static void add_symbols(struct symbol_table *table, const struct elf_file *file,
 {
 	if (!raw->entries || !raw->names || !raw->names_size || raw->names[raw->names_size - 1])
 		return;
+	uint32_t unit = 0;
+
 	for (uint64_t i = 0; i < raw->count; i++) {
 		Elf64_Sym entry;
 
 		memcpy(&entry, raw->entries + i * sizeof(entry), sizeof(entry));
 		int type = ELF64_ST_TYPE(entry.st_info);
 
+		unit += type == STT_FILE;
 		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || entry.st_shndx == SHN_UNDEF ||
 		    entry.st_name >= raw->names_size || !raw->names[entry.st_name])
 			continue;
@@ -39,8 +42,10 @@ static void add_symbols(struct symbol_table *table, const struct elf_file *file,
 
 		if (code && entry.st_size <= code->end - entry.st_value)
 			VECTOR_PUSH(&table->list,
-				    (struct symbol){ raw->names + entry.st_name, entry.st_value,
-						     entry.st_size, binding_of(&entry) });
+				    (struct symbol){
+					    raw->names + entry.st_name, entry.st_value,
+					    entry.st_size, symbol_binding_of(entry.st_info),
+					    ELF64_ST_BIND(entry.st_info) == STB_LOCAL ? unit : 0 });
 	}
 }
 

@@ -14,6 +14,7 @@ struct symbol {
 	const char *name; // lasts as long as the file; it may end in "@VERSION"
 	uint64_t address, size;
 	enum symbol_binding binding;
+	uint32_t unit; // the same for the local symbols of one source file, and otherwise 0
 };
 
 struct symbol_table {
@@ -29,3 +30,6 @@ enum symbol_scope {
 // Symbols that are damaged, or that lie outside the file's code, are left out.
 void symbol_table_init(struct symbol_table *table, struct elf_file *file, enum symbol_scope scope);
 void symbol_table_deinit(struct symbol_table *table);
+
+// From a symbol's st_info.
+enum symbol_binding symbol_binding_of(uint8_t info);

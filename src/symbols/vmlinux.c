@@ -74,10 +74,18 @@ static struct error *read_layout(struct vmlinux *image)
 
 struct error *vmlinux_open(const char *path, struct vmlinux **image)
 {
+	int fd;
+
+	TRY(kernel_file_open(path, &fd));
+	return vmlinux_adopt(fd, path, image);
+}
+
+struct error *vmlinux_adopt(int fd, const char *path, struct vmlinux **image)
+{
 	AUTO_DESTROY(vmlinux) struct vmlinux *opened = NEW(struct vmlinux);
 
 	opened->path = xstrdup(path);
-	TRY(kernel_file_open(path, &opened->fd));
+	opened->fd = fd;
 	TRY(read_layout(opened));
 	*image = TAKE(opened);
 	return NULL;
@@ -95,14 +103,7 @@ void vmlinux_destroy(struct vmlinux *image)
 
 struct error *vmlinux_check_build_id(const struct vmlinux *image, const char *build_id)
 {
-	if (!build_id || !image->build_id)
-		return NULL;
-
-	size_t length = strlen(image->build_id);
-
-	// An older perf pads a short id with zeroes.
-	if (strncasecmp(build_id, image->build_id, length) == 0 &&
-	    !build_id[length + strspn(build_id + length, "0")])
+	if (!build_id || !image->build_id || build_id_matches(build_id, image->build_id))
 		return NULL;
 	return error_remedy(error_new("%s is another kernel: its build id is %s, not %s",
 				      image->path, image->build_id, build_id),

@@ -18,6 +18,8 @@ struct vmlinux {
 };
 
 struct error *vmlinux_open(const char *path, struct vmlinux **image);
+// Takes over `fd`.
+struct error *vmlinux_adopt(int fd, const char *path, struct vmlinux **image);
 void vmlinux_destroy(struct vmlinux *image);
 DEFINE_AUTO_DESTROY(vmlinux)
 

@@ -1,0 +1,31 @@
+// A layout gives each address a value. A change makes a new layout and leaves the old one, and the
+// two share all but a logarithmic part of their memory.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/vector.h"
+
+// A layout is a number. This one gives 0 for every address.
+#define EMPTY_LAYOUT 0
+
+// All zeroes is a store that holds only the empty layout.
+struct layouts {
+	VECTOR(struct layout_node) nodes;
+	size_t kept; // nodes before this index never change
+	uint64_t random;
+};
+
+struct layout_run {
+	uint64_t start, end;
+	uint32_t value;
+};
+
+// Returns `layout` with the run's addresses set to its value. It spoils `layout` itself, unless
+// `layouts_keep` was called since that was made.
+uint32_t layouts_assign(struct layouts *layouts, uint32_t layout, struct layout_run run);
+void layouts_keep(struct layouts *layouts);
+
+struct layout_run layouts_find(const struct layouts *layouts, uint32_t layout, uint64_t address);
+
+void layouts_deinit(struct layouts *layouts);
