@@ -1,7 +1,8 @@
 """What libipt and perf make of a recording. An error of theirs, or a time-out, is an exception."""
 import subprocess
 from array import array
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bench.pt import tools
@@ -61,17 +62,24 @@ def perf_command(recording: Recording, *options: str) -> list[str]:
             "-i", str(recording.perf_data), *options]
 
 
-def perf_addresses(recording: Recording, timeout_s: float = TIMEOUT_S) -> dict[int, Addresses]:
-    """Return each thread's instructions. Overflows are no error. This takes seconds a million."""
-    threads: dict[int, Addresses] = {}
+def perf_instructions(recording: Recording,
+                      timeout_s: float = TIMEOUT_S) -> Iterator[tuple[int, int]]:
+    """Yield each tid and address. Overflows are no error. This takes seconds a million."""
     text = output_of(perf_command(recording, "--itrace=i1ie-o", "-F", "tid,ip"), timeout_s)
     for line in text.splitlines():
         try:
             tid, address = line.split()
         except ValueError:
             raise JudgeError(f"perf: {line.decode()}") from None
-        threads.setdefault(int(tid), array("Q")).append(int(address, 16))
-    return threads
+        yield int(tid), int(address, 16)
+
+
+def perf_addresses(recording: Recording, timeout_s: float = TIMEOUT_S) -> dict[int, Addresses]:
+    """Return each thread's instructions."""
+    threads: dict[int, Addresses] = defaultdict(lambda: array("Q"))
+    for tid, address in perf_instructions(recording, timeout_s):
+        threads[tid].append(address)
+    return dict(threads)
 
 
 def first_difference(found: Addresses, truth: Addresses) -> str | None:

@@ -24,3 +24,9 @@ def plugin() -> Path:
 
 def libipt_judge() -> Path:
     return built("libipt_judge", [HERE / "libipt_judge.c"], ["-lipt"])
+
+
+def guest_driver() -> Path:
+    # libipt's judge has one address space, so this keeps clear of other static programs.
+    return built("guest_driver", [HERE / "guest_driver.c", HERE / "plugin/markers.h"],
+                 ["-static", "-Wl,-Ttext-segment=0x10000000"])

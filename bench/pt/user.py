@@ -24,6 +24,11 @@ def mmap_record(mapping: Mapping, origin: Origin) -> Record:
     return Record(perf.MMAP2, perf.MISC_USER, body + perf.text(mapping.path), origin)
 
 
+def comm_record(name: str, origin: Origin, misc: int = 0) -> Record:
+    body = struct.pack("<ii", origin.pid, origin.tid) + perf.text(name[:15])
+    return Record(perf.COMM, misc, body, origin)
+
+
 def task_record(kind: int, origin: Origin, recording: Recording) -> Record:
     time = recording.timing.nanoseconds(origin.tsc)
     return Record(kind, 0, struct.pack("<iiiiQ", origin.pid, origin.pid, origin.tid, origin.pid,
@@ -62,8 +67,7 @@ def records_of(entry: Entry, origin: Origin, recording: Recording) -> list[Recor
 def sideband(recording: Recording) -> Iterator[Record]:
     pid, started = recording.pid, set()
     origin = Origin(recording.options.first_tsc, pid, pid, 0)
-    name = Path(recording.mappings[0].path).name[:15]
-    yield Record(perf.COMM, perf.MISC_EXEC, struct.pack("<ii", pid, pid) + perf.text(name), origin)
+    yield comm_record(Path(recording.mappings[0].path).name, origin, perf.MISC_EXEC)
     yield from (mmap_record(each, origin) for each in recording.mappings if each.tsc == origin.tsc)
     for entry in recording.journal:
         origin = replace(origin, tsc=entry.tsc)

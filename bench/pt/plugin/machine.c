@@ -1,5 +1,4 @@
 // Plugins cannot read registers, so interrupts and CR3 come from QEMU's log, with `-d int,mmu`.
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,7 +9,8 @@
 enum {
 	FIRST_EXTERNAL_VECTOR = 32,
 	NMI_VECTOR = 2,
-	CR3_FLAGS = 0xfff
+	CR3_FLAGS = 0xfff,
+	WATCHED_MAX = 2
 };
 
 struct news {
@@ -23,6 +23,7 @@ static uint64_t plugin_id;
 static FILE *qemu_log;
 static struct tracer *tracer;
 static const struct instruction *pending; // NULL outside the markers
+static uint64_t watched[WATCHED_MAX];
 
 static uint64_t field(const char *line, const char *name)
 {
@@ -51,6 +52,14 @@ static struct news read_news(void)
 	return news;
 }
 
+static void retire(uint64_t next)
+{
+	for (int i = 0; i < WATCHED_MAX; i++)
+		if (pending->address == watched[i])
+			journal("watched %lu %lu", watched[i], tracer->count);
+	tracer_retire(tracer, pending, next);
+}
+
 static void advance(uint64_t next)
 {
 	bool is_routine =
@@ -60,7 +69,7 @@ static void advance(uint64_t next)
 	bool has_faulted = news.is_fault && successor == pending->address;
 
 	if (!has_faulted && !is_repeated(pending, successor))
-		tracer_retire(tracer, pending, successor);
+		retire(successor);
 	else if (!news.interrupted_ip)
 		return;
 	if (news.cr3)
@@ -141,14 +150,25 @@ static void prepared(uint64_t plugin)
 	qemu_plugin_register_vcpu_tb_trans_cb(plugin, translated);
 }
 
+// The guest has listed, in hexadecimal, the addresses whose every execution goes in the journal.
+static void read_watched(void)
+{
+	FILE *list = open_input("watched");
+	char line[256];
+
+	if (!list)
+		die("the guest has not written the file `watched`");
+	for (int i = 0; i < WATCHED_MAX && fgets(line, sizeof(line), list); i++)
+		watched[i] = strtoull(line, NULL, 16);
+	fclose(list);
+}
+
 static void reached_prepare(unsigned cpu, void *address)
 {
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/qemu-log.0", settings.folder);
-	qemu_log = fopen(path, "re");
+	qemu_log = open_input("qemu-log");
 	if (!qemu_log)
-		die("cannot open %s: %m", path);
+		die("cannot open QEMU's log: %m");
+	read_watched();
 	qemu_plugin_reset(plugin_id, prepared);
 }
 

@@ -38,11 +38,11 @@ static char *guest_base;
 // Only QEMU's log tells where a signal's frame is, and so where the thread was. 0 for no signal.
 static uint64_t read_interrupted_ip(void)
 {
-	char path[PATH_MAX], line[256];
+	char name[32], line[256];
 	uint64_t ip = 0;
 
-	snprintf(path, sizeof(path), "%s/qemu-log.%d", settings.folder, gettid());
-	FILE *log = fopen(path, "re");
+	snprintf(name, sizeof(name), "qemu-log.%d", gettid());
+	FILE *log = open_input(name);
 
 	if (!log)
 		return 0;

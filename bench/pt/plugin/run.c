@@ -67,6 +67,14 @@ FILE *create_output(const char *format, ...)
 	return file;
 }
 
+FILE *open_input(const char *name)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", settings.folder, name);
+	return fopen(path, "re");
+}
+
 void close_output(FILE *file)
 {
 	if (ferror(file) || fclose(file))

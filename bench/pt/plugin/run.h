@@ -7,7 +7,8 @@
 // The numbers are those of bench/pt/options.py, which explains them.
 #define SETTINGS(X)                                                                                \
 	X(return_compression)                                                                      \
-	X(psb_bytes) X(deferred_tips) X(long_tnt) X(tsc) X(mtc) X(cyc) X(mtc_period) X(pad) X(pip) \
+	X(psb_bytes)                                                                               \
+	X(deferred_tips) X(long_tnt) X(tsc) X(mtc) X(cyc) X(mtc_period) X(pad) X(pip)              \
 		X(overflow_every) X(interrupt_every) X(cpus) X(migrate_every) X(piece_bytes)       \
 			X(split_packets) X(keep_addresses) X(seed) X(kernel) X(first_tsc)          \
 				X(nominal_ratio) X(core_ratio) X(tsc_per_crystal)
@@ -32,6 +33,8 @@ void *allocate(size_t size);
 // Creates a file in the output folder.
 __attribute__((format(printf, 1, 2))) FILE *create_output(const char *format, ...);
 void close_output(FILE *file);
+// NULL if that folder has no such file.
+FILE *open_input(const char *name);
 
 // Adds a line to the journal, after the TSC. bench/pt/recording.py reads it.
 __attribute__((format(printf, 1, 2))) void journal(const char *format, ...);
