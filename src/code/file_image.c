@@ -201,10 +201,7 @@ static void tell(struct code_image *image, const struct image_listener *listener
 	else if (image->absence && image->lacked_bytes)
 		image_listener_tell(listener, "%s, so its code was not decoded", image->absence);
 	else if (file->is_unchecked)
-		image_listener_tell(listener,
-				    "%s was used unchecked, since the recording has no build id "
-				    "for it",
-				    file->path);
+		image_listener_tell(listener, USED_UNCHECKED, file->path);
 }
 
 static uint64_t overlap(const struct elf_segment *segment, uint64_t offset, uint64_t size)

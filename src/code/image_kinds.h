@@ -10,6 +10,8 @@
 #include "code/spans.h"
 #include "symbols/source_lines.h"
 
+#define USED_UNCHECKED "%s was used unchecked, since the recording has no build id for it"
+
 // What all of a finder's images share.
 struct image_commons {
 	struct code_roots roots;

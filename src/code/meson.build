@@ -8,6 +8,8 @@ sources += files(
   'image.c',
   'jit_image.c',
   'kernel_image.c',
+  'kernel_modules.c',
+  'kernel_sources.c',
   'layouts.c',
   'map.c',
   'spans.c',

@@ -114,6 +114,16 @@ static void close_until(struct span_table *table, open_symbols *open, uint64_t a
 	}
 }
 
+// The best name for an address need not be the one that has the size.
+static void take_stated_size(struct code_symbol *best, const struct code_symbol *end)
+{
+	for (const struct code_symbol *alias = best + 1;
+	     best->size_is_guessed && alias < end && alias->address == best->address; alias++) {
+		best->size = alias->size_is_guessed ? best->size : alias->size;
+		best->size_is_guessed = alias->size_is_guessed;
+	}
+}
+
 void span_table_finish(struct span_table *table)
 {
 	open_symbols open = { 0 };
@@ -123,6 +133,7 @@ void span_table_finish(struct span_table *table)
 	VECTOR_FOR_EACH(symbol, &table->symbols) {
 		if (symbol != table->symbols.items && symbol[-1].address == symbol->address)
 			continue;
+		take_stated_size(symbol, table->symbols.items + table->symbols.count);
 		close_until(table, &open, symbol->address);
 		if (open.count && innermost(&open)->size_is_guessed)
 			open.count--;

@@ -184,10 +184,11 @@ static struct error *parse_symbol(struct kernel_symbols *symbols, const struct l
 	return NULL;
 }
 
-static struct error *parse_symbols(struct kernel_symbols *symbols, const char *folder)
+static struct error *parse_symbols(struct kernel_symbols *symbols, const char *folder,
+				   const char *file)
 {
-	struct lines lines = lines_of(&symbols->details->names, folder, "kallsyms",
-				      "ADDRESS TYPE NAME [MODULE]");
+	struct lines lines =
+		lines_of(&symbols->details->names, folder, file, "ADDRESS TYPE NAME [MODULE]");
 	struct parse_state so_far = { 0 };
 
 	while (lines.next < lines.end) {
@@ -197,9 +198,9 @@ static struct error *parse_symbols(struct kernel_symbols *symbols, const char *f
 		TRY(parse_symbol(symbols, &lines, line, &so_far));
 	}
 	if (!so_far.saw_code)
-		return error_remedy(error_new("%s/kallsyms names no code", folder),
+		return error_remedy(error_new("%s/%s names no code", folder, file),
 				    "name a mounted /proc, or a whole copy of one's kallsyms");
-	return so_far.saw_code_address ? NULL : kernel_addresses_hidden(folder);
+	return so_far.saw_code_address ? NULL : kernel_addresses_hidden(folder, file);
 }
 
 struct error *kallsyms_parse(const char *folder, struct buffer *kallsyms, struct buffer *modules,
@@ -211,7 +212,7 @@ struct error *kallsyms_parse(const char *folder, struct buffer *kallsyms, struct
 	table->details->module_names = *modules;
 	*kallsyms = *modules = (struct buffer){ 0 };
 	TRY(parse_modules(table, folder));
-	TRY(parse_symbols(table, folder));
+	TRY(parse_symbols(table, folder, "kallsyms"));
 	kernel_table_finish(table);
 	*symbols = TAKE(table);
 	return NULL;
@@ -224,6 +225,20 @@ struct error *kernel_symbols_read(const char *folder, struct kernel_symbols **sy
 
 	TRY(kernel_lists_read(folder, &kallsyms, &modules));
 	return kallsyms_parse(folder, &kallsyms, &modules, symbols);
+}
+
+struct error *kernel_symbols_read_file(const char *path, struct kernel_symbols **symbols)
+{
+	AUTO_DESTROY(kernel_symbols) struct kernel_symbols *table = kernel_table_new();
+	const char *file = basename(path);
+	AUTO_FREE char *folder =
+		file == path ? xstrdup(".") : xstrndup(path, (size_t)(file - path) - 1);
+
+	TRY(kernel_file_read(folder, file, KALLSYMS_SIZE_MAX, &table->details->names));
+	TRY(parse_symbols(table, folder, file));
+	kernel_table_finish(table);
+	*symbols = TAKE(table);
+	return NULL;
 }
 
 struct error *kernel_modules_check_unchanged(const char *folder, const struct buffer *before)

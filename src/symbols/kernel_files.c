@@ -11,7 +11,6 @@
 #include "base/memory.h"
 #include "symbols/elf_file.h"
 
-#define KALLSYMS_SIZE_MAX ((size_t)256 << 20)
 #define MODULES_SIZE_MAX ((size_t)4 << 20)
 #define READ_SIZE ((size_t)65536)
 #define END_LOCKDOWN                                                                               \
@@ -93,12 +92,12 @@ static char *read_setting(const char *folder, const char *name)
 
 // The kernel shows addresses to those with CAP_SYSLOG if kptr_restrict is at most 1, and to
 // everyone if it is 0 and perf_event_paranoid is at most 1.
-struct error *kernel_addresses_hidden(const char *folder)
+struct error *kernel_addresses_hidden(const char *folder, const char *file)
 {
 	if (!kernel_folder_is_live(folder))
-		return error_remedy(error_new("%s/kallsyms has no addresses: the kernel hid them "
+		return error_remedy(error_new("%s/%s has no addresses: the kernel hid them "
 					      "from the user who saved it",
-					      folder),
+					      folder, file),
 				    SAVE_AGAIN);
 
 	AUTO_FREE char *restriction = read_setting(folder, "sys/kernel/kptr_restrict");

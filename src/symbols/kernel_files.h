@@ -6,6 +6,8 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+#define KALLSYMS_SIZE_MAX ((size_t)256 << 20)
+
 // Whether `folder` is a /proc, rather than a saved copy.
 bool kernel_folder_is_live(const char *folder);
 
@@ -23,5 +25,5 @@ struct error *kernel_lists_read(const char *folder, struct buffer *kallsyms,
 
 struct error *kernel_kcore_open(const char *folder, int *fd);
 
-// Says why FOLDER/kallsyms has zeroes for addresses, and what to do.
-struct error *kernel_addresses_hidden(const char *folder);
+// Says why a kallsyms has zeroes for addresses, and what to do.
+struct error *kernel_addresses_hidden(const char *folder, const char *file);

@@ -33,6 +33,7 @@ struct kernel_region {
 // as after a module's last function, it stops at the end of its page.
 struct kernel_symbol {
 	uint64_t address, size;
+	uint64_t stated_size; // by a vmlinux, or 0; it takes in the labels inside a function
 	const char *name;
 	uint32_t module;   // indexes the table's modules
 	bool is_code;      // false also for padding (__pfx_, __cfi_) and for marks such as _etext
@@ -51,6 +52,8 @@ struct kernel_symbols {
 // Reads `kallsyms` and `modules` in a folder: /proc, or a saved kcore_dir. `modules` may be absent.
 // Absolute and per-CPU symbols, whose values are no addresses, are left out.
 struct error *kernel_symbols_read(const char *folder, struct kernel_symbols **symbols);
+// The same for a copy of kallsyms alone, under any name.
+struct error *kernel_symbols_read_file(const char *path, struct kernel_symbols **symbols);
 void kernel_symbols_destroy(struct kernel_symbols *symbols);
 DEFINE_AUTO_DESTROY(kernel_symbols)
 

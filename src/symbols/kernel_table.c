@@ -53,6 +53,7 @@ void kernel_table_add(struct kernel_symbols *symbols, uint32_t module, const cha
 		return;
 	VECTOR_PUSH(&symbols->list, (struct kernel_symbol){ .address = address,
 							    .size = size,
+							    .stated_size = size,
 							    .name = name,
 							    .module = module,
 							    .is_code = is_code });
