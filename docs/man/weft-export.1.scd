@@ -25,10 +25,10 @@ Writes _TRACE_, or _trace.weft_, in another tool's format.
 :  a timeline
 :  speedscope, Perfetto
 |  *folded*
-:  time by stack
+:  time or samples by stack
 :  flamegraph.pl, speedscope
 |  *pprof*
-:  calls and time by stack
+:  calls and time, or samples, by stack
 :  pprof, speedscope
 |  *ctf*
 :  every event
@@ -50,6 +50,14 @@ whole. Export part of a long trace with *--from*, *--to*, *-F*, *-D* or *-t*.
 
 	For *ctf* it is required, and names a directory that is new or empty. That has
 	mode 0700, and appears only once it is complete.
+
+*--samples*
+	For *folded* and *pprof*: export the samples, and not the calls. It is the default
+	for a trace with samples and no calls.
+
+*--counter* _NAME_
+	Only this counter's samples, named as in *weft-report*(1). For *folded* and *pprof*
+	it implies *--samples*.
 
 *-i*, *--input* _FILE_
 	The trace, if it is not given as _TRACE_.
@@ -137,6 +145,11 @@ unknown is *null*.
 *mark*
 	The *text* that the program gave to *weft_mark*(), and whether it is *truncated*.
 
+*sample*
+	*ip*, with the *name* and *module* of its function; *counter*, *period* and *cpu*;
+	and *stack*, a list of *ip*, *name* and *module* from the innermost frame out.
+	*truncated* is present if outer frames are missing.
+
 *stall*
 	The thread waited for weft, from *time_ns* for *duration_ns*.
 
@@ -160,7 +173,10 @@ Integers, characters and floats are numbers, except for *"NaN"*, *"Infinity"* an
 it has one. An argument with no name, or a repeated one, has *#* and its position
 added.
 
-A kernel function's *enter* and *exit* have *ip*, where its probe was hit, and *parent_ip*,
+A sample in the kernel has *kernel*, which is true, and so do the *enter* and *exit* of a
+kernel function that was decoded from Intel PT.
+
+A probed kernel function's *enter* and *exit* have *ip*, where its probe was hit, and *parent_ip*,
 to which it returns. Both are hex strings, or null, as for a call that began before the
 window. *parent* names the second, as in *ksys_write+0x6b*. The *exit* has *result*, and
 *error* with the name if that is an error. Events in an interrupt have the *pid* and *tid* 0,
@@ -188,16 +204,17 @@ A stall is a slice named *[stall]* inside the call that it delayed, which is
 therefore drawn longer than *weft report* counts it. *[gap]*, *[fork]*, *[exec]*,
 *[signal]* and *[exit]* are instants, with the fields of *jsonl* as arguments.
 
-A mark is an instant of the category *mark*, named by its text.
+A mark is an instant of the category *mark*, named by its text. A sample is one of the
+category *sample*, named by its function, with the fields of *jsonl*; here *stack* is a list of names.
 
 A system call is a slice of the category *syscall* inside the function that made it,
 and a custom event is an instant, both with the fields of *jsonl*. If the function
 ends first, as at an exec, so does the slice. Kernel functions are slices inside it, and each
-CPU's interrupts have tracks of their own. A thread's states are slices on a
+CPU's interrupts have tracks of their own, as do idle tasks and unknown threads. A thread's states are slices on a
 track named *state*. A flow leads to each wake-up from an instant named *[wake-up]*
 on the waker's track, if that thread is traced and chosen.
 
-The file relates its times to both CLOCK_MONOTONIC and CLOCK_REALTIME. Perfetto
+The file relates its times to CLOCK_MONOTONIC and, if the trace knows it, CLOCK_REALTIME. Perfetto
 shows the first, or with *--wall-clock* the second.
 
 ## chrome
@@ -210,7 +227,8 @@ weft export --format chrome -o trace.json && npx speedscope trace.json
 ```
 
 The format has no tracks but threads, so a thread's states are on one whose id is
-1,000,000,000 higher. Interrupts are threads of the process 0, with ids from 500,000,000 on.
+1,000,000,000 higher. Interrupts are threads of the process 0. They, idle tasks and unknown
+threads have ids from 500,000,000 on.
 
 Times are microseconds with three exact decimals. With *--wall-clock* they are too
 long for a double, so most viewers round them to a quarter of a microsecond.
@@ -219,7 +237,8 @@ long for a double, so most viewers round them to a quarter of a microsecond.
 
 A line for each stack: its functions from the outermost, joined by *;*, then a
 space and its self time in nanoseconds. Stacks with no self time are left out. A
-*;* in a name becomes *:*. See *STACKS*.
+*;* in a name becomes *:*. For samples, the number is the sum of one counter's periods;
+weft says which if there are several. See *STACKS*.
 
 ```
 weft export --format folded | flamegraph.pl --countname ns > flame.svg
@@ -228,7 +247,9 @@ weft export --format folded | flamegraph.pl --countname ns > flame.svg
 ## pprof
 
 A gzip-compressed profile.proto with two sample types: *calls*, and *time*, the
-self time in nanoseconds, which is the default. Functions have their symbol, file
+self time in nanoseconds, which is the default. Where times count instructions, it is
+*instructions*. A profile of samples has a type for each counter, up to 256, whose values are
+periods. Functions have their symbol, file
 and line, and mappings their build id, so pprof needs no binary. The comments give
 the traced command, and say what the profile lacks. See *STACKS*.
 
@@ -258,10 +279,14 @@ Every event has its thread as context: *vpid*, *vtid* and *procname* in *ust*, a
 *lttng_ust_cyg_profile:func_entry*, *lttng_ust_cyg_profile:func_exit*
 	*addr*, then any arguments, or the result as *ret*. *symbols.txt* names each
 	*addr* in the format of *nm*(1). It is the address in the function's file, with the
-	module's number from bit 40 up.
+	module's number from bit 40 up. A kernel function that was decoded from Intel PT is here
+	too, with *weft_kernel*, and its name ends in *[kernel]*.
 
 *lttng_ust_tracef:event*
 	A mark, as *msg*.
+
+*weft:sample*
+	*counter*, *period*, *cpu*, *ip*, *name*, *module*, and *stack*, as in *lex < parse < main*.
 
 *weft:stall*
 	*duration_ns*.
@@ -338,7 +363,9 @@ which a filter hides stays with its caller.
 The time of callees that *-N*, *-D* or *-t* hides goes to a frame named
 *[filtered]*, so their caller keeps both its total and its self time.
 
-A stack keeps its first 1000 callers and its innermost function. One frame named
+A sample's stack is never shortened. If it lacks outer frames, it begins with *[truncated]*.
+
+A stack of calls keeps its first 1000 callers and its innermost function. One frame named
 *[elided]* stands for any between them, and weft says on standard error how many
 calls that affected.
 

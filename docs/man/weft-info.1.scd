@@ -11,12 +11,13 @@ weft-info - show what a trace holds, and what it lacks
 # DESCRIPTION
 
 Checks all of _TRACE_ (default: _trace.weft_), and shows what was recorded, where
-and when; whether the file is complete; its gaps and stalls; its modules and
+and when; whether the file is complete; its gaps and stalls; its samples by counter; its tallies; its modules and
 threads; the functions that were switched off, with time and reason; and those
 that were not fully traced, grouped by reason.
 
 A gap is a stretch of one thread's events that was lost. A stall is time for
-which a thread waited for weft, so that nothing would be lost.
+which a thread waited for weft, so that nothing would be lost. A tally is a count by
+which an importer or a decoder accounts for its input, such as packets of each kind.
 
 A snapshot keeps only the end of its recording: *Kept from* says where it begins,
 and *Duration* counts from there.
@@ -58,6 +59,9 @@ Times are nanoseconds, and what is unknown is null.
 *marks*, *truncated_marks*
 	The program's marks, and those among them whose text was cut.
 
+*samples*, *truncated_stacks*
+	The samples of all counters, and those among them that lack outer frames.
+
 *partial_functions*
 	How many functions were switched off during the recording.
 
@@ -79,7 +83,8 @@ Times are nanoseconds, and what is unknown is null.
 	How it was recorded.
 
 *start_realtime_ns*, *start_monotonic_ns*
-	The recording's start, on *CLOCK_REALTIME* and *CLOCK_MONOTONIC*.
+	The recording's start, on *CLOCK_REALTIME* and *CLOCK_MONOTONIC*. For an imported
+	trace the first may be unknown, and the second is on the recording's own clock.
 
 *beginning_ns*
 	How long after that start a snapshot begins; otherwise 0.
@@ -87,7 +92,7 @@ Times are nanoseconds, and what is unknown is null.
 *path*, *format_version*, *file_size*, *bytes_per_call*
 	The file.
 
-*selected_events*, *selected_calls*, *selected_syscalls*
+*selected_events*, *selected_calls*, *selected_syscalls*, *selected_samples*
 	What the options choose, or null if none is given.
 
 *remarks*
@@ -95,10 +100,10 @@ Times are nanoseconds, and what is unknown is null.
 
 *modules*
 	Each has *name*, *path*, *build_id*, and counts of functions: *full*,
-	*entry_only*, *skipped* and *called*.
+	*entry_only*, *skipped* and *called*, which includes those that were only sampled.
 
 *thread_list*
-	Each has *pid*, *tid* and *name*.
+	Each has *pid*, *tid* and *name*. The idle task has the ids 0, and an unknown thread -1.
 
 *gaps*
 	The gaps that the recorder noted. Each has *time_ns*, *pid*, *tid*, *lost*
@@ -111,6 +116,15 @@ Times are nanoseconds, and what is unknown is null.
 *partial_list*
 	The functions that were switched off. Each has *name*, *module*, *time_ns* and
 	*reason*.
+
+*counters*
+	Each has *name*, *samples*, *truncated_stacks*, *period*, the sum of its samples'
+	periods, and *counts_time*, which says that those are nanoseconds.
+
+*pt*, *tallies*
+	The tallies, nested by the dots in their names. Those of Intel PT, such as
+	*instructions*, *errors* and *packets*, are in *pt*, which is null without any. All
+	others are in *tallies*. One whose name also begins others has the key *(own)* among them.
 
 # EXIT STATUS
 

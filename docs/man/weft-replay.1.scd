@@ -54,6 +54,9 @@ A mark follows a call that did not begin or end in the plain way:
 *[entry only]*
 	Its exit could not be traced, so its callees appear beside it.
 
+*[kernel]*
+	It is a function of the kernel, decoded from Intel PT.
+
 A function recorded with *--args* shows its arguments where it begins and its
 result where it ends:
 
@@ -90,6 +93,12 @@ write(fd: 3, buf: 0x7ffd2c1e4a10, count: 5) = -1 ENOSPC (No space left on device
 A mark that the program made with *weft_mark*() is a line inside the call that made
 it, as in *--- mark "GET /" ---*.
 
+A sample is a line with its counter and its first eight frames, from the innermost out:
+
+```
+--- sample of cycles: clear_page [kernel] < walk < main ---
+```
+
 Other lines between *---* are forks, execs, signals and exits; gaps, where events were
 lost; and stalls, where the program waited for weft. Stalls are left out of
 every call's duration, and of time off the CPU. Lines for either are not shown if
@@ -116,6 +125,12 @@ call. Kernel functions are filtered as calls: *@vmlinux* names
 the kernel itself, and for *-D* their system call is a level above them. A pattern, thread id or window that matches
 nothing gets a notice.
 
+A sample is filtered by its own stack. *-F* keeps it if a frame matches, and cuts off the
+frames outside that. *-N* drops it if a frame matches, except in tables and profiles. *-D* hides
+its inner frames. *-t* drops all samples, which have no duration.
+
+If an imported recording had no timing, times count instructions, at 1 ns each, and a notice says so.
+
 *-i*, *--input* _FILE_
 	The trace, in place of the last argument.
 
@@ -125,7 +140,7 @@ nothing gets a notice.
 	cross an edge are clipped to it. Only that part of the file is read.
 
 *--tid* _TID_[*,*_TID_]
-	Only these threads. Repeatable.
+	Only these threads; *-1* is an imported trace's unknown thread. Repeatable.
 
 *-F*, *--function* _GLOB_[*@*_MODULE_]
 	Only calls of these functions, and all beneath them. Repeatable.
@@ -143,7 +158,7 @@ nothing gets a notice.
 
 *--wall-clock*
 	Show times by the calendar: local time in text, and nanoseconds since 1970
-	in JSON.
+	in JSON. It is an error if an imported trace does not say when it began.
 
 # ENVIRONMENT
 

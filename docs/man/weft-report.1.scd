@@ -78,6 +78,21 @@ to *MAX*, and *TOTAL%*, its share of all rows. A call without a result, such as
 *exit_group*, is *[unfinished]*. *[32-bit]* calls have rows of their own. *-F*
 keeps the system calls made beneath a function.
 
+# SAMPLES
+
+With *--by sample*, which is the default for a trace with samples and no calls, a
+row is a function that was on a sample's stack.
+
+*TOTAL%*, *SAMPLES*
+	The samples that have it on their stack, as a share of the periods of all
+	chosen samples, and their number. Recursion counts once.
+
+*SELF%*, *SELF*
+	The same for the samples that were taken in the function itself.
+
+The table is of one counter, since their periods cannot be added up. Lines below it
+name that and the others, and count the stacks that lack outer frames.
+
 # OPTIONS
 
 *-s*, *--sort* _COLUMN_
@@ -85,7 +100,8 @@ keeps the system calls made beneath a function.
 	*running*, *runnable*, *blocked*, *errors*, *unfinished* or *line*, largest first; or
 	*name*, *module* or *file*, in order of bytes. Ties are in order of name.
 	System calls sort by *total*, *calls*, *errors*, *min*, *p50*, *p99*, *max*,
-	*unfinished* or *name*.
+	*unfinished* or *name*. Samples sort by *total*, *self*, *samples*, *name*, *module*,
+	*file* or *line*.
 
 *-n*, *--limit* _ROWS_
 	Show only the first rows.
@@ -100,8 +116,13 @@ keeps the system calls made beneath a function.
 	recursive function's edges may add up to more than its own. An entry-only
 	function has no callees: they count as its caller's.
 
-*--by* *function*|*syscall*
-	What a row stands for.
+*--by* *function*|*syscall*|*sample*
+	Whether the table is of calls, system calls or samples.
+
+*--counter* _NAME_
+	Show this counter's samples, and not those of the first that has any. *cycles*
+	also names *cycles:u*, and a number names a place in the list of *weft info*, from 1.
+	It implies *--by sample*.
 
 *--source*
 	Also show module, file and line in the table.
@@ -119,7 +140,8 @@ keeps the system calls made beneath a function.
 
 *-F*, *-N*, *-D* and *-t* choose which calls are counted. They never change the
 times of a call: a callee that is filtered out stays in its caller's total, and
-stays out of its caller's self time.
+stays out of its caller's self time. Likewise, a sample inside a frame that *-N* or
+*-D* hides stays in the totals of the outer frames, and is nobody's self.
 
 With *--from* and *--to*, *TOTAL* and *SELF* hold only time inside the window, and
 *CALLS* only calls that begin in it. *MIN* to *MAX* measure each call from its
@@ -128,8 +150,8 @@ real beginning.
 # FORMATS
 
 JSON is an object with *complete* (false for a cut or damaged file), *lost*
-(events in gaps of known size), and a list: *functions*, *callers*, *callees* or
-*syscalls*. CSV is that list, under a line of keys. A function's row has:
+(events in gaps of known size), and a list: *functions*, *callers*, *callees*,
+*syscalls* or *samples*. CSV is that list, under a line of keys. A function's row has:
 
 *name*, *module*, *file*, *line*
 	The function. For *--callers* it is the caller, null at the top of a stack.
@@ -156,10 +178,15 @@ JSON is an object with *complete* (false for a cut or damaged file), *lost*
 A system call's row has *name*, *calls*, *errors*, *total_ns*, *min_ns*, *p50_ns*,
 *p99_ns*, *max_ns*, *unfinished* and *abi* (*x86_64* or *i386*).
 
+A row of *samples* has *name*, *module*, *file*, *line*, *kernel*, *counter*,
+*total_percent*, *total_period*, *total_samples*, the same three for *self*, and for an edge
+*callee* or *caller*. The object then also has *counter*, *other_counters*, *total_samples*,
+*total_period* and *truncated_stacks*. If the trace has no calls, their list is there, and empty.
+
 # EXIT STATUS
 
 0 on success, also after a warning that the trace is incomplete or has gaps; 1
-on bad input, a _FUNCTION_ that matches nothing, or a failed write; 2 on bad
+on bad input, a _FUNCTION_ or counter that matches nothing, or a failed write; 2 on bad
 usage.
 
 # EXAMPLES
@@ -168,6 +195,7 @@ usage.
 weft report --sort self -n 20
 weft report --sort blocked
 weft report --by syscall -F load_config
+weft report --counter cache-misses --sort self
 weft report --callers sqlite3Malloc
 weft report -F 'handle_*' --from 1.5s --to 2s --format csv
 ```

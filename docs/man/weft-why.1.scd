@@ -22,7 +22,8 @@ Call #1500 took 41.102 ms, 6,320 times the median
 
 A cause is extra time, a state and a call path. The path starts at _FUNCTION_,
 and ends in the system call if there was one, or in the kernel functions
-beneath that if they were recorded. The state is *running*, *no CPU*
+beneath that if they were recorded. *[kernel]* follows one that ends in a kernel function
+decoded from Intel PT. The state is *running*, *no CPU*
 (runnable, but waiting for one) or *blocked*. Under it may be:
 
 - the arguments of the longest of those system calls;
@@ -37,7 +38,8 @@ Page faults count as *running*, except while one sleeps, as for the disk.
 Waiting for a CPU does not name who held it.
 
 States need the source *sched*. System calls and wakers need a recording made as
-root. What the trace does not hold is left out.
+root. What the trace does not hold is left out. Samples have no durations, so a trace
+with nothing else is an error.
 
 The trace is read twice, and where it has stalls, once more during the slowest
 calls. Memory depends on the number of call paths and on the waits of those
@@ -120,6 +122,9 @@ Each cause has:
 
 *path*, *state*, *excess_ns*
 	The state is *running*, *runnable* or *blocked*.
+
+*kernel*
+	Present, and true, beside a *path* that ends in a kernel function.
 
 *subtree*
 	Whether more than a tenth of the time lies in callees of the path's end.

@@ -64,3 +64,10 @@ const char *path_step_name(struct path_step step, const struct trace *trace,
 	*room = syscall_name(&(struct syscall){ .number = step.id, .abi = step.abi });
 	return room->text;
 }
+
+bool call_path_is_in_kernel(const struct call_path *path, const struct trace *trace)
+{
+	const struct path_step *last = path->steps.count ? VECTOR_LAST(&path->steps) : NULL;
+
+	return last && !last->is_syscall && trace_function_is_kernel(trace, last->id);
+}

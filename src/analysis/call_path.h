@@ -20,3 +20,6 @@ void call_path_deinit(struct call_path *path);
 // The result lies in the trace, or in `room`.
 const char *path_step_name(struct path_step step, const struct trace *trace,
 			   struct syscall_name *room);
+
+// Whether it ends in a function of the kernel.
+bool call_path_is_in_kernel(const struct call_path *path, const struct trace *trace);

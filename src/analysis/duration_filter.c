@@ -2,7 +2,7 @@
 // Callers outlast their callees, so the released calls are always the bottom of the stack. Notes
 // (stalls, gaps, changes of state, process events and marks) wait behind the held entries that came
 // before them, and a call's marks are forgotten with it. A system call knows its length at once, so
-// it never waits.
+// it never waits, and a sample has none.
 #include <string.h>
 
 #include "analysis/filter.h"

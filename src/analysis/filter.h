@@ -28,6 +28,11 @@ struct subtree_rules {
 struct event_stream *subtree_filter_create(struct event_stream *source,
 					   const struct subtree_rules *rules);
 
+// Keeps the samples of `counter`, and applies `rules` to each one's stack as if its frames were
+// calls. `rules` may be NULL, and must outlive the stream.
+struct event_stream *sample_filter_create(struct event_stream *source, uint32_t counter,
+					  const struct subtree_rules *rules);
+
 // Keeps the calls that last `least_ns` or more, and their callers.
 struct event_stream *duration_filter_create(struct event_stream *source, uint64_t least_ns,
 					    bool mark_hidden);

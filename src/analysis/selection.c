@@ -39,7 +39,8 @@ static bool prunes_subtrees(const struct selection *selection)
 bool selection_narrows(const struct selection *selection)
 {
 	return selection->window.from_ns || selection->window.to_ns != UINT64_MAX ||
-	       selection->tids.count || selection->least_ns || prunes_subtrees(selection);
+	       selection->tids.count || selection->least_ns || selection->counter_from_one ||
+	       prunes_subtrees(selection);
 }
 
 bool selection_has_thread(const struct selection *selection, const struct trace_thread *thread)
@@ -73,8 +74,8 @@ static void check_pattern(struct trace *trace, const char *option, const char *p
 	if (reason)
 		error_report(error_context(reason, "%s", option));
 	else
-		notice("%s '%s' matches no function that was called in %s", option, pattern,
-		       trace->path);
+		notice("%s '%s' matches no function that was %s in %s", option, pattern,
+		       trace->totals.samples ? "called or sampled" : "called", trace->path);
 }
 
 static void check_window(struct time_window window, const struct trace *trace)
@@ -102,6 +103,8 @@ void selection_check(const struct selection *selection, struct trace *trace)
 			notice("--tid %" PRId32 " matches no thread in %s; weft info lists them",
 			       *tid, trace->path);
 	check_window(selection->window, trace);
+	if (selection->least_ns && trace->totals.samples)
+		notice("-t leaves out all samples, since they have no duration");
 }
 
 static void end_progress(struct selection_stream *chosen)
@@ -180,6 +183,9 @@ static void add_thread(struct selection_stream *chosen, struct trace *trace,
 		part = syscall_nesting_filter_create(part);
 	if (prunes_subtrees(selection))
 		part = subtree_filter_create(part, &chosen->rules);
+	if (trace->totals.samples && (prunes_subtrees(selection) || selection->counter_from_one))
+		part = sample_filter_create(part, selection_counter(selection),
+					    prunes_subtrees(selection) ? &chosen->rules : NULL);
 	if (selection->least_ns) {
 		uint64_t to_ns = selection->window.to_ns;
 

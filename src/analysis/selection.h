@@ -32,6 +32,8 @@ static inline const struct off_cpu *event_off_cpu(const struct event *event)
 	return (const struct off_cpu *)event->sched;
 }
 
+#define ALL_COUNTERS UINT32_MAX
+
 struct selection {
 	struct time_window window;
 	VECTOR(int32_t) tids;          // none means all
@@ -39,12 +41,19 @@ struct selection {
 	VECTOR(const char *) excluded; // not these, nor anything beneath them
 	uint32_t max_depth;            // levels kept; 0 means all
 	uint64_t least_ns;
+	uint32_t counter_from_one; // whose samples are kept; 0 means all
 	bool wall_clock;
 	bool nest_in_syscalls; // set `in_syscall`
 	bool mark_hidden;      // add EVENT_HIDDEN events
 	bool fold_leaves;      // make EVENT_LEAF events
 	bool sum_off_cpu;      // make EVENT_OFF_CPU events in place of EVENT_SCHED
 };
+
+// The number of the one that it keeps, or ALL_COUNTERS.
+static inline uint32_t selection_counter(const struct selection *selection)
+{
+	return selection->counter_from_one - 1;
+}
 
 void selection_init(struct selection *selection);
 void selection_deinit(struct selection *selection);
@@ -67,7 +76,10 @@ enum event_order {
 // calls and custom events are filtered as calls with no callees, but never become EVENT_HIDDEN.
 // Kernel calls are chosen by themselves, though their system call counts as a level above them.
 // Marks are filtered like system calls, except that for `least_ns` a mark lasts as long as the call
-// that made it. A `progress_label` other than NULL shows progress on a terminal.
+// that made it. A sample is chosen by its own stack, which loses the frames outside an included one
+// and hides those that are too deep. An excluded frame drops the sample, or with `mark_hidden` is
+// hidden too, with all beneath it. Any `least_ns` drops samples.
+// A `progress_label` other than NULL shows progress on a terminal.
 struct event_stream *selection_stream_create(struct trace *trace, const struct selection *selection,
 					     enum event_order order, const char *progress_label);
 

@@ -2,14 +2,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/counters.h"
 #include "base/private_file.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "cli/wording.h"
 #include "export/export.h"
 
 struct export_settings {
 	const char *format_name;
 	const char *output;
+	const char *counter;
+	const struct export_format *format;
+	bool of_samples;
 };
 
 static const struct option_spec specs[] = {
@@ -17,6 +22,10 @@ static const struct option_spec specs[] = {
 	  offsetof(struct export_settings, format_name) },
 	{ 'o', "output", "FILE", "write to this file, or for ctf this directory", option_text,
 	  offsetof(struct export_settings, output) },
+	{ 0, "samples", NULL, "for folded and pprof: the samples, though there are calls too",
+	  option_flag, offsetof(struct export_settings, of_samples) },
+	{ 0, "counter", "NAME", "only this counter's samples; it implies --samples", option_text,
+	  offsetof(struct export_settings, counter) },
 };
 
 static bool names_the_trace(const char *path, const struct trace *trace)
@@ -29,14 +38,17 @@ static bool names_the_trace(const char *path, const struct trace *trace)
 	       input.st_dev == output.st_dev && input.st_ino == output.st_ino;
 }
 
-static struct error *export_to(const struct export_format *format, const struct reading *reading,
-			       int fd, const char *destination)
+static struct error *export_to(const struct export_settings *settings,
+			       const struct reading *reading, int fd, const char *destination)
 {
+	const struct export_format *format = settings->format;
+
 	if (format->binary && isatty(fd))
 		return error_remedy(error_new("%s is a binary format, and %s is a terminal",
 					      format->name, destination),
 				    "name a file with -o");
-	return export_trace(format, reading->trace, &reading->selection, fd, destination);
+	return export_trace(format, reading->trace, &reading->selection, settings->of_samples, fd,
+			    destination);
 }
 
 // The hidden output that is being written, or NULL. It may be gigabytes, so Ctrl-C must not leave
@@ -65,7 +77,7 @@ static void catch_interruptions(void)
 	}
 }
 
-static struct error *export_to_file(const struct export_format *format,
+static struct error *export_to_file(const struct export_settings *settings,
 				    const struct reading *reading, const char *path)
 {
 	CLEANUP(private_file_deinit) struct private_file file = { .fd = -1 };
@@ -74,7 +86,7 @@ static struct error *export_to_file(const struct export_format *format,
 	TRY(private_file_init(&file, path));
 	unfinished_file = file.temporary;
 
-	struct error *error = export_to(format, reading, file.fd, path);
+	struct error *error = export_to(settings, reading, file.fd, path);
 
 	unfinished_file = NULL;
 	return error ? error : private_file_publish(&file, false);
@@ -95,22 +107,48 @@ static struct error *export_to_folder(const struct export_format *format,
 	return error ? error : private_folder_publish(&folder);
 }
 
-// A NULL `path` stands for standard output.
-static struct error *write_export(const struct export_format *format, const struct reading *reading,
-				  const char *path)
+static struct error *choose_samples(struct export_settings *settings, struct reading *reading)
 {
+	const struct export_format *format = settings->format;
+	struct trace *trace = reading->trace;
+	uint32_t counter;
+
+	settings->of_samples |=
+		settings->counter || (format->is_profile && trace_has_only_samples(trace));
+	if (!settings->of_samples) {
+		if (format->is_profile && trace->totals.samples)
+			notice("this is a profile of the calls; --samples gives one of the %s",
+			       count_of(trace->totals.samples, "sample", "samples").text);
+		return NULL;
+	}
+	TRY(counter_choose(trace, settings->counter, &counter));
+
+	AUTO_FREE char *others = counters_describe(trace, counter);
+
+	if (settings->counter || format->has_one_counter || !others)
+		reading->selection.counter_from_one = counter + 1;
+	if (!settings->counter && format->has_one_counter && others)
+		notice("these are the samples of '%s'; --counter takes the others: %s",
+		       trace->counters.items[counter].name, others);
+	return NULL;
+}
+
+static struct error *write_export(struct export_settings *settings, struct reading *reading)
+{
+	const char *path = settings->output;
 	const char *destination = path ? path : "standard output";
 
 	if (names_the_trace(path, reading->trace))
 		return error_remedy(error_new("%s is the trace being read", destination),
 				    "name another file with -o");
+	TRY(choose_samples(settings, reading));
 	signal(SIGXFSZ, SIG_IGN); // makes a limit on file size a write error like any other
 	if (!path)
-		TRY(export_to(format, reading, STDOUT_FILENO, destination));
-	else if (format->write_folder)
-		TRY(export_to_folder(format, reading, path));
+		TRY(export_to(settings, reading, STDOUT_FILENO, destination));
+	else if (settings->format->write_folder)
+		TRY(export_to_folder(settings->format, reading, path));
 	else
-		TRY(export_to_file(format, reading, path));
+		TRY(export_to_file(settings, reading, path));
 	reading_warn_of_partial(reading);
 	return NULL;
 }
@@ -134,11 +172,15 @@ static int run_export(struct invocation *call)
 		error = error_remedy(
 			error_new("%s is a directory of files, and needs a name", format->name),
 			"name a new one, as in -o trace.%s", format->name);
+	if (!error && settings.of_samples && !format->is_profile)
+		error = error_new("%s has the samples anyway; --samples is for folded and pprof",
+				  format->name);
 	if (error)
 		return command_misuse(call, error);
+	settings.format = format;
 	if (!reading_open(&reading, call))
 		return call->status;
-	return reading_finish(&reading, call, write_export(format, &reading, settings.output));
+	return reading_finish(&reading, call, write_export(&settings, &reading));
 }
 
 const struct command export_command = {
@@ -150,8 +192,8 @@ const struct command export_command = {
 		"  jsonl     one JSON object for each event, in time order, for scripts\n"
 		"  perfetto  a timeline for ui.perfetto.dev\n"
 		"  chrome    a timeline as Trace Event JSON, for speedscope and others\n"
-		"  folded    self time for each stack, for flame graphs\n"
-		"  pprof     calls and self time for each stack, for 'go tool pprof'\n"
+		"  folded    self time or samples for each stack, for flame graphs\n"
+		"  pprof     the same, with calls or all counters, for 'go tool pprof'\n"
 		"  ctf       a directory of LTTng's events, for babeltrace2 and Trace Compass",
 	.most_operands = 1,
 	.run = run_export,

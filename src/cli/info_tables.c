@@ -78,7 +78,7 @@ static void add_totals(struct table *table, const struct trace *trace)
 	add_fact(table, "duration_ns", trace->duration_ns - trace->beginning_ns);
 	add_fact(table, "threads", info_thread_count(trace));
 	add_fact(table, "processes", info_process_count(trace));
-	add_fact(table, "functions_called", trace->functions.count);
+	add_fact(table, "functions_called", trace->called_functions);
 }
 
 static void add_header(struct table *table, const struct trace_header *header)
@@ -88,7 +88,8 @@ static void add_header(struct table *table, const struct trace_header *header)
 	add_text_fact(table, "kernel", header->kernel);
 	add_text_fact(table, "sources", header->sources);
 	add_text_fact(table, "clock", header->clock);
-	add_fact(table, "start_realtime_ns", header->start_realtime_ns);
+	add_fact_if(table, "start_realtime_ns", CELL_COUNT, header->start_realtime_ns,
+		    header->start_realtime_ns);
 	add_fact(table, "start_monotonic_ns", header->start_monotonic_ns);
 	add_text_fact(table, "weft_version", header->weft_version);
 }
@@ -115,7 +116,7 @@ void info_summary(struct table *table, const struct trace *trace,
 	add_fact(table, "partial_functions",
 		 find_partial_functions(trace, WHOLE_TRACE, NULL).count);
 	add_fact(table, "beginning_ns", trace->beginning_ns);
-	add_fact(table, "kernel_calls", trace->totals.kernel_calls);
+	add_fact(table, "kernel_calls", trace->totals.kernel_calls + trace->decoded_kernel_calls);
 	add_fact(table, "samples", trace->totals.samples);
 	add_fact(table, "truncated_stacks", info_truncated_stacks(trace));
 	add_fact_if(table, "selected_samples", CELL_COUNT, selected->known, selected->samples);
@@ -131,8 +132,8 @@ void info_threads(struct table *table, const struct trace *trace)
 
 	table_init(table, columns, ARRAY_LENGTH(columns));
 	VECTOR_FOR_EACH(thread, &trace->threads) {
-		table_add_number(table, (uint32_t)thread->pid);
-		table_add_number(table, (uint32_t)thread->tid);
+		table_add_number(table, (uint64_t)thread->pid);
+		table_add_number(table, (uint64_t)thread->tid);
 		table_add_text(table, thread->name);
 	}
 }
@@ -157,6 +158,21 @@ void info_counters(struct table *table, const struct trace *trace)
 	}
 }
 
+// Nothing was patched for an imported trace, and functions that were sampled need not be called.
+static void choose_module_headings(struct table *table, const struct trace *trace)
+{
+	struct column *counts = &table->columns.items[1];
+	bool has_counts = false;
+
+	VECTOR_FOR_EACH(module, &trace->modules)
+		for (size_t i = 0; i < TRACING_KINDS; i++)
+			has_counts |= module->functions[i] > 0;
+	for (size_t i = 0; i < TRACING_KINDS && !has_counts; i++)
+		counts[i].heading = NULL;
+	if (trace->counters.count)
+		counts[TRACING_KINDS].heading = "SEEN";
+}
+
 void info_modules(struct table *table, const struct trace *trace)
 {
 	static const struct column columns[] = {
@@ -173,6 +189,7 @@ void info_modules(struct table *table, const struct trace *trace)
 	VECTOR_FOR_EACH(function, &trace->functions)
 		called[function->module]++;
 	table_init(table, columns, ARRAY_LENGTH(columns));
+	choose_module_headings(table, trace);
 	VECTOR_FOR_EACH(module, &trace->modules) {
 		table_add_text(table, module->name);
 		table_add_number(table, module->functions[TRACING_FULL]);
@@ -201,8 +218,8 @@ void info_gaps(struct table *table, const struct trace *trace, uint64_t origin_n
 
 		table_add_number(table, origin_ns + note->time_ns);
 		table_add_text(table, format_moment(origin_ns + note->time_ns, origin_ns).text);
-		table_add_number(table, (uint32_t)thread->pid);
-		table_add_number(table, (uint32_t)thread->tid);
+		table_add_number(table, (uint64_t)thread->pid);
+		table_add_number(table, (uint64_t)thread->tid);
 		table_add_number_if(table, note->gap->lost != LOST_UNKNOWN, note->gap->lost);
 		table_add_text(table, note->gap->reason);
 	}

@@ -26,19 +26,32 @@ static void print_label(const struct screen *screen, const char *label)
 #define PRINT_FACT(screen, label, style, ...)                                                      \
 	(print_label(screen, label), screen_line(screen, style, __VA_ARGS__))
 
+static struct short_text calendar_time(const struct trace_header *header, uint64_t time_ns)
+{
+	return header->start_realtime_ns ? format_moment(header->start_realtime_ns + time_ns, true)
+					 : (struct short_text){ "unknown" };
+}
+
+// An imported trace keeps its recording's own clock.
+static const char *start_clock_name(const struct trace_header *header)
+{
+	return strcmp(header->clock, "perf") == 0 || strcmp(header->clock, "intel-pt") == 0 ||
+			       clock_counts_instructions(header)
+		       ? "the recording's clock"
+		       : "CLOCK_MONOTONIC";
+}
+
 static void print_origin(const struct screen *screen, const struct trace *trace)
 {
 	const struct trace_header *header = &trace->header;
 
 	PRINT_FACT(screen, "Command", STYLE_PLAIN, "%s", or_unknown(header->command));
-	PRINT_FACT(screen, "Started", STYLE_PLAIN, "%s (CLOCK_MONOTONIC %s)",
-		   format_moment(header->start_realtime_ns, true).text,
-		   format_moment(header->start_monotonic_ns, false).text);
+	PRINT_FACT(screen, "Started", STYLE_PLAIN, "%s (%s %s)", calendar_time(header, 0).text,
+		   start_clock_name(header), format_moment(header->start_monotonic_ns, false).text);
 	if (trace->beginning_ns)
-		PRINT_FACT(
-			screen, "Kept from", STYLE_PLAIN, "%s (%ss into the recording)",
-			format_moment(header->start_realtime_ns + trace->beginning_ns, true).text,
-			format_moment(trace->beginning_ns, false).text);
+		PRINT_FACT(screen, "Kept from", STYLE_PLAIN, "%s (%ss into the recording)",
+			   calendar_time(header, trace->beginning_ns).text,
+			   format_moment(trace->beginning_ns, false).text);
 	PRINT_FACT(screen, "Duration", STYLE_PLAIN, "%s",
 		   format_duration(trace->duration_ns - trace->beginning_ns).text);
 	PRINT_FACT(screen, "Host", STYLE_PLAIN, "%s, kernel %s", or_unknown(header->host),
@@ -55,7 +68,8 @@ static void print_file(const struct screen *screen, const struct trace *trace)
 		      trace->major_version, trace->minor_version,
 		      format_size(trace->file_size).text);
 	// The kernel's events would be charged to the calls.
-	if (trace->totals.calls && !trace->totals.syscalls && !trace->totals.sched_changes)
+	if (trace->totals.calls && !trace->totals.syscalls && !trace->totals.sched_changes &&
+	    !trace->totals.samples)
 		screen_printf(screen, STYLE_PLAIN, ", %.2f bytes a call",
 			      (double)trace->file_size / (double)trace->totals.calls);
 	fputc('\n', screen->file);
@@ -105,10 +119,10 @@ static void print_contents(const struct screen *screen, const struct trace *trac
 	if (is_worth_showing(trace, "functions", totals->calls) || trace->has_kernel_calls)
 		PRINT_FACT(screen, "Calls", STYLE_PLAIN, "%s, of %s",
 			   format_count(totals->calls).text,
-			   count_of(trace->functions.count, "function", "functions").text);
-	if (trace->has_kernel_calls)
+			   count_of(trace->called_functions, "function", "functions").text);
+	if (trace->has_kernel_calls || trace->decoded_kernel_calls)
 		PRINT_FACT(screen, "In kernel", STYLE_PLAIN, "%s of those calls",
-			   format_count(totals->kernel_calls).text);
+			   format_count(totals->kernel_calls + trace->decoded_kernel_calls).text);
 	if (is_worth_showing(trace, "syscalls", totals->syscalls))
 		PRINT_FACT(screen, "Syscalls", STYLE_PLAIN, "%s",
 			   format_count(totals->syscalls).text);

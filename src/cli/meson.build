@@ -5,6 +5,7 @@ sources += files(
   'options.c',
   'reading.c',
   'recording_settings.c',
+  'report_samples.c',
   'ring_settings.c',
   'screen.c',
   'table.c',

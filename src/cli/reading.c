@@ -16,10 +16,13 @@ static struct error *option_tids(void *field, const char *text)
 
 	do {
 		AUTO_FREE char *number = xstrndup(text, strcspn(text, ","));
-		uint64_t tid;
+		uint64_t tid = 0;
+		// An imported trace has -1 where it does not know the thread.
+		bool is_unknown = strcmp(number, "-1") == 0;
 
-		TRY(parse_count(number, INT32_MAX, &tid));
-		VECTOR_PUSH(&selection->tids, (int32_t)tid);
+		if (!is_unknown)
+			TRY(parse_count(number, INT32_MAX, &tid));
+		VECTOR_PUSH(&selection->tids, is_unknown ? -1 : (int32_t)tid);
 		text += strlen(number);
 	} while (*text++);
 	return NULL;
@@ -101,6 +104,13 @@ static struct error *check_usage(const struct reading *reading, const struct inv
 	return NULL;
 }
 
+static struct error *no_wall_clock(const struct trace *trace)
+{
+	return error_remedy(error_new("--wall-clock: %s does not say when it began", trace->path),
+			    "leave the option out; perf notes the time of day if it records with "
+			    "-k CLOCK_MONOTONIC");
+}
+
 bool reading_open(struct reading *reading, struct invocation *call)
 {
 	const char *path =
@@ -118,6 +128,13 @@ bool reading_open(struct reading *reading, struct invocation *call)
 		call->status = command_finish(call, error);
 		return false;
 	}
+	if (reading->selection.wall_clock && !reading->trace->header.start_realtime_ns) {
+		call->status = command_finish(call, no_wall_clock(reading->trace));
+		return false;
+	}
+	if (clock_counts_instructions(&reading->trace->header))
+		notice("%s has no timing, so its times count instructions: 1 ns stands for one",
+		       reading->trace->path);
 	selection_check(&reading->selection, reading->trace);
 	return true;
 }

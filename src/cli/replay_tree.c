@@ -24,7 +24,8 @@ enum {
 	DURATION_WIDTH = 12,
 	CACHED_DURATIONS = 1 << 14,
 	DECIMALS = 9,
-	MARKS_SHOWN = 8, // in one call, with -t
+	MARKS_SHOWN = 8,  // in one call, with -t
+	FRAMES_SHOWN = 8, // of a sample
 };
 
 struct replay_tree {
@@ -39,7 +40,8 @@ struct replay_tree {
 	uint64_t second; // which `second_text` shows
 	char *second_text;
 	struct short_text *durations; // by nanoseconds, made at first use
-	struct map marks;  // with -t: how many each open call has made, by thread and depth
+	struct map marks; // with -t: how many each open call has made, by thread and depth
+	bool has_kernel_modules;
 	bool line_is_open; // a system call's, which its time off the CPU may join
 };
 
@@ -74,6 +76,13 @@ static void put_style(struct replay_tree *tree, enum style style)
 {
 	if (tree->screen->has_colour)
 		put(tree, screen_style(tree->screen, style));
+}
+
+static void put_tag(struct replay_tree *tree, enum style style, const char *text)
+{
+	put_style(tree, style);
+	put(tree, text);
+	put_style(tree, STYLE_PLAIN);
 }
 
 static void put_time(struct replay_tree *tree, uint64_t time_ns)
@@ -184,6 +193,10 @@ static void put_beginning(struct replay_tree *tree, const struct event *event)
 {
 	uint64_t from_ns = larger(tree->selection->window.from_ns, tree->trace->beginning_ns);
 
+	// A probed call shows as the kernel's by lying under its system call.
+	if (tree->has_kernel_modules && !event->in_kernel &&
+	    trace_function_is_kernel(tree->trace, event->function))
+		put_tag(tree, STYLE_DIM, "  [kernel]");
 	if (event->in_progress)
 		screen_printf(flush(tree), STYLE_CYAN, "  [already in progress]");
 	else if (event->resumed)
@@ -199,11 +212,9 @@ static void put_ending(struct replay_tree *tree, const struct event *event)
 		[EXIT_UNFINISHED] = "  [unfinished]",
 	};
 
-	if (event->how != EXIT_RETURN) {
-		put_style(tree, event->how == EXIT_TAIL ? STYLE_DIM : STYLE_CYAN);
-		put(tree, endings[event->how]);
-		put_style(tree, STYLE_PLAIN);
-	}
+	if (event->how != EXIT_RETURN)
+		put_tag(tree, event->how == EXIT_TAIL ? STYLE_DIM : STYLE_CYAN,
+			endings[event->how]);
 	if (event->earlier_ns && event->how != EXIT_SWITCHED)
 		screen_printf(flush(tree), STYLE_CYAN, "  [%s%s in all]",
 			      event->in_progress ? "at least " : "",
@@ -244,6 +255,29 @@ static void put_gap(struct replay_tree *tree, const struct gap *gap)
 	else
 		screen_printf(flush(tree), STYLE_RED, "--- gap, %s lost: %s ---",
 			      count_of(gap->lost, "event", "events").text, reason);
+}
+
+static void put_sample(struct replay_tree *tree, const struct sample *sample)
+{
+	uint32_t first = sample->hidden_frames;
+	uint32_t end = (uint32_t)smaller(sample->frame_count, first + FRAMES_SHOWN);
+
+	screen_printf(flush(tree), STYLE_MAGENTA,
+		      "--- sample of %s:", tree->trace->counters.items[sample->counter].name);
+	if (first)
+		put_tag(tree, STYLE_DIM, " [filtered]");
+	for (uint32_t i = first; i < end; i++) {
+		put(tree, i ? " < " : " ");
+		put_name(tree, sample->frames[i].function);
+		if (trace_function_is_kernel(tree->trace, sample->frames[i].function))
+			put_tag(tree, STYLE_DIM, " [kernel]");
+	}
+	if (end < sample->frame_count)
+		screen_printf(flush(tree), STYLE_DIM, " < [%" PRIu32 " more]",
+			      sample->frame_count - end);
+	if (sample->truncated)
+		put_tag(tree, STYLE_DIM, " < [truncated]");
+	put_tag(tree, STYLE_MAGENTA, " ---");
 }
 
 static struct short_text signal_text(int32_t number)
@@ -347,6 +381,9 @@ static void print_line(struct replay_tree *tree, const struct event *event)
 		put(tree, " ---");
 		put_style(tree, STYLE_PLAIN);
 		break;
+	case EVENT_SAMPLE:
+		put_sample(tree, event->sample);
+		break;
 	case EVENT_OFF_CPU:
 		put_off_cpu(tree, event_off_cpu(event));
 		break;
@@ -401,6 +438,7 @@ static void replay_tree_init(struct replay_tree *tree, const struct screen *scre
 		.names = xcalloc(trace->functions.count + 1, sizeof(char *)),
 		.thread_labels = xcalloc(trace->threads.count + 1, sizeof(char *)),
 		.durations = xcalloc(CACHED_DURATIONS, sizeof(struct short_text)),
+		.has_kernel_modules = trace_has_kernel_modules(trace),
 		.origin_ns = selection_time_origin(selection, trace),
 	};
 	tree->time_width = text_width(

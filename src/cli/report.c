@@ -1,19 +1,29 @@
 #include <inttypes.h>
 
+#include "analysis/counters.h"
 #include "analysis/function_set.h"
 #include "analysis/partial.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "cli/report_samples.h"
 #include "cli/report_syscalls.h"
 #include "cli/report_table.h"
 #include "cli/wording.h"
 
+enum subject {
+	BY_FUNCTION,
+	BY_SYSCALL,
+	BY_SAMPLE,
+	BY_DEFAULT,
+};
+
 struct report_settings {
+	enum subject by;
 	struct report_layout layout;
 	enum table_format format;
 	uint64_t limit;
-	const char *sort;
+	const char *sort, *counter;
 	const char *callers_of, *callees_of;
 	bool no_pager;
 };
@@ -22,26 +32,29 @@ struct report_settings {
 
 static struct error *option_by(void *field, const char *text)
 {
-	static const char *const names[] = { "function", "syscall" };
+	static const char *const names[] = { "function", "syscall", "sample" };
 	size_t index;
 
 	TRY(option_choose(text, names, ARRAY_LENGTH(names), &index));
-	*(enum report_view *)field = index ? VIEW_SYSCALLS : VIEW_FUNCTIONS;
+	*(enum subject *)field = (enum subject)index;
 	return NULL;
 }
 
 static const struct option_spec specs[] = {
 	{ 's', "sort", "COLUMN",
 	  "total (the default), self, calls, min, p50, p99, max, running, runnable, blocked, "
-	  "errors, unfinished, name, module, file or line",
+	  "errors, unfinished, samples, name, module, file or line",
 	  option_text, SETTING(sort) },
 	{ 'n', "limit", "ROWS", "show only the first rows", option_count, SETTING(limit) },
 	{ 0, "callers", "FUNCTION", "a row for each caller of FUNCTION", option_text,
 	  SETTING(callers_of) },
 	{ 0, "callees", "FUNCTION", "a row for each function that FUNCTION calls", option_text,
 	  SETTING(callees_of) },
-	{ 0, "by", "WHAT", "what a row stands for: function (the default) or syscall", option_by,
-	  SETTING(layout.view) },
+	{ 0, "by", "WHAT",
+	  "function, syscall or sample (default: function, or sample if there are no calls)",
+	  option_by, SETTING(by) },
+	{ 0, "counter", "NAME", "show this counter's samples (default: the first)", option_text,
+	  SETTING(counter) },
 	{ 0, "source", NULL, "also show module, file and line in the table", option_flag,
 	  SETTING(layout.shows_source) },
 	{ 0, "format", "FORMAT", "table (the default), json or csv", option_table_format,
@@ -52,9 +65,10 @@ static const struct option_spec specs[] = {
 static struct error *unknown_function(struct trace *trace, const char *pattern)
 {
 	TRY(pattern_explain_absence(trace, pattern));
-	return error_remedy(
-		error_new("'%s' matches no function that was called in %s", pattern, trace->path),
-		"'weft report' lists them; a glob such as '*%s*' also serves", pattern);
+	return error_remedy(error_new("'%s' matches no function that was %s in %s", pattern,
+				      trace->totals.samples ? "called or sampled" : "called",
+				      trace->path),
+			    "'weft report' lists them; a glob such as '*%s*' also serves", pattern);
 }
 
 static void explain_no_callees(const struct trace *trace, const char *pattern)
@@ -68,21 +82,32 @@ static void explain_no_callees(const struct trace *trace, const char *pattern)
 		       omission->name, omission->reason);
 }
 
+// `*focused` stays NULL without --callers or --callees. The caller frees it.
+static struct error *find_focus(const struct report_settings *settings, struct trace *trace,
+				bool **focused)
+{
+	const char *focus = settings->callers_of ? settings->callers_of : settings->callees_of;
+
+	if (!focus)
+		return NULL;
+	if (!pattern_names_a_function(trace, focus))
+		return unknown_function(trace, focus);
+	*focused = function_set_create(trace, &focus, 1);
+	return NULL;
+}
+
 static struct error *make_profile(struct profile *profile, const struct report_settings *settings,
 				  struct reading *reading)
 {
 	struct trace *trace = reading->trace;
-	const char *focus = settings->callers_of ? settings->callers_of : settings->callees_of;
+	AUTO_FREE bool *focused = NULL;
 
-	if (focus && !pattern_names_a_function(trace, focus))
-		return unknown_function(trace, focus);
-
+	TRY(find_focus(settings, trace, &focused));
 	reading->selection.mark_hidden = true;
 
 	AUTO_DESTROY(event_stream)
 	struct event_stream *stream =
 		selection_stream_create(trace, &reading->selection, ORDER_BY_THREAD, "reading");
-	AUTO_FREE bool *focused = focus ? function_set_create(trace, &focus, 1) : NULL;
 
 	if (settings->callers_of)
 		profile_edges(profile, stream, NULL, focused);
@@ -108,6 +133,32 @@ static struct error *make_function_table(struct table *table,
 		notice("%s has no function calls; 'weft report --by syscall' shows its %s",
 		       trace->path,
 		       count_of(trace->totals.syscalls, "system call", "system calls").text);
+	if (trace->totals.samples)
+		notice("%s has %s, which 'weft report --by sample' shows", trace->path,
+		       count_of(trace->totals.samples, "sample", "samples").text);
+	return NULL;
+}
+
+static struct error *make_sample_table(struct table *table, struct sample_report *samples,
+				       const struct report_settings *settings,
+				       struct reading *reading)
+{
+	struct selection *selection = &reading->selection;
+	AUTO_FREE bool *focused = NULL;
+
+	TRY(counter_choose(reading->trace, settings->counter, &samples->counter));
+	TRY(find_focus(settings, reading->trace, &focused));
+	selection->counter_from_one = samples->counter + 1;
+	selection->mark_hidden = true;
+	samples->profile.callees = settings->callers_of ? focused : NULL;
+	samples->profile.callers = settings->callees_of ? focused : NULL;
+
+	AUTO_DESTROY(event_stream)
+	struct event_stream *stream =
+		selection_stream_create(reading->trace, selection, ORDER_BY_THREAD, "reading");
+
+	profile_samples(&samples->profile, stream);
+	sample_table_init(table, &settings->layout, samples);
 	return NULL;
 }
 
@@ -125,8 +176,8 @@ static void make_syscall_table(struct table *table, size_t sort_column, struct r
 		       reading->trace->path);
 }
 
-static void print_json(const struct table *table, FILE *out, const struct trace *trace,
-		       enum report_view view)
+static void print_json(const struct table *table, FILE *out, const struct report_settings *settings,
+		       const struct sample_report *samples)
 {
 	static const char *const keys[] = {
 		[VIEW_FUNCTIONS] = "functions",
@@ -134,10 +185,19 @@ static void print_json(const struct table *table, FILE *out, const struct trace 
 		[VIEW_CALLEES] = "callees",
 		[VIEW_SYSCALLS] = "syscalls",
 	};
+	const struct trace *trace = samples->trace;
+	const char *key = keys[settings->layout.view];
 
 	fprintf(out, "{\n  \"complete\": %s,\n  \"lost\": %" PRIu64 ",\n",
 		trace->damage ? "false" : "true", trace->totals.lost);
-	table_print_json(table, out, keys[view]);
+	if (settings->by == BY_SAMPLE) {
+		// Those who read it expect rows of calls there.
+		if (!trace->has_calls)
+			fprintf(out, "  \"%s\": [],\n", key);
+		sample_report_print_json(samples, out);
+		key = "samples";
+	}
+	table_print_json(table, out, key);
 	fputs("\n}\n", out);
 }
 
@@ -165,13 +225,21 @@ static void print_partial_note(const struct screen *screen, const struct reading
 		    "self time.");
 }
 
+static void sample_report_deinit(struct sample_report *samples)
+{
+	sample_profile_deinit(&samples->profile);
+}
+
 static struct error *report(const struct report_settings *settings, struct reading *reading)
 {
 	CLEANUP(table_deinit) struct table table = { 0 };
+	CLEANUP(sample_report_deinit) struct sample_report samples = { reading->trace };
 	struct screen screen;
 
-	if (settings->layout.view == VIEW_SYSCALLS)
+	if (settings->by == BY_SYSCALL)
 		make_syscall_table(&table, settings->layout.sort_column, reading);
+	else if (settings->by == BY_SAMPLE)
+		TRY(make_sample_table(&table, &samples, settings, reading));
 	else
 		TRY(make_function_table(&table, settings, reading));
 
@@ -179,13 +247,15 @@ static struct error *report(const struct report_settings *settings, struct readi
 
 	screen_open(&screen, settings->format == FORMAT_TABLE && !settings->no_pager);
 	if (settings->format == FORMAT_JSON)
-		print_json(&table, screen.file, reading->trace, settings->layout.view);
+		print_json(&table, screen.file, settings, &samples);
 	else if (settings->format == FORMAT_CSV)
 		table_print_csv(&table, screen.file);
 	else
 		print_table(&table, &screen, dropped);
-	if (settings->format == FORMAT_TABLE && settings->layout.view != VIEW_SYSCALLS)
+	if (settings->format == FORMAT_TABLE && settings->by == BY_FUNCTION)
 		print_partial_note(&screen, reading);
+	else if (settings->format == FORMAT_TABLE && settings->by == BY_SAMPLE)
+		sample_report_print_note(&samples, &screen);
 	return screen_close(&screen);
 }
 
@@ -196,21 +266,35 @@ static struct error *settle_layout(struct report_settings *settings)
 
 	if (settings->callers_of && settings->callees_of)
 		return error_new("give --callers or --callees, not both");
+	if (settings->counter && settings->by != BY_SAMPLE && settings->by != BY_DEFAULT)
+		return error_new("--counter chooses among samples, so it goes with --by sample");
+	if (settings->counter)
+		settings->by = BY_SAMPLE;
+	if (settings->by == BY_SYSCALL)
+		layout->view = VIEW_SYSCALLS;
 	if (layout->view == VIEW_SYSCALLS && (has_edges || layout->shows_source))
 		return error_new("--by syscall takes none of --callers, --callees and --source; "
 				 "-F FUNCTION keeps the system calls beneath a function");
 	if (has_edges)
 		layout->view = settings->callers_of ? VIEW_CALLERS : VIEW_CALLEES;
-	return error_context(
-		layout->view == VIEW_SYSCALLS
-			? syscall_table_find_column(settings->sort, &layout->sort_column)
-			: report_table_find_column(settings->sort, &layout->sort_column),
-		"--sort");
+	return NULL;
+}
+
+static struct error *find_sort_column(struct report_settings *settings)
+{
+	static struct error *(*const finders[])(const char *, size_t *) = {
+		[BY_FUNCTION] = report_table_find_column,
+		[BY_SYSCALL] = syscall_table_find_column,
+		[BY_SAMPLE] = sample_table_find_column,
+	};
+
+	return error_context(finders[settings->by](settings->sort, &settings->layout.sort_column),
+			     "--sort");
 }
 
 static int run_report(struct invocation *call)
 {
-	struct report_settings settings = { .limit = UINT64_MAX, .sort = "total" };
+	struct report_settings settings = { BY_DEFAULT, .limit = UINT64_MAX, .sort = "total" };
 	CLEANUP(reading_deinit) struct reading reading;
 
 	reading_init(&reading);
@@ -227,6 +311,11 @@ static int run_report(struct invocation *call)
 		return command_misuse(call, misuse);
 	if (!reading_open(&reading, call))
 		return call->status;
+	if (settings.by == BY_DEFAULT)
+		settings.by = trace_has_only_samples(reading.trace) ? BY_SAMPLE : BY_FUNCTION;
+	misuse = find_sort_column(&settings);
+	if (misuse)
+		return command_misuse(call, misuse);
 	return reading_finish(&reading, call, report(&settings, &reading));
 }
 
@@ -238,7 +327,8 @@ const struct command report_command = {
 		"Shows where the time went: a row for each function, heaviest first.\n"
 		"TOTAL includes callees and counts recursion once; SELF leaves callees out.\n"
 		"RUN%, WAIT% and BLOCK% split TOTAL: on a CPU, waiting for one, and blocked.\n"
-		"Filters choose which calls are counted, and never change a call's times.",
+		"Filters choose which calls are counted, and never change a call's times.\n"
+		"Of samples, TOTAL% and SELF% are shares of one counter's periods.",
 	.most_operands = 1,
 	.run = run_report,
 };

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "cli/options.h"
+#include "cli/wording.h"
 
 #define NO_CALLER_NAME "(no traced caller)"
 
@@ -128,18 +129,6 @@ static bool is_kernel(const struct trace *trace, const struct trace_function *fu
 	return function && trace->modules.items[function->module].is_kernel;
 }
 
-// "file.c:12", or NULL.
-static char *source_of(const struct trace_function *function)
-{
-	if (!function || !function->file)
-		return NULL;
-
-	const char *slash = strrchr(function->file, '/');
-	const char *file = slash ? slash + 1 : function->file;
-
-	return function->line ? xasprintf("%s:%" PRIu32, file, function->line) : xstrdup(file);
-}
-
 static void append(char **text, const char *mark)
 {
 	AUTO_FREE char *before = *text;
@@ -166,7 +155,7 @@ static char *marks_of(const struct trace *trace, const struct row *row)
 	if (is_kernel(trace, &trace->functions.items[tally->function]))
 		append(&marks, "kernel");
 	if (row->has_namesake) {
-		AUTO_FREE char *source = source_of(row->subject);
+		AUTO_FREE char *source = function_source(row->subject);
 
 		append(&marks, module_of(trace, row->subject));
 		if (source)
@@ -226,7 +215,7 @@ static void add_row(struct table *table, const struct trace *trace, const struct
 	const char *caller = name_of(function_at(trace, tally->caller));
 	const char *callee = name_of(function_at(trace, tally->function));
 	double share = all_self_ns > 0 ? (double)tally->self_ns / all_self_ns : 0;
-	AUTO_FREE char *source = source_of(subject);
+	AUTO_FREE char *source = function_source(subject);
 	AUTO_FREE char *marks = marks_of(trace, row);
 
 	table_add_text(table, name_of(subject));

@@ -120,6 +120,8 @@ static struct short_text plain_number(uint64_t number, enum cell_kind kind)
 	else if (kind == CELL_HUNDREDTHS)
 		snprintf(result.text, sizeof(result.text), "%" PRIu64 ".%02" PRIu64, number / 100,
 			 number % 100);
+	else if (kind == CELL_ID)
+		snprintf(result.text, sizeof(result.text), "%" PRId64, (int64_t)number);
 	else
 		snprintf(result.text, sizeof(result.text), "%" PRIu64, number);
 	return result;

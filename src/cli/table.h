@@ -16,7 +16,7 @@ enum table_format {
 enum cell_kind {
 	CELL_TEXT,
 	CELL_COUNT,
-	CELL_ID, // a number that takes no separators
+	CELL_ID, // a number that takes no separators, and is signed
 	CELL_DURATION,
 	CELL_HUNDREDTHS,
 	CELL_FLAG,

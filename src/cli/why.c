@@ -1,6 +1,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "analysis/counters.h"
 #include "analysis/function_set.h"
 #include "analysis/partial.h"
 #include "base/suggest.h"
@@ -120,6 +121,12 @@ static struct error *why(const struct why_settings *settings, struct reading *re
 {
 	struct trace *trace = reading->trace;
 
+	if (trace_has_only_samples(trace))
+		return error_remedy(
+			error_new(
+				"%s has only samples, and 'why' needs calls, which have durations",
+				trace->path),
+			"'weft report' shows the samples; 'weft record' takes calls");
 	if (!pattern_names_a_function(trace, settings->pattern))
 		return unknown_function(trace, settings->pattern);
 

@@ -52,7 +52,7 @@ static void print_path(FILE *out, const struct trace *trace, const struct call_p
 		fputs(step == path->steps.items ? "" : ", ", out);
 		print_step(out, trace, *step);
 	}
-	fputc(']', out);
+	fputs(call_path_is_in_kernel(path, trace) ? "], \"kernel\": true" : "]", out);
 }
 
 static void print_waker(FILE *out, struct trace *trace, const struct wake_up *wake_up)

@@ -81,6 +81,9 @@ static void print_path(const struct page *page, const struct call_path *path)
 			screen_styled(page->screen, STYLE_DIM, " > ");
 		print_step(page, path->steps.items[i], i + 1 == count ? STYLE_BOLD : STYLE_PLAIN);
 	}
+	// Probed calls show as the kernel's by following their system call.
+	if (!page->trace->has_kernel_calls && call_path_is_in_kernel(path, page->trace))
+		screen_styled(page->screen, STYLE_DIM, " [kernel]");
 }
 
 static void print_thread(const struct page *page, enum style style, const char *name, int32_t tid)

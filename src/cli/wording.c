@@ -55,3 +55,14 @@ char *describe_loss(const struct trace_totals *totals)
 	return xasprintf("%s%s, in %s", totals->unmeasured_gaps ? "at least " : "",
 			 count_of(totals->lost, "event", "events").text, gaps.text);
 }
+
+char *function_source(const struct trace_function *function)
+{
+	if (!function || !function->file)
+		return NULL;
+
+	const char *slash = strrchr(function->file, '/');
+	const char *file = slash ? slash + 1 : function->file;
+
+	return function->line ? xasprintf("%s:%" PRIu32, file, function->line) : xstrdup(file);
+}

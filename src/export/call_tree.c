@@ -3,6 +3,7 @@
 #include "analysis/selection.h"
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/numbers.h"
 
 #define ROOT UINT32_MAX
 
@@ -82,6 +83,19 @@ void call_tree_add_leaf(struct call_tree *tree, uint32_t frame, bool resumed, ui
 
 	call_tree_add(tree, &event);
 	call_tree_add(tree, &(struct event){ .type = EVENT_EXIT, .duration_ns = duration_ns });
+}
+
+void call_tree_add_stack(struct call_tree *tree, const uint32_t *frames, size_t depth,
+			 uint64_t weight)
+{
+	uint32_t node = ROOT;
+
+	if (tree->nodes.count >= tree->max_nodes)
+		call_tree_flush(tree);
+	for (size_t i = 0; i < depth; i++)
+		node = find_child(tree, node, frames[i]);
+	tree->nodes.items[node].calls++;
+	tree->nodes.items[node].self_ns = saturated_sum(tree->nodes.items[node].self_ns, weight);
 }
 
 static void visit_stacks(const struct call_tree *tree)

@@ -14,15 +14,17 @@
 
 // Frames that are no functions. They are numbered after the trace's functions.
 enum placeholder {
-	PLACEHOLDER_ELIDED,   // the callers beyond `max_depth`
-	PLACEHOLDER_FILTERED, // callees that the selection hid, with all their time
+	PLACEHOLDER_ELIDED,    // the callers beyond `max_depth`
+	PLACEHOLDER_FILTERED,  // callees that the selection hid, with all their time
+	PLACEHOLDER_TRUNCATED, // the outer frames that a sample lacks
 	PLACEHOLDERS,
 };
 
 struct stack_sums {
 	const uint32_t *functions; // the innermost first
 	size_t depth;
-	uint64_t calls, self_ns;
+	uint64_t calls, self_ns; // or samples and their periods
+	uint32_t counter;        // of those
 };
 
 typedef void stack_visitor(void *context, const struct stack_sums *stack);
@@ -56,6 +58,11 @@ void call_tree_add(struct call_tree *tree, const struct event *event);
 // Adds a call with no callees inside the innermost open one. The caller numbers `frame`, after the
 // placeholders.
 void call_tree_add_leaf(struct call_tree *tree, uint32_t frame, bool resumed, uint64_t duration_ns);
+
+// Counts a whole stack once, apart from any open calls. `frames` begins with the outermost, and has
+// at most `max_depth`.
+void call_tree_add_stack(struct call_tree *tree, const uint32_t *frames, size_t depth,
+			 uint64_t weight);
 
 // Visits each stack that has calls or time, callers before their callees, and forgets the sums.
 void call_tree_flush(struct call_tree *tree);

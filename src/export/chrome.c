@@ -9,8 +9,8 @@
 
 // The format has no tracks but threads, so states go on one whose id is beyond any real one.
 #define STATE_TID_OFFSET INT64_C(1000000000)
-// Likewise for interrupts, which all have the id 0. The thread's number is added.
-#define INTERRUPT_TID_OFFSET INT64_C(500000000)
+// Likewise for threads with no id of their own. The thread's number is added.
+#define SPARE_TID_OFFSET INT64_C(500000000)
 
 struct chrome {
 	struct timeline_writer writer;
@@ -153,8 +153,8 @@ static void put_state(struct timeline_writer *writer, const struct state_slice *
 static void label_tracks(struct labels *labels, const struct trace *trace, int64_t tid_offset)
 {
 	VECTOR_FOR_EACH(thread, &trace->threads) {
-		int64_t tid = thread_is_interrupt(thread)
-				      ? INTERRUPT_TID_OFFSET + (thread - trace->threads.items)
+		int64_t tid = !thread_has_own_id(thread)
+				      ? SPARE_TID_OFFSET + (thread - trace->threads.items)
 				      : thread->tid;
 
 		labels_add(labels, xasprintf(",\"pid\":%d,\"tid\":%" PRId64, thread->pid,

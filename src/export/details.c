@@ -89,8 +89,12 @@ static void add_address(struct details *details, const char *key, uint64_t addre
 
 static void add_place(struct details *details, const struct trace *trace, const struct event *event)
 {
-	if (!event->in_kernel)
+	if (!event->in_kernel) {
+		// A decoded call has no place to show whose it is.
+		if (trace_function_is_kernel(trace, event->function))
+			add_part(details, "kernel", DETAIL_TRUE);
 		return;
+	}
 
 	struct kernel_place place = event_kernel_place(event);
 	const struct trace_kernel_symbol *parent = trace_find_kernel_symbol(trace, place.parent_ip);
@@ -192,6 +196,8 @@ static void add_sample(struct details *details, const struct trace *trace,
 	add_number(details, "cpu", sample->cpu, sample->cpu != NO_CPU);
 	details->items[details->count++] =
 		(struct detail){ "stack", DETAIL_STACK, .stack = { trace, sample } };
+	if (trace_function_is_kernel(trace, sample->frames[0].function))
+		add_part(details, "kernel", DETAIL_TRUE);
 	if (sample->truncated)
 		add_part(details, "truncated", DETAIL_TRUE);
 }

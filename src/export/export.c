@@ -12,8 +12,12 @@ static const struct export_format formats[] = {
 	{ .name = "jsonl", .write = export_jsonl },
 	{ .name = "perfetto", .write = export_perfetto, .binary = true },
 	{ .name = "chrome", .write = export_chrome },
-	{ .name = "folded", .write = export_folded },
-	{ .name = "pprof", .write = export_pprof, .binary = true, .gzip = true },
+	{ .name = "folded", .write = export_folded, .is_profile = true, .has_one_counter = true },
+	{ .name = "pprof",
+	  .write = export_pprof,
+	  .binary = true,
+	  .gzip = true,
+	  .is_profile = true },
 	{ .name = "ctf", .write_folder = export_ctf },
 };
 
@@ -49,13 +53,15 @@ static void job_deinit(struct export_job *job)
 }
 
 struct error *export_trace(const struct export_format *format, struct trace *trace,
-			   const struct selection *selection, int fd, const char *destination)
+			   const struct selection *selection, bool of_samples, int fd,
+			   const char *destination)
 {
 	CLEANUP(job_deinit)
 	struct export_job job = {
 		.trace = trace,
 		.selection = *selection,
 		.origin_ns = selection_time_origin(selection, trace),
+		.of_samples = of_samples,
 	};
 
 	TRY(sink_init(&job.sink, fd, format->gzip));

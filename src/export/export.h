@@ -15,6 +15,8 @@ struct export_format {
 	const char *name;
 	bool binary;
 	bool gzip;
+	bool is_profile; // it has either calls or samples
+	bool has_one_counter;
 	// A format has one of these two.
 	void (*write)(struct export_job *job);
 	struct error *(*write_folder)(struct trace *trace, const struct selection *selection,
@@ -25,5 +27,7 @@ struct export_format {
 struct error *export_format_find(const char *name, const struct export_format **format);
 
 // For a format that has `write`. `fd` stays the caller's, and `destination` names it in errors.
+// `of_samples` is as in `struct export_job`.
 struct error *export_trace(const struct export_format *format, struct trace *trace,
-			   const struct selection *selection, int fd, const char *destination);
+			   const struct selection *selection, bool of_samples, int fd,
+			   const char *destination);

@@ -1,4 +1,5 @@
-// Folded stacks, as flame graph tools read them: "outer;inner SELF_NS" on each line.
+// Folded stacks, as flame graph tools read them: "outer;inner SELF_NS" on each line. For
+// samples, the number is the sum of their periods.
 #include <string.h>
 
 #include "base/text.h"
@@ -43,6 +44,9 @@ void export_folded(struct export_job *job)
 	CLEANUP(stack_frames_deinit) struct stack_frames frames = { job->trace };
 	struct folded folded = { &job->sink, &frames };
 
-	free(stacks_visit(job, &frames, put_stack, &folded));
+	if (job->of_samples)
+		sample_stacks_visit(job, put_stack, &folded);
+	else
+		free(stacks_visit(job, &frames, put_stack, &folded));
 	labels_deinit(&folded.names);
 }

@@ -10,6 +10,8 @@ struct export_job {
 	struct selection selection; // a shallow copy, whose flags a format may set
 	struct sink sink;
 	uint64_t origin_ns; // added to each time that is written
+	// A profile is of the samples, not the calls. `trace->by_counter` is then filled in.
+	bool of_samples;
 };
 
 typedef void event_visitor(void *context, const struct event *event);

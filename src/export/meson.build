@@ -26,6 +26,7 @@ sources += files(
   'perfetto_values.c',
   'pprof.c',
   'protobuf.c',
+  'sample_stacks.c',
   'sink.c',
   'stacks.c',
   'state_track.c',

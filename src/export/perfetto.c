@@ -76,7 +76,8 @@ static void put_clocks(struct buffer *out, const struct export_job *job)
 	size_t snapshot = protobuf_begin(out, PACKET_CLOCK_SNAPSHOT);
 
 	put_clock(out, PERFETTO_MONOTONIC, job->trace->header.start_monotonic_ns);
-	put_clock(out, PERFETTO_REALTIME, job->trace->header.start_realtime_ns);
+	if (job->trace->header.start_realtime_ns)
+		put_clock(out, PERFETTO_REALTIME, job->trace->header.start_realtime_ns);
 	put_clock(out, PERFETTO_SEQUENCE_CLOCK, 0);
 	protobuf_put_number(out, SNAPSHOT_PRIMARY_CLOCK,
 			    job->selection.wall_clock ? PERFETTO_REALTIME : PERFETTO_MONOTONIC);
@@ -127,8 +128,8 @@ static void put_thread_track(struct perfetto *perfetto, uint32_t index)
 	protobuf_end(out, packet);
 }
 
-// They all have the same ids, so their tracks are not those of threads.
-static void put_interrupt_track(struct perfetto *perfetto, uint32_t index)
+// Interrupts, idle tasks and unknown threads share their ids, so their tracks are not threads'.
+static void put_plain_track(struct perfetto *perfetto, uint32_t index)
 {
 	struct buffer *out = perfetto->out;
 	size_t packet = begin_packet(out, &perfetto->calls, SEQUENCE_NEEDS_STATE);
@@ -157,8 +158,8 @@ static void start_track(struct timeline_writer *writer, const struct track *trac
 	perfetto->thread = track->thread;
 	perfetto->calls = (struct sequence){ FIRST_SEQUENCE + track->thread };
 	start_sequence(perfetto, &perfetto->calls, thread_uuid(track->thread));
-	if (thread_is_interrupt(&perfetto->job->trace->threads.items[track->thread])) {
-		put_interrupt_track(perfetto, track->thread);
+	if (!thread_has_own_id(&perfetto->job->trace->threads.items[track->thread])) {
+		put_plain_track(perfetto, track->thread);
 		return;
 	}
 	if (track->first_of_process)

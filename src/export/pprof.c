@@ -65,12 +65,18 @@ enum {
 	FUNCTION_START_LINE = 5,
 };
 
+// Every stack has a value for each type.
+enum {
+	COUNTERS_MAX = 256,
+};
+
 struct pprof {
 	struct export_job *job;
 	struct buffer *out;
 	uint64_t strings;
 	struct stack_frames frames;
-	VECTOR(bool) used; // for each frame, up to its capacity
+	VECTOR(bool) used;         // for each frame, up to its capacity
+	VECTOR(uint32_t) counters; // one for each sample type, if it is of samples
 };
 
 // Returns the string's index. NULL is the empty string, which comes first.
@@ -95,6 +101,18 @@ static uint64_t put_sample_type(struct pprof *pprof, const char *name, const cha
 	return name_index;
 }
 
+static void put_values(struct pprof *pprof, const struct stack_sums *stack)
+{
+	if (!pprof->job->of_samples) {
+		buffer_put_uleb(pprof->out, stack->calls);
+		buffer_put_uleb(pprof->out, stack->self_ns);
+	}
+	VECTOR_FOR_EACH(counter, &pprof->counters)
+		buffer_put_uleb(pprof->out, *counter == stack->counter
+						    ? smaller(stack->self_ns, INT64_MAX)
+						    : 0);
+}
+
 static void put_sample(void *context, const struct stack_sums *stack)
 {
 	struct pprof *pprof = context;
@@ -110,8 +128,7 @@ static void put_sample(void *context, const struct stack_sums *stack)
 	protobuf_end(out, locations);
 
 	size_t values = protobuf_begin(out, SAMPLE_VALUES);
-	buffer_put_uleb(out, stack->calls);
-	buffer_put_uleb(out, stack->self_ns);
+	put_values(pprof, stack);
 	protobuf_end(out, values);
 	protobuf_end(out, sample);
 }
@@ -201,8 +218,9 @@ static void put_period(struct pprof *pprof)
 	uint64_t from_ns = larger(window.from_ns, trace->beginning_ns);
 	uint64_t end_ns = smaller(window.to_ns, trace->duration_ns);
 
-	protobuf_put_number(pprof->out, PROFILE_TIME_NANOS,
-			    trace->header.start_realtime_ns + from_ns);
+	if (trace->header.start_realtime_ns)
+		protobuf_put_number(pprof->out, PROFILE_TIME_NANOS,
+				    trace->header.start_realtime_ns + from_ns);
 	if (end_ns > from_ns)
 		protobuf_put_number(pprof->out, PROFILE_DURATION_NANOS, end_ns - from_ns);
 }
@@ -240,23 +258,66 @@ static void put_flaws(struct pprof *pprof)
 	}
 }
 
+// These two return a remark on what they left out, or NULL. The caller frees it.
+static char *put_calls(struct pprof *pprof)
+{
+	bool is_timed = !clock_counts_instructions(&pprof->job->trace->header);
+
+	put_sample_type(pprof, "calls", "count");
+	protobuf_put_number(pprof->out, PROFILE_DEFAULT_SAMPLE_TYPE,
+			    is_timed ? put_sample_type(pprof, "time", "nanoseconds")
+				     : put_sample_type(pprof, "instructions", "count"));
+	return stacks_visit(pprof->job, &pprof->frames, put_sample, pprof);
+}
+
+static char *put_samples(struct pprof *pprof)
+{
+	const struct trace *trace = pprof->job->trace;
+	uint32_t chosen = selection_counter(&pprof->job->selection);
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < trace->counters.count; i++) {
+		const struct trace_counter *counter = &trace->counters.items[i];
+		bool is_wanted =
+			chosen == ALL_COUNTERS ? trace->by_counter[i].samples : i == chosen;
+
+		if (!is_wanted || count++ >= COUNTERS_MAX)
+			continue;
+		VECTOR_PUSH(&pprof->counters, i);
+
+		uint64_t name = put_sample_type(pprof, counter->name,
+						counter->counts_time ? "nanoseconds" : "count");
+
+		if (count == 1)
+			protobuf_put_number(pprof->out, PROFILE_DEFAULT_SAMPLE_TYPE, name);
+	}
+	sample_stacks_visit(pprof->job, put_sample, pprof);
+	if (count <= COUNTERS_MAX)
+		return NULL;
+
+	char *remark =
+		xasprintf("only the first %d of %zu counters are here; --counter takes another",
+			  COUNTERS_MAX, count);
+
+	notice("%s", remark);
+	return remark;
+}
+
 void export_pprof(struct export_job *job)
 {
 	struct pprof pprof = { .job = job, .out = &job->sink.pending, .frames.trace = job->trace };
 
 	put_string(&pprof, "");
-	put_sample_type(&pprof, "calls", "count");
-	protobuf_put_number(pprof.out, PROFILE_DEFAULT_SAMPLE_TYPE,
-			    put_sample_type(&pprof, "time", "nanoseconds"));
 
-	AUTO_FREE char *depth_remark = stacks_visit(job, &pprof.frames, put_sample, &pprof);
+	AUTO_FREE char *remark = job->of_samples ? put_samples(&pprof) : put_calls(&pprof);
 
 	put_used_functions(&pprof);
 	put_mappings(&pprof);
 	put_period(&pprof);
 	put_comment(&pprof, job->trace->header.command);
-	put_comment(&pprof, depth_remark);
+	put_comment(&pprof, remark);
 	put_flaws(&pprof);
 	stack_frames_deinit(&pprof.frames);
 	VECTOR_DEINIT(&pprof.used);
+	VECTOR_DEINIT(&pprof.counters);
 }

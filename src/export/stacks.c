@@ -5,11 +5,10 @@
 #include "base/units.h"
 #include "syscalls/describe.h"
 
-#define STACKS_MAX_NODES 500000 // about 60 MB
-
 static const struct trace_function placeholders[PLACEHOLDERS] = {
 	[PLACEHOLDER_ELIDED] = { .name = "[elided]", .module = NO_MODULE },
 	[PLACEHOLDER_FILTERED] = { .name = "[filtered]", .module = NO_MODULE },
+	[PLACEHOLDER_TRUNCATED] = { .name = "[truncated]", .module = NO_MODULE },
 };
 
 size_t stack_frames_count(const struct stack_frames *frames)

@@ -1,4 +1,4 @@
-// The chosen calls as a profile: sums for each stack, over all threads.
+// The chosen calls or samples as a profile: sums for each stack, over all threads.
 #pragma once
 
 #include "export/call_tree.h"
@@ -6,6 +6,7 @@
 
 // Every stack is written whole, so without a limit a deep recursion's output would be quadratic.
 #define STACKS_MAX_DEPTH 1000
+#define STACKS_MAX_NODES 500000 // about 60 MB
 
 #define NO_MODULE UINT32_MAX // of a placeholder or a system call
 
@@ -25,3 +26,6 @@ void stack_frames_deinit(struct stack_frames *frames);
 // same words, which the caller frees. Otherwise returns NULL.
 char *stacks_visit(struct export_job *job, struct stack_frames *frames, stack_visitor *visit,
 		   void *context);
+
+// Likewise for the stacks of samples, apart for each counter. None is cut.
+void sample_stacks_visit(struct export_job *job, stack_visitor *visit, void *context);

@@ -44,7 +44,7 @@ static void start_track(struct timeline *timeline, uint32_t thread)
 	const uint64_t *namesake = map_find(&timeline->unannounced, pid);
 	struct track track = { .thread = thread };
 
-	if (namesake) {
+	if (namesake && (thread_has_own_id(&threads[thread]) || threads[thread].pid <= 0)) {
 		track.first_of_process = true;
 		track.process_name = thread_is_interrupt(&threads[thread])
 					     ? "[interrupts]"

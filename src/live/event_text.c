@@ -133,6 +133,15 @@ static void put_mark(struct buffer *out, const struct mark *mark)
 	mark_put_text(out, mark);
 }
 
+static void put_sample(struct buffer *out, const struct live_names *names,
+		       const struct sample *sample)
+{
+	buffer_put_text(out, "sample of ");
+	buffer_put_text(out, names->counters.items[sample->counter]);
+	buffer_put_text(out, " in ");
+	buffer_put_text(out, names->functions.items[sample->frames[0].function].name);
+}
+
 // What happens to a thread, rather than what it calls.
 static void put_happening(struct buffer *out, const struct live_names *names,
 			  const struct event *event)
@@ -146,6 +155,8 @@ static void put_happening(struct buffer *out, const struct live_names *names,
 		put_sched_change(out, names, event->sched);
 	else if (event->type == EVENT_MARK)
 		put_mark(out, event->mark);
+	else if (event->type == EVENT_SAMPLE)
+		put_sample(out, names, event->sample);
 	else
 		buffer_put_text(out, "waited for weft");
 	buffer_put_text(out, " ---");

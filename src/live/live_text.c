@@ -156,6 +156,11 @@ static void take_function(struct trace_listener *listener, uint32_t number,
 	live_names_add_function(&text_of(listener)->names, function);
 }
 
+static void take_counter(struct trace_listener *listener, const struct trace_counter *counter)
+{
+	live_names_add_counter(&text_of(listener)->names, counter);
+}
+
 struct error *live_text_create(const struct live_options *options, struct live_text **text)
 {
 	AUTO_DESTROY(live_text) struct live_text *created = NEW(struct live_text);
@@ -171,6 +176,7 @@ struct error *live_text_create(const struct live_options *options, struct live_t
 		.event = take_event,
 		.blocked = take_blocked,
 		.advance = advance,
+		.counter = take_counter,
 	};
 	*text = TAKE(created);
 	return NULL;

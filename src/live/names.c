@@ -61,6 +61,11 @@ void live_names_add_function(struct live_names *names, const struct trace_functi
 	VECTOR_PUSH(&names->functions, copy);
 }
 
+void live_names_add_counter(struct live_names *names, const struct trace_counter *counter)
+{
+	VECTOR_PUSH(&names->counters, text_printable(counter->name));
+}
+
 void live_names_deinit(struct live_names *names)
 {
 	VECTOR_FOR_EACH(thread, &names->threads)
@@ -71,6 +76,9 @@ void live_names_deinit(struct live_names *names)
 		free(function->signature.fields);
 		free(function->name);
 	}
+	VECTOR_FOR_EACH(name, &names->counters)
+		free(*name);
+	VECTOR_DEINIT(&names->counters);
 	VECTOR_DEINIT(&names->threads);
 	VECTOR_DEINIT(&names->functions);
 }

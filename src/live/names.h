@@ -1,8 +1,9 @@
-// A listener's copy of the threads and functions, with their names ready to print.
+// A listener's copy of the threads, functions and counters, with their names ready to print.
 #pragma once
 
 #include "base/vector.h"
 #include "trace/catalog.h"
+#include "trace/sample.h"
 
 struct live_thread {
 	int32_t tid;
@@ -20,11 +21,13 @@ struct live_function {
 struct live_names {
 	VECTOR(struct live_thread) threads;
 	VECTOR(struct live_function) functions;
+	VECTOR(char *) counters;
 };
 
 void live_names_add_thread(struct live_names *names, const struct trace_thread *thread);
 void live_names_rename_thread(struct live_names *names, uint32_t number, const char *name);
 void live_names_add_function(struct live_names *names, const struct trace_function *function);
+void live_names_add_counter(struct live_names *names, const struct trace_counter *counter);
 void live_names_deinit(struct live_names *names);
 
 // NO_THREAD is "-".

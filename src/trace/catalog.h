@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/value.h"
 
@@ -35,7 +36,7 @@ struct switch_off {
 	const char *reason; // NULL if it never was
 };
 
-// Only functions that were called are listed.
+// Only functions that were called or sampled are listed.
 struct trace_function {
 	const char *name;   // demangled
 	const char *symbol; // as in the file, or NULL where it equals `name`
@@ -67,11 +68,25 @@ struct trace_thread {
 	const char *name;
 };
 
+// The idle task has 0 on every CPU, and a thread that is unknown has a negative one.
+static inline bool thread_has_own_id(const struct trace_thread *thread)
+{
+	return thread->tid > 0;
+}
+
 // It stands for a CPU's interrupts of one kind, in which kernel probes were hit. Only its name,
-// such as "softirq/1", tells it from the others.
+// such as "softirq/1", tells it from the others, and from the idle task.
 static inline bool thread_is_interrupt(const struct trace_thread *thread)
 {
-	return thread->pid == 0 && thread->tid == 0;
+	return thread->pid == 0 && thread->tid == 0 && thread->name &&
+	       (strncmp(thread->name, "irq/", strlen("irq/")) == 0 ||
+		strncmp(thread->name, "softirq/", strlen("softirq/")) == 0);
+}
+
+// The recording had no timing, and each instruction stands for a nanosecond.
+static inline bool clock_counts_instructions(const struct trace_header *header)
+{
+	return strcmp(header->clock, "instructions") == 0;
 }
 
 const char *tracing_name(enum tracing tracing);

@@ -109,7 +109,7 @@ struct event {
 	// Enter and exit: the call was already running when its recording began, so its start is
 	// unknown and its times are lower bounds. The entry is also `resumed`.
 	bool in_progress : 1;
-	bool in_kernel : 1; // enter and exit: the function is the kernel's
+	bool in_kernel : 1; // enter and exit: a kernel probe saw it; see `trace_function_is_kernel`
 	bool has_place : 1; // after its values; see `event_kernel_place`
 	// It lies inside the thread's last system call. Only a selection sets it, on request.
 	bool in_syscall : 1;

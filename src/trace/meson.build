@@ -36,5 +36,6 @@ sources += files(
   'tally.c',
   'thread_stream.c',
   'thread_table.c',
+  'verify.c',
   'writer.c',
 )

@@ -6,11 +6,8 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
-#include "base/numbers.h"
-#include "trace/call_chunk.h"
 #include "trace/catalog_reader.h"
 #include "trace/chunk_search.h"
-#include "trace/kernel_chunk.h"
 #include "trace/thread_table.h"
 
 #define HOW_TO_RECORD "name a trace, or make one with: weft record -- COMMAND"
@@ -173,47 +170,10 @@ const struct trace_kernel_symbol *trace_find_kernel_symbol(const struct trace *t
 										 : NULL;
 }
 
-static void count_samples(struct trace *trace, struct kernel_chunk *loaded)
+bool trace_has_kernel_modules(const struct trace *trace)
 {
-	while (loaded->columns.left) {
-		const struct sample *sample = kernel_chunk_next(loaded).sample;
-		struct counter_totals *totals = &trace->by_counter[sample->counter];
-
-		totals->samples++;
-		totals->period = saturated_sum(totals->period, sample->period);
-		totals->truncated_stacks += sample->truncated;
-	}
-}
-
-static void verify_kernel_chunk(struct trace *trace, struct chunk *chunk)
-{
-	struct kernel_chunk *loaded = kernel_chunk_load(trace, chunk);
-
-	if (!loaded)
-		return;
-	trace->captures.truncated += loaded->captures.truncated;
-	trace->captures.unreadable += loaded->captures.unreadable;
-	trace->truncated_marks += loaded->truncated_marks;
-	if (chunk->header.kind == CHUNK_SAMPLES)
-		count_samples(trace, loaded);
-	kernel_chunk_destroy(loaded);
-}
-
-void trace_verify(struct trace *trace)
-{
-	struct call_chunk calls = { .trace = trace };
-
-	trace->values = (struct value_totals){ 0 };
-	trace->captures = (struct capture_totals){ 0 };
-	trace->truncated_marks = 0;
-	free(trace->by_counter);
-	trace->by_counter = xcalloc(trace->counters.count + 1, sizeof(*trace->by_counter));
-	VECTOR_FOR_EACH(chunk, &trace->storage->chunks) {
-		if (!kind_holds_calls(chunk->header.kind))
-			verify_kernel_chunk(trace, chunk);
-		else if (call_chunk_load(&calls, chunk))
-			for (size_t state = 0; state < VALUE_STATES; state++)
-				trace->values.by_state[state] += calls.values.by_state[state];
-	}
-	call_chunk_deinit(&calls);
+	VECTOR_FOR_EACH(module, &trace->modules)
+		if (module->is_kernel)
+			return true;
+	return false;
 }

@@ -46,11 +46,14 @@ struct trace {
 	uint64_t beginning_ns;
 	uint64_t duration_ns; // of the recording, up to the trace's end
 	struct trace_totals totals;
-	bool has_kernel_calls; // even if all began earlier, and so are in no total
-	// These four are counted by `trace_verify`.
+	// Even if all began earlier, and so are in no total. The second is of probed calls only.
+	bool has_calls, has_kernel_calls;
+	// These are counted by `trace_verify`.
 	struct value_totals values;
 	struct capture_totals captures;
 	uint64_t truncated_marks;
+	uint64_t called_functions;     // the others were only sampled
+	uint64_t decoded_kernel_calls; // which lie among the user calls, and so are not probed
 	struct counter_totals *by_counter;
 
 	VECTOR(struct trace_module) modules;
@@ -82,5 +85,10 @@ static inline bool trace_function_is_kernel(const struct trace *trace, uint32_t 
 	return trace->modules.items[trace->functions.items[function].module].is_kernel;
 }
 
+bool trace_has_kernel_modules(const struct trace *trace);
+
 // Checks every chunk, so that `damage` and `totals` are final.
 void trace_verify(struct trace *trace);
+
+// Fills in `by_counter` alone.
+void trace_count_samples(struct trace *trace);

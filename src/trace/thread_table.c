@@ -179,6 +179,7 @@ static void assign_chunks(struct trace *trace)
 
 		if (run->count++ == 0)
 			run->chunks = chunk;
+		trace->has_calls |= kind_holds_calls(chunk->header.kind);
 		trace->has_kernel_calls |= chunk->header.kind == CHUNK_KERNEL_CALLS;
 
 		uint64_t missing = chunk_missing_before(trace, chunk);

@@ -98,6 +98,10 @@ def expected_others(event):
         yield time, plain("weft_bpf:" + event["name"])
     elif kind == "mark":
         yield time, "lttng_ust_tracef:event", plain(event["text"]), event["truncated"]
+    elif kind == "sample":
+        stack = " < ".join(frame["name"] for frame in event["stack"])
+        yield (time, "weft:sample", int(event["ip"], 16), plain(event["counter"]), event["period"],
+               event["cpu"], plain(stack), "truncated" in event)
     elif kind == "stall":
         yield time, "weft:stall", event["duration_ns"]
     else:
@@ -124,6 +128,9 @@ def found_other(event):
         return fields["tid"], name, fields.get("weft_status"), fields.get("weft_signal")
     if name == "lttng_ust_tracef:event":
         return tid, name, plain(fields["msg"]), fields.get("msg_mark") == "truncated"
+    if name == "weft:sample":
+        return (tid, name, fields["ip"], plain(fields["counter"]), fields["period"],
+                fields.get("cpu"), plain(fields["stack"]), "stack_mark" in fields)
     if name == "weft:gap":
         return tid, name, event.domain, fields.get("lost"), plain(fields["reason"])
     if re.match("(compat_)?syscall_exit_", name):
@@ -140,8 +147,9 @@ def expected_events(jsonl):
         if event["type"] not in ("enter", "exit"):
             others.update((when, tid, *rest) for when, *rest in expected_others(event))
         elif "ip" not in event:
+            name = event["name"] + " [kernel]" * ("kernel" in event)
             calls[event["pid"], tid].append(
-                (time, plain(event["name"]), event.get("how"), event.get("resumed", False)))
+                (time, plain(name), event.get("how"), event.get("resumed", False)))
         elif event["type"] == "enter":
             open_probes[tid, event.get("context")].append(event)
         else:

@@ -125,6 +125,8 @@ def annotations(notes):
 def annotation_value(note):
     if note[11]:  # dict_entries
         return annotations(note[11])
+    if note[12]:  # array_values
+        return [annotation_value(item) for item in note[12]]
     for number, layout in [(4, "<q"), (5, "<d")]:  # int_value, double_value
         if note[number]:
             return struct.unpack(layout, struct.pack("<Q", note.one(number)))[0]

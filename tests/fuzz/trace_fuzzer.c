@@ -76,6 +76,10 @@ static void write_step(struct trace_builder *builder, uint8_t step, uint8_t amou
 		"+9 k)=-2",
 		"k)unfinished",
 		"interrupt:irq/0",
+		"sample:a/b,7 +1 sample:a/b/c@libc,7,cpu=2 sample:a/b",
+		"sample:b/b/b/s@vmlinux,cpu-clock,1000,truncated",
+		"tally:pt.errors=1 tally:pt=2 tally:x.y",
+		"s@vmlinux(",
 	};
 	struct built_thread *thread = builder->thread;
 

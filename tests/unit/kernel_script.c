@@ -279,6 +279,15 @@ static void describe_sched(FILE *out, const struct sched_change *change)
 		fputs(sched_state_name(change->state), out);
 }
 
+static void describe_sample(FILE *out, const struct sample *sample)
+{
+	fputs("sample", out);
+	for (uint32_t i = sample->frame_count; i--;)
+		fprintf(out, "%c%u", i + 1 == sample->frame_count ? ':' : '/',
+			sample->frames[i].function);
+	fprintf(out, ",%" PRIu64 "%s", sample->period, sample->truncated ? ",truncated" : "");
+}
+
 void describe_kernel_event(FILE *out, const struct event *event)
 {
 	if (event->type == EVENT_SYSCALL)
@@ -287,6 +296,8 @@ void describe_kernel_event(FILE *out, const struct event *event)
 			event->how == EXIT_UNFINISHED ? "~" : "");
 	else if (event->type == EVENT_SCHED)
 		describe_sched(out, event->sched);
+	else if (event->type == EVENT_SAMPLE)
+		describe_sample(out, event->sample);
 	else if (event->type == EVENT_MARK)
 		fprintf(out, "mark:\"%s\"%s", event->mark->text,
 			event->mark->truncated ? "..." : "");

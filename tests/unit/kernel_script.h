@@ -30,5 +30,6 @@
 bool run_kernel_word(struct trace_builder *builder, char *word);
 
 // "sys:NUMBER=RESULT/DURATION", with "~" in front or behind where a window cut it; a state, as in
-// a script; "custom:NAME"; or a mark, as in a script but with no escapes.
+// a script; "custom:NAME"; a mark, as in a script but with no escapes; or a sample, with the
+// numbers of its functions, and its period.
 void describe_kernel_event(FILE *out, const struct event *event);

@@ -13,6 +13,7 @@
 #include "trace/kernel_calls.h"
 #include "trace/kernel_writer.h"
 #include "trace/packed_values.h"
+#include "trace/sample_writer.h"
 #include "unit.h"
 
 #define US NS_PER_US
@@ -398,6 +399,21 @@ static void a_user_exit_inside_a_kernel_call_waits_for_it(void **state)
 			    "     5.000 ( 4.000 ms): cat/7 } outer\n");
 }
 
+static void a_sample_names_its_counter_and_function(void **state)
+{
+	CLEANUP(rig_deinit) struct rig rig;
+	const struct sample_frame frames[] = { { 0x20, INNER }, { 0x10, OUTER } };
+
+	rig_init(&rig, (struct live_options){ 0 });
+	trace_writer_add_counter(rig.writer, &(struct trace_counter){ "cycles\033" });
+	trace_writer_add_tally(rig.writer, "pt.bytes", 1);
+	trace_writer_add_sample(rig.writer, DOG, MS,
+				&(struct sample){ .frames = frames, .frame_count = 2 });
+	assert_string_equal(
+		advance(&rig, 2 * MS),
+		"     1.000 (         ): dog/8 --- sample of cycles\\x1b in inner ---\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -406,6 +422,7 @@ int main(void)
 		cmocka_unit_test(a_blocked_system_call_encloses_its_kernel_calls),
 		cmocka_unit_test(a_user_exit_inside_a_kernel_call_waits_for_it),
 		cmocka_unit_test(each_kind_of_event_has_a_line),
+		cmocka_unit_test(a_sample_names_its_counter_and_function),
 		cmocka_unit_test(a_mark_lies_inside_a_call_in_progress),
 		cmocka_unit_test(a_blocked_call_is_shown_once_and_then_whole),
 		cmocka_unit_test(a_call_whose_end_may_be_lost_is_not_called_blocked),

@@ -20,6 +20,7 @@ unit_tests = [
   'kernel_model',
   'kernel_stream',
   'live_trace',
+  'samples',
   'trace_damage',
   'trace_format',
   'trace_fuzzer',

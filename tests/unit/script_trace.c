@@ -5,7 +5,7 @@
 //
 //   skipped|entry-only FUNCTION REASON    locate FUNCTION FILE LINE    remark TEXT
 //   name WORD NAME SYMBOL FILE            first-thread NAME
-//   sources LIST (first of all)
+//   sources LIST CLOCK|- (first of all)
 #include <string.h>
 
 #include "base/memory.h"
@@ -63,7 +63,8 @@ int main(int argc, char **argv)
 	int at = 1;
 
 	if (at + GROUP_WORDS <= argc && strcmp(argv[at], "sources") == 0) {
-		trace_builder_init_with(&builder, STDOUT_FILENO, argv[at + 1]);
+		trace_builder_init_with(&builder, STDOUT_FILENO, argv[at + 1],
+					strcmp(argv[at + 2], "-") ? argv[at + 2] : NULL);
 		at += GROUP_WORDS;
 	} else {
 		trace_builder_init_on(&builder, STDOUT_FILENO);

@@ -26,16 +26,17 @@ int memory_file(void)
 	return fd;
 }
 
-void trace_builder_init_with(struct trace_builder *builder, int fd, const char *sources)
+void trace_builder_init_with(struct trace_builder *builder, int fd, const char *sources,
+			     const char *clock)
 {
 	const struct trace_header header = {
 		.start_monotonic_ns = 5000000000,
-		.start_realtime_ns = 1700000000000000000,
+		.start_realtime_ns = clock ? 0 : 1700000000000000000,
 		.command = "app --flag",
 		.host = "host",
 		.kernel = "6.1.0",
 		.weft_version = "0.1.0",
-		.clock = "tsc",
+		.clock = clock ?: "tsc",
 		.sources = sources,
 	};
 
@@ -44,7 +45,7 @@ void trace_builder_init_with(struct trace_builder *builder, int fd, const char *
 
 void trace_builder_init_on(struct trace_builder *builder, int fd)
 {
-	trace_builder_init_with(builder, fd, "functions");
+	trace_builder_init_with(builder, fd, "functions", NULL);
 }
 
 void trace_builder_init(struct trace_builder *builder)
@@ -135,7 +136,7 @@ static uint32_t find_function(struct trace_builder *builder, const char *name,
 
 uint32_t trace_builder_function(struct trace_builder *builder, const char *name)
 {
-	return find_function(builder, name, builder->signature, false);
+	return find_function(builder, name, builder->signature, strstr(name, "@vmlinux"));
 }
 
 static size_t stack_depth(void *context)

@@ -3,7 +3,8 @@
 // A script is words with spaces between them. Each thread has its own clock, which starts at 0.
 //
 //   @100  +5            set or advance the clock
-//   main(  puts@libc(   enter a function; the module is "app" unless named
+//   main(  puts@libc(   enter a function; the module is "app" unless named, and
+//                       "vmlinux" is the kernel
 //   work~40(            resume a call that has run for 40 ns; with 0, it was in progress
 //   )  )tail  )unwound  exit, with `how` by name
 //   stall:30            wait for weft, which advances the clock
@@ -64,10 +65,12 @@ struct trace_builder {
 	VECTOR(char *) modules, functions, counters;
 };
 
-// `trace_builder_init` writes to a file in memory; the others take over `fd`.
+// `trace_builder_init` writes to a file in memory; the others take over `fd`. A `clock` makes
+// it like an imported trace, whose time of day is unknown.
 void trace_builder_init(struct trace_builder *builder);
 void trace_builder_init_on(struct trace_builder *builder, int fd);
-void trace_builder_init_with(struct trace_builder *builder, int fd, const char *sources);
+void trace_builder_init_with(struct trace_builder *builder, int fd, const char *sources,
+			     const char *clock);
 void trace_builder_deinit(struct trace_builder *builder);
 
 void trace_builder_run(struct trace_builder *builder, const char *script);

@@ -187,6 +187,18 @@ static struct error *check_catalog(const struct trace *trace)
 	return NULL;
 }
 
+static struct error *check_verified_counts(const struct trace *trace)
+{
+	uint64_t samples = 0;
+
+	for (size_t i = 0; i < trace->counters.count; i++)
+		samples += trace->by_counter[i].samples;
+	REQUIRE(samples == trace->totals.samples);
+	REQUIRE(trace->called_functions <= trace->functions.count);
+	REQUIRE(trace->decoded_kernel_calls + trace->totals.kernel_calls <= trace->totals.calls);
+	return NULL;
+}
+
 struct error *check_trace(struct trace *trace)
 {
 	struct trace_totals seen;
@@ -202,6 +214,7 @@ struct error *check_trace(struct trace *trace)
 		seen.events = trace->totals.events;
 	REQUIRE(memcmp(&seen, &trace->totals, sizeof(seen)) == 0);
 	trace_verify(trace);
+	TRY(check_verified_counts(trace));
 	REQUIRE(memcmp(&seen, &trace->totals, sizeof(seen)) == 0);
 	return NULL;
 }

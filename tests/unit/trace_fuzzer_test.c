@@ -44,6 +44,7 @@ static void mutations_of_the_golden_files(void **state)
 	mutate_file(TESTS_FOLDER "/golden/v1.2-kernel.weft");
 	mutate_file(TESTS_FOLDER "/golden/v1.3-live.weft");
 	mutate_file(TESTS_FOLDER "/golden/v1.4-kernel-calls.weft");
+	mutate_file(TESTS_FOLDER "/golden/v1.5-samples.weft");
 }
 
 int main(void)

@@ -1,5 +1,6 @@
 #include "export/ctf/call_records.h"
 
+#include "base/cleanup.h"
 #include "trace/event_values.h"
 
 static void put_bits(struct ctf_record *record, const char *name, const struct field *field,
@@ -86,4 +87,33 @@ void ctf_put_kernel_call(struct ctf_record *record, const struct trace *trace,
 	ctf_put_number(record, "ip", CTF_HEX, place.ip);
 	ctf_put_number(record, "parent_ip", CTF_HEX, place.parent_ip);
 	ctf_put_call(record, trace, event);
+}
+
+static void put_stack(struct ctf_record *record, const struct trace *trace,
+		      const struct sample *sample)
+{
+	CLEANUP(buffer_deinit) struct buffer text = { 0 };
+
+	for (uint32_t i = sample->hidden_frames; i < sample->frame_count; i++) {
+		buffer_put_text(&text, i > sample->hidden_frames ? " < " : "");
+		buffer_put_text(&text, trace->functions.items[sample->frames[i].function].name);
+	}
+	buffer_put_u8(&text, 0);
+	ctf_put_text(record, "stack", (const char *)text.bytes);
+	ctf_put_mark(record, "stack", sample->truncated ? "truncated" : NULL);
+}
+
+void ctf_put_sample(struct ctf_record *record, const struct trace *trace,
+		    const struct sample *sample)
+{
+	const struct trace_function *function = &trace->functions.items[sample->frames[0].function];
+
+	ctf_put_text(record, "counter", trace->counters.items[sample->counter].name);
+	ctf_put_number(record, "period", CTF_UNSIGNED, sample->period);
+	if (sample->cpu != NO_CPU)
+		ctf_put_number(record, "cpu", CTF_UNSIGNED, sample->cpu);
+	ctf_put_number(record, "ip", CTF_HEX, sample->ip);
+	ctf_put_text(record, "name", function->name);
+	ctf_put_text(record, "module", trace->modules.items[function->module].name);
+	put_stack(record, trace, sample);
 }

@@ -10,3 +10,6 @@ void ctf_put_call(struct ctf_record *record, const struct trace *trace, const st
 // All of them, for a kernel probe.
 void ctf_put_kernel_call(struct ctf_record *record, const struct trace *trace,
 			 const struct event *event);
+
+void ctf_put_sample(struct ctf_record *record, const struct trace *trace,
+		    const struct sample *sample);

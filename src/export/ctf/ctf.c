@@ -11,7 +11,7 @@ struct ctf {
 	// order.
 	struct ctf_output user;
 	struct ctf_output *counts_losses; // only one of the two, so that they add up
-	uint64_t *addresses;              // by function
+	struct ctf_symbols symbols;
 	struct ctf_record record;
 };
 
@@ -19,7 +19,7 @@ static void ctf_deinit(struct ctf *ctf)
 {
 	ctf_kernel_trace_deinit(&ctf->kernel);
 	ctf_output_deinit(&ctf->user);
-	free(ctf->addresses);
+	ctf_symbols_deinit(&ctf->symbols);
 	ctf_record_deinit(&ctf->record);
 }
 
@@ -33,7 +33,10 @@ static bool make_user_record(struct ctf *ctf, const struct event *event)
 	case EVENT_EXIT:
 		if (event->in_kernel)
 			return false;
-		ctf_put_number(record, "addr", CTF_HEX, ctf->addresses[event->function]);
+		ctf_put_number(record, "addr", CTF_HEX,
+			       ctf_symbols_address(&ctf->symbols, event->function));
+		if (trace_function_is_kernel(ctf->trace, event->function))
+			ctf_put_number(record, "weft_kernel", CTF_FLAG, true);
 		ctf_put_call(record, ctf->trace, event);
 		ctf_record_name(record, "lttng_ust_cyg_profile:",
 				event->type == EVENT_ENTER ? "func_entry" : "func_exit");
@@ -42,6 +45,10 @@ static bool make_user_record(struct ctf *ctf, const struct event *event)
 		ctf_put_text(record, "msg", event->mark->text);
 		ctf_put_mark(record, "msg", event->mark->truncated ? "truncated" : NULL);
 		ctf_record_name(record, "lttng_ust_tracef:event", "");
+		return true;
+	case EVENT_SAMPLE:
+		ctf_put_sample(record, ctf->trace, event->sample);
+		ctf_record_name(record, "weft:sample", "");
 		return true;
 	case EVENT_STALL:
 		ctf_put_number(record, "duration_ns", CTF_UNSIGNED, event->duration_ns);
@@ -93,15 +100,13 @@ struct error *export_ctf(struct trace *trace, const struct selection *selection,
 			 struct private_folder *folder)
 {
 	CLEANUP(ctf_deinit) struct ctf ctf = { .trace = trace };
-	CLEANUP(buffer_deinit) struct buffer symbols = { 0 };
 	uint64_t origin_ns = selection_time_origin(selection, trace);
 
 	ctf_kernel_trace_init(&ctf.kernel, trace, selection->window, folder);
 	ctf_output_init(&ctf.user, folder, CTF_UST);
-	ctf.addresses = ctf_symbols_assign(trace, &symbols);
+	ctf_symbols_init(&ctf.symbols, trace);
 	// The table has a line for each user function.
-	ctf.counts_losses = symbols.size ? &ctf.user : &ctf.kernel.output;
-	TRY(ctf_append(folder, "symbols.txt", symbols));
+	ctf.counts_losses = ctf.symbols.table.size ? &ctf.user : &ctf.kernel.output;
 
 	AUTO_DESTROY(event_stream)
 	struct event_stream *stream =
@@ -115,6 +120,7 @@ struct error *export_ctf(struct trace *trace, const struct selection *selection,
 			put_event(&ctf, &events[i]);
 	}
 	ctf_kernel_trace_end(&ctf.kernel);
+	TRY(ctf_append(folder, "symbols.txt", ctf.symbols.table));
 	TRY(ctf_output_finish(&ctf.user, &trace->header, origin_ns));
 	return ctf_output_finish(&ctf.kernel.output, &trace->header, origin_ns);
 }

@@ -21,22 +21,40 @@ static uint64_t choose_address(const struct trace *trace, size_t number, struct 
 	return fits && !(*map_insert(taken, address))++ ? address : SPARE_ADDRESSES + number;
 }
 
-uint64_t *ctf_symbols_assign(const struct trace *trace, struct buffer *table)
+uint64_t ctf_symbols_address(struct ctf_symbols *symbols, uint32_t function)
 {
-	uint64_t *addresses = xcalloc(trace->functions.count, sizeof(*addresses));
+	if (!symbols->is_listed[function]) {
+		const struct trace *trace = symbols->trace;
+		AUTO_FREE char *name = text_printable(trace->functions.items[function].name);
+		AUTO_FREE char *line =
+			xasprintf("%016" PRIx64 " T %s%s\n", symbols->addresses[function], name,
+				  trace_function_is_kernel(trace, function) ? " [kernel]" : "");
+
+		buffer_put_text(&symbols->table, line);
+		symbols->is_listed[function] = true;
+	}
+	return symbols->addresses[function];
+}
+
+void ctf_symbols_init(struct ctf_symbols *symbols, const struct trace *trace)
+{
 	CLEANUP(map_deinit) struct map taken = { 0 };
 
-	for (size_t i = 0; i < trace->functions.count; i++) {
-		const struct trace_function *function = &trace->functions.items[i];
-
-		if (trace_function_is_kernel(trace, (uint32_t)i))
-			continue;
-		addresses[i] = choose_address(trace, i, &taken);
-
-		AUTO_FREE char *name = text_printable(function->name);
-		AUTO_FREE char *line = xasprintf("%016" PRIx64 " T %s\n", addresses[i], name);
-
-		buffer_put_text(table, line);
+	*symbols = (struct ctf_symbols){
+		.trace = trace,
+		.addresses = xcalloc(trace->functions.count, sizeof(*symbols->addresses)),
+		.is_listed = xcalloc(trace->functions.count, sizeof(*symbols->is_listed)),
+	};
+	for (uint32_t i = 0; i < trace->functions.count; i++) {
+		symbols->addresses[i] = choose_address(trace, i, &taken);
+		if (!trace_function_is_kernel(trace, i))
+			ctf_symbols_address(symbols, i);
 	}
-	return addresses;
+}
+
+void ctf_symbols_deinit(struct ctf_symbols *symbols)
+{
+	free(symbols->addresses);
+	free(symbols->is_listed);
+	buffer_deinit(&symbols->table);
 }

@@ -52,7 +52,7 @@ void ctf_tasks_init(struct ctf_tasks *tasks, struct trace *trace, struct ctf_out
 		tasks->items[i] = (struct ctf_task){
 			.name = shown_name(thread->name),
 			.cpu = thread_is_interrupt(thread) ? interrupted_cpu(thread) : CTF_NO_CPU,
-			.is_known = thread_is_interrupt(thread),
+			.is_known = !thread_has_own_id(thread),
 		};
 		// One that reuses the id takes over at its fork.
 		if (thread->tid == thread->pid && !map_find(&tasks->leaders, (uint32_t)thread->pid))
