@@ -1,1 +1,15 @@
-sources += files()
+sources += files(
+  'events.c',
+  'fields.c',
+  'ksymbols.c',
+  'mappings.c',
+  'processes.c',
+  'record.c',
+  'sample_fields.c',
+  'samples.c',
+  'schedule.c',
+  'session.c',
+  'stacks.c',
+  'switches.c',
+  'tasks.c',
+)

@@ -4,13 +4,12 @@
 #include "perf/events.h"
 
 #define PERF_NO_CPU UINT32_MAX
+#define PERF_KERNEL_PATH "[kernel.kallsyms]"
 
 enum {
 	PERF_HEADER_SIZE = 8,
 	PERF_RECORD_SIZE_MAX = UINT16_MAX,
 	PERF_BUILD_ID_MAX = 20,
-	// Newer than some systems' headers.
-	PERF_TYPE_DEFERRED_CHAIN = 22,
 };
 
 // An array inside a record, which may be unaligned and in the other byte order.
@@ -75,6 +74,7 @@ struct perf_record {
 	int32_t pid, tid;
 	uint32_t cpu;
 	uint64_t time, id;
+	bool has_time; // its layout has one, though perf leaves it 0 in records that it makes up
 	union {
 		struct perf_sample sample;
 		struct perf_mapping mapping;
@@ -96,11 +96,6 @@ struct perf_record {
 			uint16_t type, flags;
 			const char *name;
 		} ksymbol;
-		// The user's part of the chains of earlier samples that ended in the same cookie.
-		struct {
-			uint64_t cookie;
-			struct perf_words chain;
-		} deferred;
 	};
 };
 
@@ -111,3 +106,10 @@ struct perf_event_header perf_header_at(const uint8_t *bytes, bool is_big_endian
 // the trailer.
 struct error *perf_record_parse(const struct perf_events *events, const void *bytes, size_t size,
 				struct perf_record *record);
+
+// `hex` gets 2 * `size` digits and a NUL, or is empty if the id is all zeroes.
+void perf_format_build_id(char *hex, const uint8_t *id, size_t size);
+
+// In the mapping of the kernel's own text: the symbol whose address is its `file_offset`, which may
+// be "". NULL for any other record.
+const char *perf_kernel_anchor(const struct perf_record *record);

@@ -20,6 +20,7 @@ struct perf_host {
 	uint32_t (*thread_of)(void *context, const struct trace_thread *task, uint32_t known);
 	void (*rename_thread)(void *context, uint32_t thread, const char *name);
 	void (*add_gap)(void *context, uint32_t thread, uint64_t time_ns, const struct gap *gap);
+	void (*add_remark)(void *context, const char *text); // or NULL, to write them directly
 };
 
 // All that it points to must outlast the session.
