@@ -173,8 +173,9 @@ static void load(struct code_image *image)
 {
 	struct file_image *file = file_of(image);
 
-	if (!try_own_vdso(file) && !find_code(file) && !find_names(file, true))
-		find_names(file, false);
+	if (!try_own_vdso(file) && !find_code(file) && !find_names(file, true) &&
+	    !find_names(file, false))
+		file->segments.count = 0;
 	if (image->module.build_id)
 		return;
 	file->is_unchecked = !image->commons->roots.search.is_live;

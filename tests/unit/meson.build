@@ -44,6 +44,12 @@ unit_tests = [
   'stub',
   'symbols',
 
+  # code
+  'code_finder',
+  'code_image',
+  'code_kernel',
+  'code_map',
+
   # probe, process, sources and record
   'call_tracker',
   'control',
@@ -120,6 +126,37 @@ unit_samples += custom_target(
     '-Wl,-z,noseparate-code,-z,max-page-size=16,-Ttext=0xffffffff81000000',
     '-Wl,--build-id=0x00112233445566778899aabbccddeeff',
   ],
+)
+
+# The library's addresses differ from its offsets, so that a wrong load bias shows.
+code_id = '-Wl,--build-id=0xaabbccddeeff00112233445566778899aabbccdd'
+code_library = ['-shared', '-DWITH_CALLS', '-Wl,-Ttext-segment=0x30000']
+code_samples = {}
+foreach name, options : {
+  'code_sample.so': [code_library, code_id],
+  'code_sample_stripped.so': [code_library, code_id, '-s'],
+  'code_sample_ibt.so': [code_library, code_id, '-Wl,-z,ibtplt'],
+  'code_sample_no_id.so': [code_library, '-Wl,--build-id=none'],
+  'code_sample_short_id.so': [code_library, '-Wl,--build-id=0x0123456789abcdef'],
+  'code_sample_long_id.so': [code_library, code_id + '01234567'],
+  'code_sample_i386.so': ['-shared', '-m32', code_id],
+  'code_sample.ko': ['-r', code_id],
+  'code_sample_kernel': [
+    '-static', '-no-pie', code_id,
+    '-Wl,-z,noseparate-code,-z,max-page-size=64,-Ttext=0xffffffff81000000',
+  ],
+}
+  code_samples += {name: custom_target(
+    input: ['code_sample.S', 'code_sample_twin.S'],
+    output: name,
+    command: [cc.cmd_array(), '-nostdlib', options, '@INPUT@', '-o', '@OUTPUT@'],
+  )}
+  unit_samples += code_samples[name]
+endforeach
+unit_samples += custom_target(
+  input: code_samples['code_sample.so'],
+  output: 'code_sample.debug',
+  command: [find_program('objcopy'), '--only-keep-debug', '@INPUT@', '@OUTPUT@'],
 )
 
 gxx = find_program('g++', required: false)
