@@ -2,8 +2,8 @@
 
 Nothing here shares code with weft's decoder or importer.
 
-    recording = generate(["ls", "/"], folder, Options(cyc=True))
+    recording = user.generate(["ls", "/"], folder, Options(cyc=True))
     stream, = recording.streams
-    assert libipt_addresses(recording, stream) == stream.addresses()
+    assert judges.libipt_addresses(recording, stream) == stream.addresses()
     subprocess.run(["weft", "import", recording.perf_data])
 """

@@ -30,7 +30,7 @@ def libipt_settings(mode: str, stream: Path, timing: Timing) -> list[str]:
 
 
 def libipt_command(mode: str, recording: Recording, stream: Stream) -> list[str]:
-    """Return the command for the mode `instructions` or `blocks`; see libipt_judge.c."""
+    """Return the command for the mode `instructions`, `hash` or `blocks`; see libipt_judge.c."""
     command = libipt_settings(mode, stream.path, recording.timing)
     index = recording.streams.index(stream)
     for each in recording.mappings:
@@ -43,6 +43,10 @@ def libipt_command(mode: str, recording: Recording, stream: Stream) -> list[str]
 def libipt_addresses(recording: Recording, stream: Stream,
                      timeout_s: float = TIMEOUT_S) -> Addresses:
     return array("Q", output_of(libipt_command("instructions", recording, stream), timeout_s))
+
+
+def libipt_hash(recording: Recording, stream: Stream, timeout_s: float = TIMEOUT_S) -> int:
+    return int(output_of(libipt_command("hash", recording, stream), timeout_s))
 
 
 def libipt_count(recording: Recording, stream: Stream, timeout_s: float = TIMEOUT_S) -> int:

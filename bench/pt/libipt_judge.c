@@ -3,6 +3,7 @@
 //   libipt_judge MODE STREAM MTC_PERIOD TSC_TICKS CRYSTAL_TICKS NOMINAL_RATIO [MAPPING]...
 //
 //   instructions  writes each address, as 8 bytes
+//   hash          prints their hash in place of that; see recording.py
 //   blocks        runs the block decoder, and prints the number of instructions
 //   times         needs no code, and prints "OFFSET TSC" for each TSC, MTC and CYC packet
 //
@@ -70,11 +71,13 @@ static void add_mappings(struct mappings *mappings, struct pt_image *image, uint
 	mappings->due = *words ? number(words[0]) : UINT64_MAX;
 }
 
-static void write_instructions(const struct pt_config *config, struct mappings *mappings)
+// Returns their hash. `out` may be NULL.
+static uint64_t write_instructions(const struct pt_config *config, struct mappings *mappings,
+				   FILE *out)
 {
 	struct pt_insn_decoder *decoder = check_made(pt_insn_alloc_decoder(config));
 	int status = pt_insn_sync_forward(decoder);
-	uint64_t count = 0, offset = 0;
+	uint64_t count = 0, offset = 0, hash = 0;
 
 	while (status >= 0) {
 		struct pt_insn instruction = { .iclass = ptic_error };
@@ -87,12 +90,16 @@ static void write_instructions(const struct pt_config *config, struct mappings *
 			continue;
 		}
 		status = pt_insn_next(decoder, &instruction, sizeof(instruction));
-		if (instruction.iclass != ptic_error)
-			count +=
-				fwrite_unlocked(&instruction.ip, sizeof(instruction.ip), 1, stdout);
+		if (instruction.iclass == ptic_error)
+			continue;
+		count++;
+		hash = (hash ^ instruction.ip) * 0x100000001b3;
+		if (out)
+			fwrite_unlocked(&instruction.ip, sizeof(instruction.ip), 1, out);
 	}
 	pt_insn_get_offset(decoder, &offset);
 	check_end(status, offset, count);
+	return hash;
 }
 
 static void count_in_blocks(const struct pt_config *config, struct mappings *mappings)
@@ -230,7 +237,9 @@ int main(int argc, char **argv)
 	// Otherwise libipt unmaps files, and forgets their blocks, as it goes from one to another.
 	check(pt_iscache_set_limit(mappings.cache, UINT64_MAX), "the cache");
 	if (!strcmp(argv[1], "instructions"))
-		write_instructions(&config, &mappings);
+		write_instructions(&config, &mappings, stdout);
+	else if (!strcmp(argv[1], "hash"))
+		printf("%lu\n", write_instructions(&config, &mappings, NULL));
 	else if (!strcmp(argv[1], "blocks"))
 		count_in_blocks(&config, &mappings);
 	else if (!strcmp(argv[1], "times"))

@@ -48,11 +48,12 @@ class Options:
 
     def plugin_argument(self, plugin: Path, folder: Path, kernel: bool = False) -> str:
         """Return the value of QEMU's option -plugin."""
-        settings = {each.name: int(getattr(self, each.name)) for each in fields(self)}
-        settings.update(kernel=int(kernel), nominal_ratio=NOMINAL_RATIO, core_ratio=CORE_RATIO,
+        settings: dict[str, object] = {"file": plugin, "folder": folder}
+        settings.update({each.name: int(getattr(self, each.name)) for each in fields(self)},
+                        kernel=int(kernel), nominal_ratio=NOMINAL_RATIO, core_ratio=CORE_RATIO,
                         tsc_per_crystal=TSC_TICKS // CRYSTAL_TICKS)
         return ",".join(f"{name}={str(value).replace(',', ',,')}"
-                        for name, value in {"file": plugin, "folder": folder, **settings}.items())
+                        for name, value in settings.items())
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,14 @@
 #include <stdio.h>
 
 // The numbers are those of bench/pt/options.py, which explains them.
-#define SETTINGS(X)                                                                                \
-	X(return_compression)                                                                      \
-	X(psb_bytes)                                                                               \
-	X(deferred_tips) X(long_tnt) X(tsc) X(mtc) X(cyc) X(mtc_period) X(pad) X(pip)              \
-		X(overflow_every) X(interrupt_every) X(cpus) X(migrate_every) X(piece_bytes)       \
-			X(split_packets) X(keep_addresses) X(seed) X(kernel) X(first_tsc)          \
-				X(nominal_ratio) X(core_ratio) X(tsc_per_crystal)
+// clang-format off
+#define SETTINGS(X) \
+	X(return_compression) X(psb_bytes) X(deferred_tips) X(long_tnt) X(tsc) \
+	X(mtc) X(cyc) X(mtc_period) X(pad) X(pip) \
+	X(overflow_every) X(interrupt_every) X(cpus) X(migrate_every) X(piece_bytes) \
+	X(split_packets) X(keep_addresses) X(seed) X(kernel) X(first_tsc) \
+	X(nominal_ratio) X(core_ratio) X(tsc_per_crystal)
+// clang-format on
 
 struct settings {
 	const char *folder;
