@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "base/search.h"
 #include "symbols/dynamic.h"
 
 enum xray_kind {
@@ -129,16 +130,8 @@ void sled_map_deinit(struct sled_map *map)
 
 size_t sled_map_find(const struct sled_map *map, uint64_t function, const struct sled **first)
 {
-	size_t low = 0, high = map->list.count;
+	size_t low = VECTOR_COUNT_LEADING(sled, &map->list, sled->function < function), high = low;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (map->list.items[middle].function < function)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	while (high < map->list.count && map->list.items[high].function == function)
 		high++;
 	*first = high > low ? &map->list.items[low] : NULL;

@@ -1,6 +1,7 @@
 #include "patch/units.h"
 
 #include "base/numbers.h"
+#include "base/search.h"
 
 void unit_graph_deinit(struct unit_graph *graph)
 {
@@ -27,17 +28,7 @@ void unit_graph_finish(struct unit_graph *graph)
 
 static size_t first_need_of(const struct unit_graph *graph, uint32_t unit)
 {
-	size_t low = 0, high = graph->needs.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (graph->needs.items[middle].from < unit)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return VECTOR_COUNT_LEADING(need, &graph->needs, need->from < unit);
 }
 
 void unit_graph_complete(const struct unit_graph *graph, uint8_t *states)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "base/search.h"
 #include "symbols/elf_contents.h"
 #include "symbols/encoded_pointer.h"
 
@@ -254,17 +255,7 @@ void unwind_table_deinit(struct unwind_table *table)
 
 size_t unwind_table_rank(const struct unwind_table *table, uint64_t address)
 {
-	size_t low = 0, high = table->entries.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->entries.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return VECTOR_COUNT_LEADING(entry, &table->entries, entry->start <= address);
 }
 
 const struct unwind_entry *unwind_table_find(const struct unwind_table *table, uint64_t address)

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/memory.h"
+#include "base/search.h"
 #include "symbols/elf_contents.h"
 
 #define BLOCK_SIZE UINT64_C(16384)
@@ -80,20 +81,11 @@ const struct elf_segment *elf_file_segment_at(const struct elf_file *file, uint6
 
 const struct address_range *elf_file_code_at(const struct elf_file *file, uint64_t address)
 {
-	size_t low = 0, high = file->code.count;
+	size_t passed = VECTOR_COUNT_LEADING(range, &file->code, range->end <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct address_range *range = &file->code.items[middle];
-
-		if (address < range->start)
-			high = middle;
-		else if (address >= range->end)
-			low = middle + 1;
-		else
-			return range;
-	}
-	return NULL;
+	return passed < file->code.count && file->code.items[passed].start <= address
+		       ? &file->code.items[passed]
+		       : NULL;
 }
 
 bool elf_file_in_plt(const struct elf_file *file, uint64_t address)

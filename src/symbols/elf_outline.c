@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "symbols/debug_file.h"
+#include "symbols/kernel_table.h"
 
 static Elf_Scn *section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header)
 {
@@ -121,6 +122,12 @@ static void place_sections(Elf *elf, bool is_module, placements *places, address
 	}
 }
 
+static bool names_a_function(const char *name, bool is_module)
+{
+	return name && *name &&
+	       !(is_module && (kernel_name_is_padding(name) || kernel_name_is_module_alias(name)));
+}
+
 void elf_outline_add_symbols(const struct elf_outline *outline, struct symbol_table *table,
 			     address_ranges *code)
 {
@@ -148,7 +155,8 @@ void elf_outline_add_symbols(const struct elf_outline *outline, struct symbol_ta
 		uint64_t address = place->base + entry.st_value -
 				   (file.e_machine == EM_ARM ? entry.st_value & 1 : 0);
 
-		if (name && *name && address < place->end && entry.st_size <= place->end - address)
+		if (names_a_function(name, file.e_type == ET_REL) && address < place->end &&
+		    entry.st_size <= place->end - address)
 			VECTOR_PUSH(&table->list,
 				    (struct symbol){
 					    name, address, entry.st_size,

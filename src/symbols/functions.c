@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "base/search.h"
 
 // The name that people know is exported and has the fewest underscores. That counts for more
 // than being global, as the C library's `puts` is a weak alias of its `_IO_puts`.
@@ -84,21 +85,13 @@ static void add_named(struct function_table *table, const struct unwind_table *u
 static const struct function *find_among(const struct function *list, size_t count,
 					 uint64_t address)
 {
-	size_t low = 0, high = count;
+	size_t begun = COUNT_LEADING(function, list, count, function->address <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (list[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low)
+	if (!begun)
 		return NULL;
-	uint64_t offset = address - list[low - 1].address;
+	const struct function *last = &list[begun - 1];
 
-	return offset == 0 || offset < list[low - 1].size ? &list[low - 1] : NULL;
+	return address == last->address || address - last->address < last->size ? last : NULL;
 }
 
 static void add_nameless(struct function_table *table, const struct unwind_table *unwind)

@@ -12,6 +12,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "base/search.h"
 #include "symbols/kernel_files.h"
 #include "symbols/kernel_table.h"
 
@@ -261,17 +262,7 @@ void kernel_code_destroy(struct kernel_code *code)
 // The index of the first extent that ends above `address`.
 static size_t first_reaching(const struct kernel_code *code, uint64_t address)
 {
-	size_t low = 0, high = code->extents.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (code->extents.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return VECTOR_COUNT_LEADING(extent, &code->extents, extent->end <= address);
 }
 
 static enum page_state fill_page(struct kernel_code *code, uint64_t page, uint8_t *bytes)

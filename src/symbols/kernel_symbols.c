@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "base/memory.h"
+#include "base/search.h"
 #include "symbols/kernel_table.h"
 
 static uint32_t *slot_of(const struct kernel_symbols *symbols, const char *name)
@@ -73,17 +74,7 @@ const struct kernel_symbol *kernel_symbols_named(const struct kernel_symbols *sy
 // need not rise, and the search goes by their starts.
 static size_t count_below(const struct kernel_symbols *symbols, uint64_t address)
 {
-	size_t low = 0, high = symbols->list.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (symbols->list.items[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return VECTOR_COUNT_LEADING(symbol, &symbols->list, symbol->address < address);
 }
 
 const struct kernel_symbol *kernel_symbols_find(const struct kernel_symbols *symbols,

@@ -30,9 +30,14 @@ static bool names_a_mark(const char *name)
 	return false;
 }
 
-static bool is_padding(const char *name)
+bool kernel_name_is_padding(const char *name)
 {
 	return name[0] == '_' && (starts_with(name, "__pfx_") || starts_with(name, "__cfi_"));
+}
+
+bool kernel_name_is_module_alias(const char *name)
+{
+	return strcmp(name, "init_module") == 0 || strcmp(name, "cleanup_module") == 0;
 }
 
 struct kernel_symbols *kernel_table_new(void)
@@ -94,9 +99,9 @@ static uint64_t rank_of(const struct kernel_symbol *symbol)
 		return 9;
 	if (!symbol->is_code)
 		return 8;
-	if (is_padding(name))
+	if (kernel_name_is_padding(name))
 		return 7;
-	if (strcmp(name, "init_module") == 0 || strcmp(name, "cleanup_module") == 0)
+	if (kernel_name_is_module_alias(name))
 		return 6;
 	// A system call without arguments has one body for all of its names.
 	if (starts_with(name, "__ia32_") || starts_with(name, "__do_sys_"))
@@ -193,7 +198,7 @@ void kernel_table_finish(struct kernel_symbols *symbols)
 
 		if (is_mark)
 			symbol->size = 0;
-		symbol->is_code &= !is_mark && !is_padding(symbol->name);
+		symbol->is_code &= !is_mark && !kernel_name_is_padding(symbol->name);
 		symbol->is_clone = symbol->is_code && strchr(symbol->name, '.');
 	}
 	kernel_table_index(symbols);

@@ -25,6 +25,10 @@ struct kernel_symbols_details {
 	size_t slot_count;
 };
 
+bool kernel_name_is_padding(const char *name);
+// Every module has these as second names for the functions that start and end it.
+bool kernel_name_is_module_alias(const char *name);
+
 // An empty table, but for the kernel's own module.
 struct kernel_symbols *kernel_table_new(void);
 

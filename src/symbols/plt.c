@@ -60,22 +60,38 @@ static void add_stubs(struct plt_stubs *stubs, struct elf_file *file, const char
 	}
 }
 
-static const char *symbol_name(struct elf_file *file, uint64_t index)
+struct dynamic_names {
+	uint64_t symbols, size;
+	const char *text; // NULL if there are none
+};
+
+static struct dynamic_names dynamic_names_of(struct elf_file *file)
 {
-	uint64_t symbols, names, size;
+	struct dynamic_names names = { 0 };
+	uint64_t address;
+
+	if (dynamic_value(file, DT_SYMTAB, &names.symbols) &&
+	    dynamic_value(file, DT_STRTAB, &address) &&
+	    dynamic_value(file, DT_STRSZ, &names.size) && names.size)
+		names.text = (const char *)elf_file_bytes(file, address, names.size);
+	if (names.text && names.text[names.size - 1])
+		names.text = NULL;
+	return names;
+}
+
+static const char *symbol_name(struct elf_file *file, const struct dynamic_names *names,
+			       uint64_t index)
+{
 	Elf64_Sym symbol;
-
-	if (!dynamic_value(file, DT_SYMTAB, &symbols) || !dynamic_value(file, DT_STRTAB, &names) ||
-	    !dynamic_value(file, DT_STRSZ, &size) || !size)
-		return NULL;
 	const uint8_t *entry =
-		elf_file_bytes(file, symbols + index * sizeof(symbol), sizeof(symbol));
-	const char *text = (const char *)elf_file_bytes(file, names, size);
+		elf_file_bytes(file, names->symbols + index * sizeof(symbol), sizeof(symbol));
 
-	if (!entry || !text || text[size - 1])
+	if (!entry || !names->text)
 		return NULL;
 	memcpy(&symbol, entry, sizeof(symbol));
-	return symbol.st_name < size && text[symbol.st_name] ? text + symbol.st_name : NULL;
+	return symbol.st_name < names->size && names->text[symbol.st_name]
+		       ? names->text + symbol.st_name
+		       : NULL;
 }
 
 static void name_stubs(struct plt_stubs *stubs, struct elf_file *file, const char *section,
@@ -87,6 +103,7 @@ static void name_stubs(struct plt_stubs *stubs, struct elf_file *file, const cha
 	if (!stubs->list.count || !elf_file_loaded_section(file, section, &range))
 		return;
 	uint64_t count = (range.end - range.start) / sizeof(entry);
+	const struct dynamic_names names = dynamic_names_of(file);
 
 	for (uint64_t i = skipped; i < count; i++) {
 		const uint8_t *bytes =
@@ -101,7 +118,7 @@ static void name_stubs(struct plt_stubs *stubs, struct elf_file *file, const cha
 			stubs->list.items[*index].resolver = (uint64_t)entry.r_addend;
 		else if (index)
 			stubs->list.items[*index].target =
-				symbol_name(file, ELF64_R_SYM(entry.r_info));
+				symbol_name(file, &names, ELF64_R_SYM(entry.r_info));
 	}
 }
 

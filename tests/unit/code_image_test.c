@@ -304,6 +304,26 @@ static void the_catalog_names_and_locates_each_function_once(void **state)
 	assert_holds(VECTOR_LAST(&trace->functions)->file ?: "", "lines_sample.c");
 }
 
+static void take_line(void *lines, size_t index, struct source_line line)
+{
+	((uint32_t *)lines)[index] = line.line;
+}
+
+static void an_image_without_descriptors_finds_lines_in_the_same_file_only(void **state)
+{
+	struct code_image *image = open_sample(*state, "lines_sample_5.so");
+	uint32_t lines[2] = { 0 };
+
+	image->commons->open_files_left = 0;
+	uint64_t address = function_named(image, "third")->address;
+
+	code_image_locate(image, &address, 1, take_line, &lines[0]);
+	put_sample(*state, "root/lines_sample_5.so", "lines_sample_4.so");
+	code_image_locate(image, &address, 1, take_line, &lines[1]);
+	assert_int_equal(lines[0], 700);
+	assert_int_equal(lines[1], 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -316,6 +336,7 @@ int main(void)
 		cmocka_unit_test(spans_agree_with_a_model),
 		FIXTURE_TEST(threads_share_functions_whose_serials_have_no_holes),
 		FIXTURE_TEST(the_catalog_names_and_locates_each_function_once),
+		FIXTURE_TEST(an_image_without_descriptors_finds_lines_in_the_same_file_only),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -239,6 +239,7 @@ static void a_modules_file_gives_its_names(void **state)
 	record(fixture, NULL, 0);
 	record_module(fixture, MODULE_PATH, SAMPLE_ID, MODULE);
 	assert_string_equal(place_of(fixture, MODULE + 48), "snd_toy nested");
+	assert_string_equal(place_of(fixture, MODULE + 80), "snd_toy [unknown]");
 	// .text has 176 bytes, and the cold parts follow at the next multiple of 64.
 	assert_string_equal(place_of(fixture, MODULE + 191), "snd_toy [unknown]");
 	assert_string_equal(place_of(fixture, MODULE + 192 + 16), "snd_toy outer");

@@ -26,7 +26,12 @@ outer:	.type outer, @function
 	.cfi_endproc
 	end outer
 
+#ifdef WITH_CALLS
 	.fill 16, 1, 0xcc // in no function
+#else
+	begin __pfx_next, 0xcc
+	end __pfx_next
+#endif
 
 	.cfi_startproc // nameless
 	.fill 16, 1, 0x16

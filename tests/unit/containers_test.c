@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/map.h"
+#include "base/search.h"
 #include "base/vector.h"
 
 enum {
@@ -96,6 +97,16 @@ static void reserved_room_is_zeroed(void **state)
 	VECTOR_DEINIT(&numbers);
 }
 
+static void leading_items_are_counted(void **state)
+{
+	static const size_t items[] = { 0, 1, 2, 3, 4, 5, 6, 7, 8 };
+
+	for (size_t count = 0; count <= 9; count++)
+		for (size_t limit = 0; limit <= 10; limit++)
+			assert_int_equal(COUNT_LEADING(item, items, count, *item < limit),
+					 limit < count ? limit : count);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -103,6 +114,7 @@ int main(void)
 		cmocka_unit_test(aligned_keys_spread_over_the_map),
 		cmocka_unit_test(vector_keeps_and_sorts_its_items),
 		cmocka_unit_test(reserved_room_is_zeroed),
+		cmocka_unit_test(leading_items_are_counted),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
