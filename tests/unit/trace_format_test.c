@@ -151,7 +151,8 @@ static void later_additions_are_skipped(void **state)
 	add_chunk(&chunks, (struct chunk_header){ .kind = CHUNK_CATALOG }, &catalog);
 	add_chunk(&chunks, (struct chunk_header){ .kind = 999, .count = 5 }, &catalog);
 	// A far enter, an attachment of three bytes, and a return.
-	PUT_PLAIN(&calls, 200, "a summary");
+	PUT_PLAIN(&calls, SECTION_STACK, "of a later version");
+	calls.bytes[0] = 200;
 	PUT_PLAIN(&calls, SECTION_OPS, "\x06\0\x0b\0\0\0");
 	PUT_PLAIN(&calls, SECTION_DELTAS, "\0\0\x04");
 	PUT_PLAIN(&calls, SECTION_EXTRAS, "\0\x03xyz");
