@@ -80,6 +80,24 @@ void buffer_put_string(struct buffer *buffer, const char *text)
 	buffer_put(buffer, text, strlen(text) + 1);
 }
 
+void buffer_put_shell_word(struct buffer *line, const char *word)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				    "0123456789%+,-./:=@_";
+
+	if (*word && !word[strspn(word, plain)]) {
+		buffer_put(line, word, strlen(word));
+		return;
+	}
+	buffer_put_u8(line, '\'');
+	for (; *word; word++) {
+		if (*word == '\'')
+			buffer_put(line, "'\\'", 3);
+		buffer_put_u8(line, (uint8_t)*word);
+	}
+	buffer_put_u8(line, '\'');
+}
+
 void buffer_deinit(struct buffer *buffer)
 {
 	free(buffer->bytes);

@@ -43,4 +43,7 @@ static inline void buffer_put_text(struct buffer *buffer, const char *text)
 // Writes the text and its terminating NUL.
 void buffer_put_string(struct buffer *buffer, const char *text);
 
+// Writes the word alone, quoted if a shell would need that.
+void buffer_put_shell_word(struct buffer *line, const char *word);
+
 void buffer_deinit(struct buffer *buffer);

@@ -6,6 +6,7 @@
 #include "base/private_file.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "cli/unfinished.h"
 #include "cli/wording.h"
 #include "export/export.h"
 
@@ -49,32 +50,6 @@ static struct error *export_to(const struct export_settings *settings,
 				    "name a file with -o");
 	return export_trace(format, reading->trace, &reading->selection, settings->of_samples, fd,
 			    destination);
-}
-
-// The hidden output that is being written, or NULL. It may be gigabytes, so Ctrl-C must not leave
-// it.
-static const char *volatile unfinished_file;
-static const struct private_folder *volatile unfinished_folder;
-
-static void remove_unfinished_output(int number)
-{
-	if (unfinished_folder)
-		// NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it makes only system calls
-		private_folder_discard(unfinished_folder);
-	if (unfinished_file)
-		unlink(unfinished_file);
-	signal(number, SIG_DFL);
-	raise(number);
-}
-
-static void catch_interruptions(void)
-{
-	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM };
-
-	for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++) {
-		if (signal(numbers[i], remove_unfinished_output) == SIG_IGN)
-			signal(numbers[i], SIG_IGN);
-	}
 }
 
 static struct error *export_to_file(const struct export_settings *settings,

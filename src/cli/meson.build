@@ -33,6 +33,7 @@ sources += files(
   'report_syscalls.c',
   'report_table.c',
   'trace.c',
+  'unfinished.c',
   'why.c',
   'why_histogram.c',
   'why_json.c',

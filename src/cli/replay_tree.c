@@ -308,6 +308,8 @@ static void put_process_change(struct replay_tree *tree, const struct process_ch
 	else if (change->signal)
 		screen_printf(flush(tree), style, "--- killed by %s ---",
 			      signal_text(change->signal).text);
+	else if (change->status < 0)
+		screen_printf(flush(tree), style, "--- exited ---");
 	else
 		screen_printf(flush(tree), style, "--- exited with %" PRId32 " ---",
 			      change->status);

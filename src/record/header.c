@@ -6,24 +6,6 @@
 #include "base/buffer.h"
 #include "base/cleanup.h"
 
-static void put_shell_word(struct buffer *line, const char *word)
-{
-	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-				    "0123456789%+,-./:=@_";
-
-	if (*word && !word[strspn(word, plain)]) {
-		buffer_put(line, word, strlen(word));
-		return;
-	}
-	buffer_put_u8(line, '\'');
-	for (; *word; word++) {
-		if (*word == '\'')
-			buffer_put(line, "'\\'", 3);
-		buffer_put_u8(line, (uint8_t)*word);
-	}
-	buffer_put_u8(line, '\'');
-}
-
 static void put_command(struct buffer *line, const struct recording_options *options)
 {
 	CLEANUP(buffer_deinit) struct buffer words = { 0 };
@@ -38,7 +20,7 @@ static void put_command(struct buffer *line, const struct recording_options *opt
 	for (size_t at = 0; at < words.size; at += strlen((const char *)words.bytes + at) + 1) {
 		if (at)
 			buffer_put_u8(line, ' ');
-		put_shell_word(line, (const char *)words.bytes + at);
+		buffer_put_shell_word(line, (const char *)words.bytes + at);
 	}
 	buffer_put_string(line, line->size || !options->all_processes ? "" : "[every process]");
 }
