@@ -29,7 +29,7 @@ itself, and otherwise 2.
 	Switch every source of the recording.
 
 *disable* _SOURCE_, *enable* _SOURCE_
-	Switch one of *functions*, *syscalls*, *sched* and *kernel*. A source that the
+	Switch one of *functions*, *syscalls*, *sched*, *kernel* and *pt*. A source that the
 	recording did not start with cannot be added.
 
 *disable* _GLOB_, *enable* _GLOB_
@@ -73,8 +73,8 @@ only if it is _PID_, an ancestor of _PID_, or in the namespace of _PID_.
 *--format* *table*|*json*
 	For *status*. JSON has *recorder*, *output*, *elapsed_ns*, *size*, *gaps*, *lost*,
 	*functions_enabled*, *functions_disabled*, *functions_dropped*, *ring_size*,
-	*ring_used*, *ring_span_ns*, *snapshots_written*, *snapshots_refused*, and a list,
-	*sources*, in which each has *name*, *enabled* and *calls*. What does not apply
+	*ring_used*, *ring_span_ns*, *snapshots_written*, *snapshots_refused*, *pt_held*
+	(bytes that wait to be decoded), and a list, *sources*, in which each has *name*, *enabled* and *calls*. What does not apply
 	is *null*.
 
 # EXIT STATUS

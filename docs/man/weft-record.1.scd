@@ -52,10 +52,21 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 	*ARGUMENTS AND RESULTS*.
 
 *--sources* _LIST_
-	What to record: any of *functions*, *syscalls*, *sched* and *kernel*, with commas.
+	What to record: any of *functions*, *syscalls*, *sched*, *kernel* and *pt*, with commas.
 	The default is the first three, less any that is not permitted, which weft says;
-	*-k* adds the last. A source that is named here, or that an option needs, must run.
+	*-k* adds *kernel*. A source that is named here, or that an option needs, must run.
 	*+*_NAME_ names one and keeps the defaults.
+
+	*pt* takes the calls of every function from Intel PT, in place of *functions*, and
+	decodes them when the recording ends or for a snapshot. It excludes *-F*, *-N* and
+	*--budget*, and but for kernel probes *--args* and *--snapshot-on*. It has not run
+	on hardware.
+
+*--pt* _TERM_[*=*_N_][*,*...]
+	Add the source *pt*, and set it up. Repeatable. *kernel* traces the kernel too, and
+	excludes *-k*. *buffer=*_SIZE_ is each CPU's buffer, a power of two from *32K* to
+	*1G*. Other terms are those of _/sys/bus/event\_source/devices/intel\_pt/format_,
+	such as *cyc* and *mtc\_period=0*; the defaults are those of *perf-intel-pt*(1).
 
 *-e*, *--syscall* _LIST_
 	Record only these system calls: names or classes such as *%file* and *%net*,
@@ -99,7 +110,7 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 	others as partial.
 
 *-a*, *--all*
-	Record every process. Their functions cannot be traced.
+	Record every process. Their functions can be traced only with *pt*.
 
 *-d*, *--duration* _TIME_
 	Stop and detach after this long.
@@ -119,7 +130,7 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 *--max-size* _SIZE_
 	Stop recording, cleanly, once the trace has reached _SIZE_, such as *100M*.
 	It may end larger by what was pending, and ends with a gap. The program runs on, and weft waits
-	for it.
+	for it. With *pt*, the bytes that wait to be decoded count.
 
 *--ring* _SIZE_
 	Be a flight recorder: keep only the recent past, in _SIZE_ of memory, from
@@ -127,7 +138,7 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 	_NAME.2.weft_ and so on, for *-o* _NAME.weft_, which itself gets the ring's
 	last contents. A crash, *weft ctl snapshot* and *weft_snapshot()* each take one.
 	Those of an earlier recording are renamed, and never overwritten. It excludes
-	*--max-size*.
+	*--max-size*. With *pt*, as much memory again holds its newest bytes.
 
 *--snapshot-on* '_GLOB_[*@*_MODULE_]*>*_TIME_'
 	With *--ring*, take a snapshot when a call of such a function has lasted longer

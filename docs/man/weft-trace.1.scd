@@ -24,6 +24,7 @@ which. *weft-record*(1) writes the same events to a file for later.
 *--sources* _LIST_
 	Any of *functions*, *syscalls*, *sched* and *kernel*, with commas. The default is
 	*syscalls*, and *+*_NAME_ adds to it. A source that cannot run is an error.
+	*pt* is decoded too late to be shown live, so only *weft-record*(1) takes it.
 
 *-p*, *--pid* _PID_
 	Attach to a running process and its new children. With *functions*, it is patched

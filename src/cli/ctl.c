@@ -45,6 +45,7 @@ static const char *const figure_keys[STATUS_FIGURES] = {
 	[FIGURE_RING_SPAN_NS] = "ring_span_ns",
 	[FIGURE_SNAPSHOTS_WRITTEN] = "snapshots_written",
 	[FIGURE_SNAPSHOTS_REFUSED] = "snapshots_refused",
+	[FIGURE_PT_HELD] = "pt_held",
 };
 
 static struct error *parse_operands(const struct invocation *call, struct ctl_settings *settings)
@@ -173,6 +174,9 @@ static void print_text(const struct recorder *recorder, const struct table *sour
 			    format_count(figures[FIGURE_FUNCTIONS_ENABLED]).text,
 			    format_count(figures[FIGURE_FUNCTIONS_DISABLED]).text,
 			    format_count(figures[FIGURE_FUNCTIONS_DROPPED]).text);
+	if (figures[FIGURE_PT_HELD] != FIGURE_UNKNOWN)
+		screen_line(&screen, STYLE_PLAIN, "pt         %s to be decoded",
+			    format_size(figures[FIGURE_PT_HELD]).text);
 	screen_line(&screen, STYLE_PLAIN, "gaps       %s, with %s known to be lost",
 		    format_count(figures[FIGURE_GAPS]).text,
 		    count_of(figures[FIGURE_LOST], "event", "events").text);

@@ -162,6 +162,7 @@ static int run_doctor(struct invocation *call)
 
 	check_source(&findings, "syscalls", SOURCE_SYSCALLS);
 	check_source(&findings, "sched", SOURCE_SCHED);
+	check_source(&findings, "pt", SOURCE_PT);
 	check_kernel_probes(&findings);
 	check_clock(&findings);
 	print_findings(&findings, format);

@@ -51,13 +51,11 @@ static void print_gaps(const struct gap_totals *totals, const char *subject)
 
 static void print_written(const struct recording_result *result, const char *output)
 {
-	bool has_calls = result->sources & (SOURCE_FUNCTIONS | SOURCE_KERNEL);
+	bool has_calls = result->sources & (SOURCE_FUNCTIONS | SOURCE_KERNEL | SOURCE_PT);
+	uint64_t calls = result->functions.calls + result->probes.calls + result->pt_calls;
 	bool has_syscalls = result->sources & SOURCE_SYSCALLS;
 
-	notice("wrote %s%s%s%s to %s (%s)",
-	       has_calls ? count_of(result->functions.calls + result->probes.calls, "call", "calls")
-				   .text
-			 : "",
+	notice("wrote %s%s%s%s to %s (%s)", has_calls ? count_of(calls, "call", "calls").text : "",
 	       has_calls && has_syscalls ? " and " : "",
 	       has_syscalls ? count_of(result->syscalls, "system call", "system calls").text : "",
 	       has_calls || has_syscalls ? "" : "the scheduling", output,

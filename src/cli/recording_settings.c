@@ -16,14 +16,14 @@ static struct error *add_source(struct recording_settings *settings, const char 
 		"functions", "syscalls", "sched", "kernel", "pt", "mem"
 	};
 	static const enum source sources[] = { SOURCE_FUNCTIONS, SOURCE_SYSCALLS, SOURCE_SCHED,
-					       SOURCE_KERNEL };
+					       SOURCE_KERNEL, SOURCE_PT };
 	size_t index;
 
 	TRY(option_choose(name + (*name == '+'), names, ARRAY_LENGTH(names), &index));
 	if (index >= ARRAY_LENGTH(sources))
 		return error_remedy(
 			error_new("this weft cannot record the source '%s'", names[index]),
-			"choose among functions, syscalls, sched and kernel");
+			"choose among functions, syscalls, sched, kernel and pt");
 	settings->named_sources |= sources[index];
 	settings->replaces_sources |= *name != '+';
 	return NULL;
@@ -147,11 +147,19 @@ static struct error *parse_mechanism(void *field, const char *text)
 	return NULL;
 }
 
+static struct error *parse_pt(void *field, const char *text)
+{
+	struct recording_settings *settings = field;
+
+	settings->needs_pt = "--pt";
+	return pt_options_parse(&settings->recording.pt, text);
+}
+
 #define FIELD(member) offsetof(struct recording_settings, member)
 
 static const struct option_spec target_specs[] = {
 	{ 0, "sources", "LIST",
-	  "of functions, syscalls, sched and kernel; +NAME adds to the defaults", parse_sources },
+	  "of functions, syscalls, sched, kernel, pt; +NAME adds to the defaults", parse_sources },
 	{ 'p', "pid", "PID", "attach to this process in place of a command", parse_pid,
 	  FIELD(recording.attach_pid) },
 	{ 'a', "all", NULL, "trace every process", option_flag, FIELD(recording.all_processes) },
@@ -198,6 +206,16 @@ static const struct option_spec kernel_specs[] = {
 	{ 0, "kernel-probes", "HOW", "auto, fentry, kprobe-multi or kprobe (default auto)",
 	  parse_mechanism, FIELD(recording.probes.mechanisms) },
 };
+
+static const struct option_spec pt_specs[] = {
+	{ 0, "pt", "TERM[=N],...", "kernel, buffer=SIZE, and the PMU's terms, such as cyc",
+	  parse_pt },
+};
+
+struct option_group recording_pt_options(struct recording_settings *settings)
+{
+	return OPTION_GROUP("Intel PT", pt_specs, settings);
+}
 
 struct option_group recording_kernel_options(struct recording_settings *settings)
 {
@@ -262,12 +280,41 @@ static struct error *require(struct recording_settings *settings, const char *op
 	return NULL;
 }
 
+// A thread's calls come from one source.
+static struct error *check_beside_pt(const struct recording_settings *settings)
+{
+	const struct recording_options *options = &settings->recording;
+	const char *option = settings->needs_functions;
+
+	if (settings->named_sources & SOURCE_FUNCTIONS)
+		return error_remedy(
+			error_new("the sources functions and pt both record a thread's calls"),
+			"name one of them; +pt takes the place of functions");
+	if (option)
+		return error_remedy(
+			error_new("%s needs the source functions, in whose place pt is", option),
+			strcmp(option, "-F") == 0 || strcmp(option, "-N") == 0
+				? "Intel PT records every call; give %s to report, replay or export"
+				: "Intel PT sees no values, and is decoded later; leave out %s or "
+				  "pt",
+			option);
+	if (options->pt.with_kernel && options->probes.specs.count)
+		return error_remedy(error_new("-k and --pt kernel both record the kernel's calls"),
+				    "leave out one of them");
+	return NULL;
+}
+
 static struct error *choose_sources(struct recording_settings *settings)
 {
 	struct recording_options *options = &settings->recording;
 	unsigned defaults = settings->replaces_sources ? 0 : options->sources;
 
 	note_needs(settings);
+	TRY(require(settings, settings->needs_pt, SOURCE_PT, "pt"));
+	if (settings->named_sources & SOURCE_PT) {
+		TRY(check_beside_pt(settings));
+		defaults &= ~(unsigned)SOURCE_FUNCTIONS;
+	}
 	if (options->attach_pid)
 		options->optional_sources |= SOURCE_FUNCTIONS;
 	if (options->all_processes) {
@@ -318,6 +365,7 @@ void recording_settings_deinit(struct recording_settings *settings)
 	function_choice_deinit(&settings->recording.functions.choice);
 	VECTOR_DEINIT(&settings->recording.bpf_objects);
 	VECTOR_DEINIT(&settings->recording.probes.specs);
+	pt_options_deinit(&settings->recording.pt);
 	VECTOR_DEINIT(&settings->included);
 	VECTOR_DEINIT(&settings->excluded);
 	VECTOR_DEINIT(&settings->with_values);

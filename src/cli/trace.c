@@ -60,6 +60,10 @@ static struct error *check_output(const char *output, char *const *command)
 static struct error *resolve(struct recording_settings *settings, struct live_options *live,
 			     const struct invocation *call)
 {
+	if (settings->named_sources & SOURCE_PT)
+		return error_remedy(error_new("Intel PT is decoded after the recording, so it "
+					      "cannot be shown live"),
+				    "use `weft record --sources +pt`, and then `weft replay`");
 	if (live->failures_only || live->with_summary)
 		settings->needs_syscalls = live->failures_only ? "-Z" : "-c";
 	TRY(recording_settings_resolve(settings, call));

@@ -5,7 +5,7 @@
 
 enum {
 	// Changes with the layout of either message.
-	PROTOCOL_VERSION = 1,
+	PROTOCOL_VERSION = 2,
 	TEXT_LIMIT = 6000,
 };
 

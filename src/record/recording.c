@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -138,6 +139,17 @@ static struct error *start_snapshots(struct recording *recording)
 	return NULL;
 }
 
+// /tmp is often in memory.
+static struct error *prepare_pt(struct recording *recording)
+{
+	AUTO_FREE char *output = xstrdup(recording->options->output);
+	const char *folder = recording->file.temporary ? dirname(output)
+						       : secure_getenv("TMPDIR") ?: "/var/tmp";
+
+	return source_set_prepare_pt(&recording->sources, recording->options, recording->launch.pid,
+				     folder);
+}
+
 // The child is forked first, so that it inherits nothing of weft's.
 static struct error *start(struct recording *recording)
 {
@@ -159,6 +171,8 @@ static struct error *start(struct recording *recording)
 	if (!options->keep_descriptors)
 		descriptors_release_inherited();
 	recording->steering = steering_create(options, &recording->sources, &recording->snapshots);
+	if (options->sources & SOURCE_PT)
+		TRY(prepare_pt(recording));
 	TRY(source_set_prepare(&recording->sources, options, launch->pid, launch->path));
 	TRY(start_writer(recording));
 	if (options->attach_pid && recording->sources.running & SOURCE_FUNCTIONS)
@@ -193,9 +207,7 @@ static struct error *reap_children(struct recording *recording)
 	pid_t pid;
 
 	while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
-		struct function_source *functions = recording->sources.functions;
-		struct error *error =
-			functions ? function_source_child_changed(functions, pid, status) : NULL;
+		struct error *error = source_set_child_changed(&recording->sources, pid, status);
 
 		if (error) {
 			kill(pid, SIGKILL);
@@ -219,6 +231,16 @@ static void end_spools(void)
 	spools_end();
 }
 
+// It can take minutes. Once no program is left to depend on weft, Ctrl-C may cut it short, and what
+// has been written still opens.
+static void decode_pt(struct recording *recording)
+{
+	trace_writer_flush(recording->writer);
+	if (!recording->options->command || !recording->children_left)
+		signals_release();
+	pt_source_decode(recording->sources.pt);
+}
+
 static void finish(struct recording *recording)
 {
 	if (recording->finished)
@@ -229,6 +251,8 @@ static void finish(struct recording *recording)
 	source_set_stop(&recording->sources);
 	if (recording->snapshots)
 		snapshots_finish(recording->snapshots);
+	else if (recording->sources.pt)
+		decode_pt(recording);
 	// A file must not wait for a terminal, and a pipe's last write must tell how it went.
 	if (lseek(recording->file.fd, 0, SEEK_CUR) < 0)
 		end_spools();
@@ -251,8 +275,11 @@ static void stop_early(struct recording *recording, const char *why)
 static void tend_file(struct recording *recording)
 {
 	uint64_t now = recording->clock.now.ns, most = recording->options->max_size;
+	struct pt_source *pt = recording->sources.pt;
+	struct pt_status spool = pt ? pt_source_status(pt) : (struct pt_status){ 0 };
 
-	if (recording->steering)
+	// The exec would enable PT, whatever was asked before it.
+	if (recording->steering && (!pt || recording->published))
 		steering_poll(recording->steering);
 	if (recording->snapshots)
 		snapshots_poll(recording->snapshots);
@@ -262,7 +289,12 @@ static void tend_file(struct recording *recording)
 	}
 	if (trace_writer_failed(recording->writer)) {
 		stop_early(recording, "the trace cannot be written");
-	} else if (most && trace_writer_size(recording->writer) >= most) {
+	} else if (spool.spool_failure) {
+		AUTO_FREE char *why = xasprintf("Intel PT's bytes cannot be stored: %s",
+						strerror(spool.spool_failure));
+
+		stop_early(recording, why);
+	} else if (most && trace_writer_size(recording->writer) + spool.held >= most) {
 		source_set_stop(&recording->sources);
 		ledger_add_gap(&recording->sources.ledger, 0, recording->clock.now.ns, LOST_UNKNOWN,
 			       "all later calls are missing, by --max-size");
@@ -431,6 +463,8 @@ struct error *record_program(const struct recording_options *options,
 	recording.sources.ledger.gaps = (struct gap_totals){ 0 };
 	if (recording.sources.probes)
 		result->probes = probe_source_status(recording.sources.probes);
+	if (recording.sources.pt)
+		result->pt_calls = pt_source_status(recording.sources.pt).calls;
 	if (recording.sources.functions)
 		result->functions = function_source_take_totals(recording.sources.functions);
 	if (options->attach_pid && result->functions.left_patches)

@@ -4,6 +4,7 @@
 
 #include "sources/functions/source.h"
 #include "sources/probes/source.h"
+#include "sources/pt/config.h"
 #include "syscalls/capturing.h"
 
 enum source {
@@ -11,6 +12,7 @@ enum source {
 	SOURCE_SYSCALLS = 1 << 1,
 	SOURCE_SCHED = 1 << 2,
 	SOURCE_KERNEL = 1 << 3,
+	SOURCE_PT = 1 << 4,
 };
 
 // The flight recorder.
@@ -38,6 +40,7 @@ struct recording_options {
 	struct function_options functions;
 	struct syscall_choice syscalls;
 	struct probe_options probes;
+	struct pt_options pt;
 };
 
 struct recording_result {
@@ -49,7 +52,7 @@ struct recording_result {
 	uint64_t file_size;
 	unsigned sources;    // those that ran
 	bool lacks_wake_ups; // as scheduling came from perf
-	uint64_t syscalls;
+	uint64_t syscalls, pt_calls;
 	struct probe_status probes;
 	struct gap_totals gaps;
 	struct function_totals functions;

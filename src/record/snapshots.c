@@ -15,6 +15,7 @@ struct snapshots {
 	struct source_set *sources;
 	struct ledger *ledger;
 	struct event_ring *ring;
+	uint64_t ring_size; // as it was asked for
 	struct snapshot_queue queue;
 	uint64_t written, failed, skipped; // the last as the disk was too slow
 	bool told_of_refusal;
@@ -33,6 +34,7 @@ struct snapshots *snapshots_create(const struct recording_options *options,
 	snapshots->sources = sources;
 	snapshots->ledger = &sources->ledger;
 	snapshots->ring = trace_writer_ring(sources->ledger.writer);
+	snapshots->ring_size = limits->size;
 	snapshot_queue_init(&snapshots->queue, snapshot_stem(options->output));
 	snapshots_set_aside(snapshots->queue.stem);
 	ledger_take_snapshots(snapshots->ledger, (struct quota){ limits->burst, limits->interval_ns,
@@ -97,17 +99,32 @@ static char *describe_wish(const struct snapshots *snapshots, const struct snaps
 			 wish->time_ns < start_ns ? ", which the ring had already dropped" : "");
 }
 
+// These calls are older than the ring's last events, so making room for them would drop all the
+// rest. The ring keeps everything until it is given back its size.
+static void decode_pt(struct snapshots *snapshots)
+{
+	if (!snapshots->sources->pt)
+		return;
+	snapshots->ring->size = UINT64_MAX - RING_SLACK;
+	pt_source_flush(snapshots->sources->pt);
+	pt_source_decode(snapshots->sources->pt);
+}
+
 static const struct snapshot_job *capture(struct snapshots *snapshots,
 					  const struct snapshot_wish *wish)
 {
 	if (snapshots->sources->functions && !snapshots->sources->stopped)
 		function_source_write_lines(snapshots->sources->functions);
+	if (!snapshots->sources->stopped)
+		decode_pt(snapshots);
 
 	uint64_t end_ns = whole_until_ns(snapshots);
 	struct ring_snapshot *snapshot = ring_snapshot_create(snapshots->ledger->writer, end_ns);
 	AUTO_FREE char *why = describe_wish(snapshots, wish, ring_snapshot_start_ns(snapshot));
 	AUTO_FREE char *missing = describe_missing(snapshots);
 
+	if (!snapshots->sources->stopped)
+		snapshots->ring->size = snapshots->ring_size;
 	ring_snapshot_add_remark(snapshot, why);
 	if (missing)
 		ring_snapshot_add_remark(snapshot, missing);
@@ -121,7 +138,7 @@ static bool is_backed_up(const struct snapshots *snapshots)
 	const struct snapshot_queue *queue = &snapshots->queue;
 
 	return queue->count >= WAITING_MAX ||
-	       (queue->count * snapshots->ring->size > RING_SLACK &&
+	       (queue->count * snapshots->ring_size > RING_SLACK &&
 		STAILQ_FIRST(&queue->jobs)->end_ns < snapshots->ring->contents.horizon_ns);
 }
 
@@ -179,13 +196,17 @@ void snapshots_poll(struct snapshots *snapshots)
 	}
 	// What led up to a wish stays until it is granted, and so does what may yet cause one.
 	if (snapshots->ledger->wishes.count == 0) {
+		const struct pt_source *pt = snapshots->sources->pt;
+
 		event_ring_trim(snapshots->ring, settled_ns);
-		ledger_forget_threads(snapshots->ledger, settled_ns);
+		ledger_forget_threads(snapshots->ledger,
+				      pt ? pt_source_status(pt).needs_ns : settled_ns);
 	}
 }
 
 void snapshots_finish(struct snapshots *snapshots)
 {
+	decode_pt(snapshots);
 	trace_writer_flush(snapshots->ledger->writer);
 	grant_wishes(snapshots);
 	collect(snapshots, true);
@@ -231,13 +252,16 @@ struct error *snapshots_take(struct snapshots *snapshots, char **path)
 struct snapshot_status snapshots_status(const struct snapshots *snapshots)
 {
 	const struct event_ring *ring = snapshots->ring;
+	const struct pt_source *pt = snapshots->sources->pt;
 	uint64_t now_ns = snapshots->ledger->clock->now.ns;
+	uint64_t horizon_ns =
+		larger(ring->contents.horizon_ns, pt ? pt_source_status(pt).dropped_ns : 0);
 
 	return (struct snapshot_status){
 		.written = snapshots->written,
 		.refused = count_refused(snapshots) + snapshots->skipped,
 		.ring_used = smaller(block_queue_size(&ring->contents.entries), ring->size),
 		.ring_size = ring->size,
-		.span_ns = now_ns - smaller(ring->contents.horizon_ns, now_ns),
+		.span_ns = now_ns - smaller(horizon_ns, now_ns),
 	};
 }

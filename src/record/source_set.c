@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/wait.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
@@ -13,7 +14,7 @@
 
 struct short_text source_names(unsigned sources)
 {
-	static const char *const names[] = { "functions", "syscalls", "sched", "kernel" };
+	static const char *const names[] = { "functions", "syscalls", "sched", "kernel", "pt" };
 	struct short_text list = { "" };
 
 	for (size_t i = 0, used = 0; i < ARRAY_LENGTH(names); i++)
@@ -72,7 +73,7 @@ static struct error *do_without_bpf(struct source_set *set, const struct recordi
 	    start_switches(set, child))
 		missing &= ~(unsigned)SOURCE_SCHED;
 	if (missing & ~options->optional_sources || missing == options->sources ||
-	    !(child || set->running & SOURCE_FUNCTIONS))
+	    !(child || set->running & (SOURCE_FUNCTIONS | SOURCE_PT)))
 		return error_context(refusal, "cannot record %s", in_words(missing));
 	if (missing)
 		notice("%s are not recorded, as %s%s%s",
@@ -195,6 +196,20 @@ static void warn_of_own_faults(const struct source_set *set)
 	notice("%s", text);
 }
 
+struct error *source_set_prepare_pt(struct source_set *set, const struct recording_options *options,
+				    pid_t child, const char *spool_folder)
+{
+	const struct pt_request request = {
+		&options->pt,       { child, options->attach_pid, options->all_processes },
+		options->ring.size, spool_folder,
+		options->max_size,
+	};
+
+	TRY(error_context(pt_source_create(&request, &set->ledger, &set->pt), "cannot record pt"));
+	set->running |= SOURCE_PT;
+	return NULL;
+}
+
 // Loading BPF and planning the program take about as long, so they share the time.
 struct error *source_set_prepare(struct source_set *set, const struct recording_options *options,
 				 pid_t child, const char *path)
@@ -241,6 +256,8 @@ struct error *source_set_begin(struct source_set *set, const struct recording_op
 		kernel_source_begin(set->kernel, path);
 	if (set->probes)
 		probe_source_begin(set->probes);
+	if (set->pt)
+		pt_source_begin(set->pt, path);
 	if (!(set->running & SOURCE_FUNCTIONS))
 		return NULL;
 	set->functions = function_source_create(&options->functions, &set->ledger, &set->foreseen);
@@ -272,6 +289,8 @@ void source_set_poll(struct source_set *set, const uint32_t *wake)
 		probe_source_poll(set->probes, settled_ns);
 	if (set->switches && !set->stopped)
 		settled_ns = switch_source_poll(set->switches);
+	if (set->pt && !set->stopped)
+		settled_ns = smaller(settled_ns, pt_source_poll(set->pt));
 	if (set->functions)
 		function_source_poll(set->functions, &set->doorbells);
 	else
@@ -290,6 +309,8 @@ void source_set_sleep(struct source_set *set)
 		most_ns = kernel_source_patience(set->kernel);
 	if (set->switches && !set->stopped)
 		most_ns = switch_source_patience(set->switches);
+	if (set->pt && !set->stopped)
+		most_ns = smaller(most_ns, pt_source_patience(set->pt));
 	if (most_ns && set->functions)
 		function_source_sleep(set->functions, &set->doorbells, most_ns);
 	else if (most_ns)
@@ -299,7 +320,15 @@ void source_set_sleep(struct source_set *set)
 bool source_set_has_tasks(struct source_set *set)
 {
 	return (set->functions && function_source_has_tasks(set->functions)) ||
-	       (set->kernel && kernel_source_has_tasks(set->kernel));
+	       (set->kernel && kernel_source_has_tasks(set->kernel)) ||
+	       (set->pt && pmu_processes_has_any(pt_source_processes(set->pt)));
+}
+
+struct error *source_set_child_changed(struct source_set *set, pid_t pid, int status)
+{
+	if (set->pt && !WIFSTOPPED(status))
+		pmu_processes_note_status(pt_source_processes(set->pt), pid, status);
+	return set->functions ? function_source_child_changed(set->functions, pid, status) : NULL;
 }
 
 void source_set_stop(struct source_set *set)
@@ -307,6 +336,8 @@ void source_set_stop(struct source_set *set)
 	if (set->stopped)
 		return;
 	set->stopped = true;
+	if (set->pt)
+		pt_source_stop(set->pt);
 	if (set->probes)
 		probe_source_stop(set->probes);
 	if (set->kernel)
@@ -326,6 +357,7 @@ void source_set_deinit(struct source_set *set)
 	function_source_cleanup(&set->functions);
 	module_list_deinit(&set->foreseen);
 	error_free(set->function_refusal);
+	pt_source_cleanup(&set->pt);
 	probe_source_cleanup(&set->probes);
 	kernel_source_cleanup(&set->kernel);
 	switch_source_cleanup(&set->switches);

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "record/recording.h"
 #include "sources/kernel/source.h"
+#include "sources/pt/source.h"
 #include "sources/switches/source.h"
 
 struct source_set {
@@ -13,6 +14,7 @@ struct source_set {
 	struct kernel_source *kernel;
 	struct switch_source *switches;
 	struct probe_source *probes;
+	struct pt_source *pt;
 	module_list foreseen;           // until the function source takes them
 	struct error *function_refusal; // why they are left out of an attach, or NULL
 	unsigned running;               // of enum source
@@ -22,8 +24,13 @@ struct source_set {
 	bool stopped;
 };
 
-// Finds out which can run. `child` has yet to execute its program, or is 0. An optional source that
-// cannot run gets a notice.
+// PT comes first, as it may well be absent, and nothing slow should come before that error. Its
+// bytes wait in `spool_folder`.
+struct error *source_set_prepare_pt(struct source_set *set, const struct recording_options *options,
+				    pid_t child, const char *spool_folder);
+
+// Finds out which others can run. `child` has yet to execute its program, or is 0. An optional
+// source that cannot run gets a notice.
 struct error *source_set_prepare(struct source_set *set, const struct recording_options *options,
 				 pid_t child, const char *path);
 
@@ -44,4 +51,8 @@ void source_set_sleep(struct source_set *set);
 // Whether the process that it attached to, or any of its new descendants, still runs.
 bool source_set_has_tasks(struct source_set *set);
 
+// For a child that weft has waited for. An error means that it must not run on.
+struct error *source_set_child_changed(struct source_set *set, pid_t pid, int status);
+
+// What PT holds stays to be decoded.
 void source_set_stop(struct source_set *set);

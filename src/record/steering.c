@@ -50,6 +50,8 @@ static struct error *switch_kernel(struct source_set *set, unsigned sources, boo
 
 	if (set->switches && sources & SOURCE_SCHED)
 		switch_source_switch(set->switches, on);
+	if (sources & SOURCE_PT)
+		pt_source_switch(set->pt, on);
 	return error_first(
 		error, set->kernel ? kernel_source_switch(set->kernel, kernel_parts_of(sources), on)
 				   : NULL);
@@ -130,7 +132,8 @@ static struct error *switch_glob(struct source_set *set, const char *glob, bool 
 			error_new("'%s' matches no traced function", glob),
 			set->functions || set->probes
 				? "only those that -F or -k chose at the start can be switched"
-				: "the source functions is not in this recording");
+			: set->pt ? "Intel PT traces every function, and is switched whole, as pt"
+				  : "the source functions is not in this recording");
 	*done = xasprintf("%s %s function%s%s", switched(on), format_count(outcome.matched).text,
 			  outcome.matched == 1 ? "" : "s",
 			  is_idle           ? ", but the source functions is disabled"
@@ -168,6 +171,7 @@ static bool has_process(const struct steering *steering, pid_t pid)
 	return pid > 0 && (pid == getpid() || pid == steering->options->attach_pid ||
 			   (steering->options->command && task_descends_from_us(pid)) ||
 			   (set->kernel && kernel_source_has_process(set->kernel, pid)) ||
+			   (set->pt && pmu_processes_has(pt_source_processes(set->pt), pid)) ||
 			   (set->functions && function_source_has_process(set->functions, pid)));
 }
 
@@ -203,6 +207,12 @@ static void describe_sources(const struct source_set *set, struct control_reply 
 		struct probe_status probes = probe_source_status(set->probes);
 
 		add_source(status, "kernel", probes.is_enabled, probes.calls);
+	}
+	if (set->pt) {
+		struct pt_status pt = pt_source_status(set->pt);
+
+		add_source(status, "pt", pt.is_enabled, FIGURE_UNKNOWN);
+		status->figures[FIGURE_PT_HELD] = pt.held;
 	}
 }
 

@@ -19,7 +19,7 @@ from harness import NOBODY, ROOT, TIMEOUT_S, Weft, need, need_tool, public_folde
 CLONE_NEWNET = 0x40000000
 KERNEL = ["--sources", "syscalls,sched"]
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-DISABLE_ALL = b"\1\2\0\0\0\0\0"
+DISABLE_ALL = b"\2\2\0\0\0\0\0"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -382,7 +382,7 @@ def test_bad_clients_harm_nothing(weft, program):
         status(weft, traced.pid)
         address = address_of(traced.started.pid)
         silent = [connection_to(address) for _ in range(70)]
-        for garbage in (b"\1", b"\1\11\0\0\0\0\0", DISABLE_ALL + b"x", b"\1\2" + b"x" * 50000):
+        for garbage in (b"\2", b"\2\11\0\0\0\0\0", DISABLE_ALL + b"x", b"\2\2" + b"x" * 50000):
             with connection_to(address) as client:
                 client.send(garbage)
                 assert b"the request" in client.recv(1000)

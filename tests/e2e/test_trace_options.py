@@ -11,7 +11,6 @@ from live_lines import trace
 @pytest.mark.parametrize("command", ["record", "trace"])
 @pytest.mark.parametrize("arguments, complaint", [
     ("", "needs a command to run"),
-    ("--sources pt true", "cannot record the source 'pt'"),
     ("--sources +mem true", "cannot record the source 'mem'"),
     ("--sources syscalls, true", "'' is not one of"),
     ("--sources functions -e openat true", "-e needs the source syscalls"),

@@ -56,6 +56,7 @@ unit_tests = [
   'kernel_tasks',
   'ledger',
   'mappings',
+  'pmu',
   'probe_choice',
   'probe_hits',
   'probe_prototype',
@@ -101,6 +102,7 @@ script_trace = executable(
   dependencies: core_dep,
 )
 kernel_dump = executable('kernel_dump', 'kernel_dump.c', dependencies: core_dep)
+weft_stand_in = executable('weft_stand_in', main_source, 'pmu_stand_in.c', dependencies: core_dep)
 
 # Libraries that tests read, patch and load. They take none of the project's compiler options.
 unit_samples = []
@@ -196,7 +198,7 @@ foreach name : unit_tests
   test(
     name,
     program,
-    depends: [kernel_dump, script_trace, unit_samples],
+    depends: [kernel_dump, script_trace, unit_samples, weft_stand_in],
     protocol: 'tap',
     env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP', 'DEBUGINFOD_URLS': ''},
     timeout: 120,

@@ -2,12 +2,12 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <time.h>
 
 #include "base/memory.h"
+#include "sources/pmu/ring.h"
+#include "sources/pmu/system.h"
 #include "sources/polling.h"
-#include "sources/switches/perf_ring.h"
 #include "trace/kernel_writer.h"
 
 #define DISABLED_PATIENCE_NS (50 * NS_PER_MS)
@@ -44,9 +44,14 @@ struct waiting_record {
 	uint32_t cpu, order;
 };
 
+struct cpu_event {
+	int fd; // -1 for an absent CPU
+	struct perf_ring ring;
+};
+
 struct switch_source {
 	struct ledger *ledger;
-	VECTOR(struct perf_ring) rings; // by CPU; those of absent ones are not mapped
+	VECTOR(struct cpu_event) events; // by CPU
 	VECTOR(struct waiting_record) waiting;
 	struct map thread_of_tid; // for those alive
 	uint32_t taken;
@@ -77,16 +82,18 @@ static bool open_rings(struct switch_source *source, pid_t child)
 	size_t pages = RING_PAGES;
 
 	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
-		struct perf_ring *ring =
-			VECTOR_PUSH(&source->rings, (struct perf_ring){ .fd = -1 });
+		int fd = pmu_system.open(&attributes, child, cpu, -1);
 
-		while (!perf_ring_init(ring, &attributes, child, cpu, pages) && errno != ENODEV) {
-			// Other recordings may hold some of the memory that this user may lock.
-			if (ring->fd < 0 || pages == FEWEST_RING_PAGES)
+		if (fd < 0 && errno != ENODEV)
+			return false;
+		struct perf_ring *ring =
+			&VECTOR_PUSH(&source->events, (struct cpu_event){ fd })->ring;
+
+		// Other recordings may hold some of the memory that this user may lock.
+		for (; fd >= 0 && !perf_ring_init(ring, fd, pages * (size_t)getpagesize(), 0);
+		     pages /= 2)
+			if (pages == FEWEST_RING_PAGES)
 				return false;
-			perf_ring_deinit(ring);
-			pages /= 2;
-		}
 	}
 	return true;
 }
@@ -157,7 +164,7 @@ static void take(struct switch_source *source, const struct waiting_record *reco
 
 static void gather(struct switch_source *source, uint32_t cpu)
 {
-	struct perf_ring *ring = &source->rings.items[cpu];
+	struct perf_ring *ring = &source->events.items[cpu].ring;
 	struct waiting_record record = { .cpu = cpu };
 
 	for (size_t size, left = ring->data_size / sizeof(record.origin);
@@ -186,7 +193,7 @@ static void take_until(struct switch_source *source, uint64_t time_ns)
 {
 	size_t done = 0;
 
-	for (uint32_t cpu = 0; cpu < source->rings.count; cpu++)
+	for (uint32_t cpu = 0; cpu < source->events.count; cpu++)
 		gather(source, cpu);
 	source->is_busy = source->waiting.count > (source->is_disabled ? 0 : BUSY_RECORDS);
 	VECTOR_SORT(&source->waiting, compare_times);
@@ -202,11 +209,12 @@ static void take_until(struct switch_source *source, uint64_t time_ns)
 // It reaches the copies that children have inherited too.
 static void tell_kernel(const struct switch_source *source)
 {
-	VECTOR_FOR_EACH(ring, &source->rings)
-		if (ring->control)
-			ioctl(ring->fd,
-			      source->is_disabled ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE,
-			      0);
+	VECTOR_FOR_EACH(event, &source->events)
+		if (event->fd >= 0)
+			pmu_system.control(event->fd,
+					   source->is_disabled ? PERF_EVENT_IOC_DISABLE
+							       : PERF_EVENT_IOC_ENABLE,
+					   0);
 }
 
 uint64_t switch_source_poll(struct switch_source *source)
@@ -291,9 +299,11 @@ void switch_source_stop(struct switch_source *source)
 
 void switch_source_destroy(struct switch_source *source)
 {
-	VECTOR_FOR_EACH(ring, &source->rings)
-		perf_ring_deinit(ring);
-	VECTOR_DEINIT(&source->rings);
+	VECTOR_FOR_EACH(event, &source->events) {
+		perf_ring_deinit(&event->ring);
+		cleanup_close(&event->fd);
+	}
+	VECTOR_DEINIT(&source->events);
 	VECTOR_DEINIT(&source->waiting);
 	map_deinit(&source->thread_of_tid);
 	free(source);
