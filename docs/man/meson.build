@@ -9,6 +9,7 @@ foreach page : [
   'weft-doctor',
   'weft-export',
   'weft-help',
+  'weft-import',
   'weft-info',
   'weft-list',
   'weft-record',

@@ -41,6 +41,9 @@ is gone.
 *weft-info*(1)
 	Show what a trace holds, and what it lacks.
 
+*weft-import*(1)
+	Turn a recording of perf or simple-pt into a trace.
+
 *weft-export*(1)
 	Convert a trace for other tools.
 

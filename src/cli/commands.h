@@ -17,6 +17,7 @@
 	COMMAND(info) \
 	\
 	/* Converting */ \
+	COMMAND(import) \
 	COMMAND(export) \
 	\
 	/* Preparing */ \

@@ -19,6 +19,7 @@ sources += files(
   'doctor.c',
   'export.c',
   'help.c',
+  'import.c',
   'info.c',
   'info_tables.c',
   'info_text.c',

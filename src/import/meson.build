@@ -1,1 +1,18 @@
-sources += files()
+sources += files(
+  'import.c',
+  'input.c',
+  'perf_data/aux_data.c',
+  'perf_data/aux_kind.c',
+  'perf_data/data.c',
+  'perf_data/facts.c',
+  'perf_data/import.c',
+  'perf_data/intel_pt.c',
+  'perf_data/order.c',
+  'perf_data/origin.c',
+  'perf_data/pt_pieces.c',
+  'perf_data/stream.c',
+  'perf_data/survey.c',
+  'simple_pt.c',
+  'simple_pt_sideband.c',
+  'target.c',
+)

@@ -62,6 +62,11 @@ static void add_gap(struct perf_session *session, struct perf_task *task, struct
 	host->add_gap(host->context, session_thread(session, task), session->totals.end_ns, &gap);
 }
 
+void perf_session_add_gap(struct perf_session *session, const struct gap *gap)
+{
+	add_gap(session, perf_tasks_meet(&session->tasks, NOBODY, 0), *gap);
+}
+
 static void take_loss(struct perf_session *session, const struct perf_record *record)
 {
 	if (record->type == PERF_RECORD_LOST) {
@@ -174,9 +179,10 @@ void perf_session_finish(struct perf_session *session)
 		if (waiting.entries[i].used)
 			session_finish_exec(session, (int32_t)waiting.entries[i].key, NULL);
 	if (session->lost_by_perfs_count > session->lost_in_rings)
-		add_gap(session, perf_tasks_meet(&session->tasks, NOBODY, 0),
-			(struct gap){ session->lost_by_perfs_count - session->lost_in_rings,
-				      "perf's ring was full, at some earlier time" });
+		perf_session_add_gap(
+			session,
+			&(struct gap){ session->lost_by_perfs_count - session->lost_in_rings,
+				       "perf's ring was full, at some earlier time" });
 	remark_on_caveats(session);
 }
 

@@ -64,6 +64,9 @@ struct pt_sideband perf_session_sideband(struct perf_session *session);
 // Frees what only questions about earlier times would need.
 void perf_session_forget_before(struct perf_session *session, uint64_t time_ns);
 
+// For a loss that belongs to no thread, at the time of the latest record.
+void perf_session_add_gap(struct perf_session *session, const struct gap *gap);
+
 // Writes what is pending, and remarks on what was counted but not read.
 void perf_session_finish(struct perf_session *session);
 

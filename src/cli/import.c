@@ -1,0 +1,189 @@
+#include "import/import.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/buffer.h"
+#include "cli/commands.h"
+#include "cli/unfinished.h"
+#include "cli/wording.h"
+
+enum {
+	JOBS_MAX = 1024,
+	REMARKS_SHOWN = 8,
+};
+
+struct import_settings {
+	const char *output;
+	struct code_search search;
+	uint64_t jobs;
+};
+
+static struct error *parse_jobs(void *field, const char *text)
+{
+	TRY(parse_count(text, JOBS_MAX, field));
+	return *(uint64_t *)field ? NULL : error_new("it must be at least 1");
+}
+
+#define SETTING(field) offsetof(struct import_settings, field)
+
+static const struct option_spec specs[] = {
+	{ 'o', "output", "FILE", "write the trace here (default: trace.weft)", option_text,
+	  SETTING(output) },
+	{ 'j', "jobs", "N", "decode on N cores (default: all)", parse_jobs, SETTING(jobs) },
+};
+
+static const struct option_spec code_specs[] = {
+	{ 0, "sysroot", "DIR", "the recorded machine's files are under DIR", option_text,
+	  SETTING(search.sysroot) },
+	{ 0, "build-id-cache", "DIR", "perf's cache of files (default: ~/.debug)", option_text,
+	  SETTING(search.build_id_cache) },
+	{ 0, "kcore-dir", "DIR", "the kernel's kallsyms, modules and kcore", option_text,
+	  SETTING(search.kcore_dir) },
+	{ 0, "vmlinux", "FILE", "the kernel's code and symbols", option_text,
+	  SETTING(search.vmlinux) },
+	{ 0, "kallsyms", "FILE", "the kernel's symbols", option_text, SETTING(search.kallsyms) },
+};
+
+static char *default_build_id_cache(void)
+{
+	const char *named = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+
+	if (named && *named)
+		return xstrdup(named);
+	return home && *home ? xasprintf("%s/.debug", home) : NULL;
+}
+
+static bool stat_input(const char *input, struct stat *status)
+{
+	return (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, status) : stat(input, status)) == 0;
+}
+
+static bool is_same_file(const struct stat *input, const char *path)
+{
+	struct stat other;
+
+	return stat(path, &other) == 0 && other.st_dev == input->st_dev &&
+	       other.st_ino == input->st_ino;
+}
+
+static struct error *check_output(const char *input, const char *output)
+{
+	AUTO_FREE char *old = xasprintf("%s.old", output);
+	AUTO_FREE char *inside = xasprintf("%s/data", input);
+	struct stat status;
+
+	if ((stat(inside, &status) == 0 || stat_input(input, &status)) && S_ISREG(status.st_mode) &&
+	    (is_same_file(&status, output) || is_same_file(&status, old)))
+		return error_remedy(error_new("writing %s would replace the recording", output),
+				    "name another file with -o");
+	return NULL;
+}
+
+static void catch_next_interruption(int number)
+{
+	// NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it only sets handlers
+	catch_interruptions();
+}
+
+// Ctrl-C is how `perf record -o - | weft import -` is ended, and perf has more to write then.
+static void outlast_the_writer(const char *input)
+{
+	struct stat status;
+
+	if (stat_input(input, &status) && S_ISFIFO(status.st_mode) &&
+	    signal(SIGINT, catch_next_interruption) == SIG_IGN)
+		signal(SIGINT, SIG_IGN);
+}
+
+static void add_count(struct buffer *list, struct counted count)
+{
+	if (list->size)
+		buffer_put_text(list, ", ");
+	buffer_put_text(list, count.text);
+}
+
+static void print_summary(const struct import_result *result, const char *output)
+{
+	CLEANUP(buffer_deinit) struct buffer list = { 0 };
+
+	if (result->has_pt)
+		add_count(&list, count_of(result->pt.calls, "call", "calls"));
+	if (result->samples || !result->has_pt)
+		add_count(&list, count_of(result->samples, "sample", "samples"));
+	if (result->switches)
+		add_count(&list, count_of(result->switches, "switch", "switches"));
+	notice("wrote %.*s to %s (%s)", (int)list.size, (const char *)list.bytes, output,
+	       format_size(result->size).text);
+}
+
+static void print_what_is_missing(const struct import_result *result)
+{
+	size_t count = result->remarks.count;
+
+	for (size_t i = 0; i < count && i < REMARKS_SHOWN; i++)
+		notice("%s", result->remarks.items[i]);
+	if (count > REMARKS_SHOWN)
+		notice("'weft info' shows %s",
+		       count_of(count - REMARKS_SHOWN, "more remark", "more remarks").text);
+	if (result->gaps)
+		notice("the trace has %s%s%s; 'weft info' says why",
+		       count_of(result->gaps, "gap", "gaps").text,
+		       result->lost ? ", and lacks " : "",
+		       result->lost ? count_of(result->lost, "event", "events").text : "");
+}
+
+static struct error *import_to_file(const struct import_settings *settings, const char *input)
+{
+	CLEANUP(private_file_deinit) struct private_file file = { .fd = -1 };
+	CLEANUP(import_result_deinit) struct import_result result = { 0 };
+
+	TRY(check_output(input, settings->output));
+	signal(SIGXFSZ, SIG_IGN); // makes a limit on file size a write error like any other
+	catch_interruptions();
+	outlast_the_writer(input);
+	TRY(private_file_init(&file, settings->output));
+	unfinished_file = file.temporary;
+
+	struct error *error =
+		import_recording(&(struct import_options){ input, file.fd, settings->search,
+							   (unsigned)settings->jobs },
+				 &result);
+
+	unfinished_file = NULL;
+	TRY(error);
+	TRY(private_file_publish(&file, true));
+	print_summary(&result, settings->output);
+	print_what_is_missing(&result);
+	return NULL;
+}
+
+static int run_import(struct invocation *call)
+{
+	AUTO_FREE char *cache = default_build_id_cache();
+	struct import_settings settings = { "trace.weft", { .build_id_cache = cache } };
+	const struct option_group groups[] = {
+		OPTION_GROUP("Options", specs, &settings),
+		OPTION_GROUP("Finding the code", code_specs, &settings),
+	};
+
+	if (!command_parse(call, groups, ARRAY_LENGTH(groups)))
+		return call->status;
+	if (!call->operand_count)
+		return command_misuse(call,
+				      error_remedy(error_new("no recording is named"),
+						   "name one, as in 'weft import perf.data'"));
+	return command_finish(call, import_to_file(&settings, call->operands[0]));
+}
+
+const struct command import_command = {
+	.name = "import",
+	.summary = "turn a recording of perf or simple-pt into a trace",
+	.usage = "[options] INPUT",
+	.description =
+		"Reads a perf.data, as a file, a folder or a pipe ('-' is standard input), or\n"
+		"simple-pt's trace or sideband file. Intel PT becomes calls.",
+	.most_operands = 1,
+	.run = run_import,
+};

@@ -1,0 +1,37 @@
+// The trace that an import writes, and the code that it refers to. Every format fills one.
+#pragma once
+
+#include "base/memory.h"
+#include "import/import.h"
+
+struct import_target {
+	const struct import_options *options;
+	struct import_result *result;
+	// These are NULL until it begins.
+	struct trace_writer *writer;
+	struct code_finder *finder;
+	struct code_map *map;
+	struct code_catalog *catalog;
+	char *kcore_dir;
+};
+
+// `kcore_dir` is the recording's own, or NULL.
+void import_target_begin(struct import_target *target, struct trace_header header,
+			 const char *kcore_dir, bool is_live);
+
+void import_target_remark(struct import_target *target, const char *format, ...) PRINTF_LIKE(2, 3);
+void import_target_add_gap(struct import_target *target, uint32_t thread, uint64_t time_ns,
+			   const struct gap *gap);
+
+struct error *import_target_decode_pt(struct import_target *target, const struct pt_setup *setup,
+				      struct pt_sideband sideband, const struct pt_stream *streams,
+				      size_t count);
+
+// The trace ends at `end_ns`, or with its PT if that is later.
+struct error *import_target_finish(struct import_target *target, uint64_t end_ns);
+
+void import_target_deinit(struct import_target *target);
+
+// The earliest time of the streams' first TSC packets, or UINT64_MAX.
+uint64_t import_first_pt_time(const struct pt_stream *streams, size_t count,
+			      const struct tick_scale *scale);
