@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "code/file_symbols.h"
 #include "code/image_kinds.h"
+#include "symbols/backtrace.h"
 #include "symbols/debug_file.h"
 #include "symbols/landing_pads.h"
 #include "symbols/vdso.h"
@@ -281,6 +282,13 @@ static uint64_t landing_pad(struct code_image *image, uint64_t return_address)
 	return 0;
 }
 
+static bool unwinding(struct code_image *image, struct loaded_code *code)
+{
+	code->file = readable_elf(file_of(image));
+	code->unwind = &file_of(image)->unwind;
+	return code->file;
+}
+
 // NULL unless it is still the same file.
 static struct elf_file *open_again(struct file_image *file)
 {
@@ -316,6 +324,7 @@ struct code_image *file_image_create(struct image_commons *commons,
 		.bytes = bytes_at,
 		.absence = absence,
 		.landing_pad = landing_pad,
+		.unwinding = unwinding,
 		.locate = locate,
 	};
 	struct file_image *file = NEW(struct file_image);

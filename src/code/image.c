@@ -173,6 +173,13 @@ uint64_t code_image_landing_pad(struct code_image *image, uint64_t return_addres
 	return image->kind->landing_pad ? image->kind->landing_pad(image, return_address) : 0;
 }
 
+bool code_image_unwinding(struct code_image *image, struct loaded_code *code)
+{
+	LOCK_FOR_SCOPE(image);
+
+	return image->kind->unwinding && image->kind->unwinding(image, code);
+}
+
 uint32_t code_image_serial(const struct code_image *image)
 {
 	return image->serial;

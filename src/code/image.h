@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 struct code_image;
+struct loaded_code;
 
 struct code_module {
 	const char *name, *path; // as the recording knew it
@@ -52,6 +53,10 @@ const char *code_image_absence(struct code_image *image, uint64_t address);
 
 // Where an exception lands that passes through the call which returns to `return_address`, or 0.
 uint64_t code_image_landing_pad(struct code_image *image, uint64_t return_address);
+
+// Gives the file and its unwind rules, for `backtrace_walk`. False if it has no such code. While
+// they are in use, no other thread may use the image.
+bool code_image_unwinding(struct code_image *image, struct loaded_code *code);
 
 // Counts from 0, among one finder's images.
 uint32_t code_image_serial(const struct code_image *image);

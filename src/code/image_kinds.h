@@ -43,6 +43,7 @@ struct image_kind {
 	const char *(*absence)(struct code_image *image, uint64_t address);
 	const struct code_module *(*module_at)(struct code_image *image, uint64_t address);
 	uint64_t (*landing_pad)(struct code_image *image, uint64_t return_address);
+	bool (*unwinding)(struct code_image *image, struct loaded_code *code);
 	void (*locate)(struct code_image *image, const uint64_t *addresses, size_t count,
 		       line_taker *take, void *context);
 };

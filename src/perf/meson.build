@@ -12,4 +12,5 @@ sources += files(
   'stacks.c',
   'switches.c',
   'tasks.c',
+  'unwind.c',
 )

@@ -32,6 +32,18 @@ void perf_schedule_add_first(struct perf_schedule *schedule, uint32_t cpu, struc
 		perf_schedule_add(schedule, cpu, 0, task);
 }
 
+void perf_schedule_extend(struct perf_schedule *schedule, uint32_t cpu, uint64_t time_ns,
+			  int32_t tid)
+{
+	if (cpu >= schedule->cpus.count || schedule->cpus.items[cpu].list.count < 2)
+		return;
+
+	struct perf_turn *last = VECTOR_LAST(&schedule->cpus.items[cpu].list);
+
+	if (last[-1].task.tid == tid)
+		last->from_ns = time_ns;
+}
+
 static size_t count_begun(const struct perf_turns *turns, uint64_t time_ns)
 {
 	size_t low = 0, high = turns->list.count;

@@ -28,6 +28,10 @@ void perf_schedule_add(struct perf_schedule *schedule, uint32_t cpu, uint64_t ti
 // A task leaves the CPU, so if nothing is known of the time before, that was its turn.
 void perf_schedule_add_first(struct perf_schedule *schedule, uint32_t cpu, struct pt_task task);
 
+// The task was still there at that time, though its switch out came before.
+void perf_schedule_extend(struct perf_schedule *schedule, uint32_t cpu, uint64_t time_ns,
+			  int32_t tid);
+
 // It changes nothing.
 struct pt_task perf_schedule_find(const struct perf_schedule *schedule, uint32_t cpu,
 				  uint64_t time_ns, enum pt_moment moment);

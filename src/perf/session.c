@@ -88,8 +88,6 @@ static void count_caveat(struct perf_session *session, const struct perf_record 
 {
 	if (record->type == PERF_RECORD_THROTTLE)
 		session->caveats[CAVEAT_THROTTLED]++;
-	else if (record->type == PERF_RECORD_AUX && record->aux.flags & PERF_AUX_FLAG_PARTIAL)
-		session->caveats[CAVEAT_PARTIAL_AUX]++;
 	else if (record->type == PERF_RECORD_TEXT_POKE && session->setup.keeps_schedule)
 		session->caveats[CAVEAT_TEXT_POKED]++;
 	else if (record->type > LAST_KNOWN_RECORD)
@@ -113,6 +111,7 @@ void perf_session_take(struct perf_session *session, const struct perf_record *r
 		[PERF_RECORD_SWITCH] = session_take_switch,
 		[PERF_RECORD_SWITCH_CPU_WIDE] = session_take_switch,
 		[PERF_RECORD_ITRACE_START] = session_take_trace_start,
+		[PERF_RECORD_AUX] = session_take_aux,
 		[PERF_RECORD_LOST] = take_loss,
 		[PERF_RECORD_LOST_SAMPLES] = take_loss,
 		[PERF_RECORD_KSYMBOL] = take_ksymbol,

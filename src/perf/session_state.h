@@ -62,6 +62,7 @@ void session_finish_exec(struct perf_session *session, int32_t pid, const char *
 // switches.c
 void session_take_switch(struct perf_session *session, const struct perf_record *record);
 void session_take_trace_start(struct perf_session *session, const struct perf_record *record);
+void session_take_aux(struct perf_session *session, const struct perf_record *record);
 void session_take_switch_sample(struct perf_session *session, const struct perf_record *record);
 
 // mappings.c

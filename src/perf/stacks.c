@@ -1,4 +1,5 @@
 #include "perf/session_state.h"
+#include "perf/unwind.h"
 
 // Newer than some systems' headers.
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
@@ -110,6 +111,23 @@ static void add_branch_calls(struct walk *walk)
 		add_frame(walk, perf_word(branches, i), false);
 }
 
+// With --call-graph dwarf, the chain has only the kernel's frames.
+static void add_unwound(struct walk *walk)
+{
+	struct perf_session *session = walk->session;
+	bool starts_at_ip = context_of(session, walk->record) == PERF_CONTEXT_USER;
+	stack_frames frames = { 0 };
+
+	if (!perf_unwind(walk->record, session->setup.map, session->totals.end_ns, &frames)) {
+		session->caveats[CAVEAT_STACK_NOT_UNWOUND]++;
+		walk->sample->truncated = true;
+	}
+	walk->context = PERF_CONTEXT_USER;
+	for (size_t i = starts_at_ip; i < frames.count; i++)
+		add_frame(walk, frames.items[i].pc, !frames.items[i].was_interrupted);
+	VECTOR_DEINIT(&frames);
+}
+
 void session_fill_stack(struct perf_session *session, const struct perf_record *record,
 			struct sample *sample)
 {
@@ -119,10 +137,10 @@ void session_fill_stack(struct perf_session *session, const struct perf_record *
 	session->caveats[CAVEAT_GUEST_SAMPLE] += walk.context == PERF_CONTEXT_GUEST;
 	add_frame(&walk, record->sample.ip, false);
 	add_chain(&walk);
-	if (has_branch_calls(record)) {
+	if (has_branch_calls(record))
 		add_branch_calls(&walk);
-	} else if (record->sample.user_stack.size) {
-		session->caveats[CAVEAT_STACK_NOT_UNWOUND]++;
-		sample->truncated = true;
-	}
+	else if (record->sample.user_registers.abi &&
+		 record->event->attr.sample_type & PERF_SAMPLE_STACK_USER &&
+		 record->event->attr.exclude_callchain_user)
+		add_unwound(&walk);
 }

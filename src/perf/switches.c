@@ -75,6 +75,15 @@ void session_take_trace_start(struct perf_session *session, const struct perf_re
 	add_turn(session, record->cpu, record->task.pid, record->task.tid);
 }
 
+// A task's tracing stops only after its switch out is recorded, and an AUX record then says so.
+void session_take_aux(struct perf_session *session, const struct perf_record *record)
+{
+	session->caveats[CAVEAT_PARTIAL_AUX] += !!(record->aux.flags & PERF_AUX_FLAG_PARTIAL);
+	if (record->tid > 0)
+		perf_schedule_extend(&session->schedule, record->cpu, session->totals.end_ns,
+				     record->tid);
+}
+
 // Before Linux 4.3 there were no records of switches, and perf sampled this tracepoint for PT.
 void session_take_switch_sample(struct perf_session *session, const struct perf_record *record)
 {
