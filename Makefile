@@ -29,6 +29,7 @@ test: packages-test all build-sanitize/build.ninja
 	@$(PYTHON) scripts/run_tests.py build build-sanitize
 
 bench: packages-bench all
+	@ninja -C build bench/pt_flow
 	@$(PYTHON) -m bench $(BENCH_OPTIONS)
 
 lint: packages-lint packages-build build/build.ninja

@@ -65,4 +65,5 @@ subdir('src/xray')
 subdir('docs/man')
 alias_target('products', products)
 
+subdir('bench')
 subdir('tests/unit')

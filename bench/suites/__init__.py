@@ -2,7 +2,7 @@
 from collections.abc import Callable
 
 from bench.context import Context
-from bench.suites import (cpu_share, flight, kernel, overhead, pause, planning, report, size,
+from bench.suites import (cpu_share, flight, kernel, overhead, pause, planning, pt, report, size,
                           startup, syscalls, xray)
 from bench.table import Row
 
@@ -23,4 +23,5 @@ SUITES: dict[str, Callable[[Context], list[Row]]] = {
     "pause": pause.measure,
     "xray": xray.measure,
     "kernel": kernel.measure,
+    "pt": pt.measure,
 }

@@ -14,7 +14,7 @@ from bench.pt.user import generate_cached
 from bench.table import Row, divided
 from bench.workload_cache import workload
 
-ROWS = 70_000
+ROWS = 30_000
 LEAST_BYTES = 20e6
 
 

@@ -1,19 +1,25 @@
 """The decoder's instructions and times, against the truth, libipt and perf."""
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
+from hashlib import sha256
 
 import pytest
 
 from bench.pt import judges
 from bench.pt.judges import first_difference
 from bench.pt.options import Options
+from bench.pt.perf_reader import extract_streams
 from bench.pt.user import generate, generate_cached
 from bench.workload_cache import workload
-from harness import ROOT, WEFT, need_tool, run
+from harness import ROOT, WEFT, need, need_tool, run
 from labelled import cxx
 
 PT_FLOW = WEFT.parent / "bench/pt_flow"
-SMALL_LUA = ["300"]
+PROGRAMS = {
+    "sqlite": lambda: [workload("sql", "gcc"), "20"],
+    "lua": lambda: [workload("lua", "gcc"), "300"],
+    "c++": lambda: [cxx("g++-O2").program, "briefly"],
+}
 MODES = {
     "plain": Options(),
     "no-compression": Options(return_compression=False),
@@ -37,31 +43,110 @@ def decoded(recording):
     return array("Q", run([PT_FLOW, "instructions", recording.perf_data], text=False).stdout)
 
 
-def truth(recording):
-    streams = sorted(recording.streams, key=lambda stream: (stream.cpu, stream.tid))
-    return sum((stream.addresses() for stream in streams), array("Q"))
+def truth(recording, found):
+    """Return the streams' instructions, in the order in which `found` has their beginnings."""
+    streams = [stream.addresses() for stream in recording.streams]
+    streams.sort(key=lambda stream: found.tobytes().find(stream[:100_000].tobytes()))
+    return sum(streams, array("Q"))
 
 
-@pytest.mark.parametrize("command", [
-    pytest.param(lambda: [workload("sql", "gcc"), "20"], id="sqlite"),
-    pytest.param(lambda: [workload("lua", "gcc"), *SMALL_LUA], id="lua"),
-    pytest.param(lambda: [cxx("g++-O2").program], id="c++"),
-])
-def test_instructions_equal_the_truth_and_both_judges(command):
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_instructions_equal_the_truth_and_perfs(name):
     need_tool("perf")
-    recording = generate_cached(command(), Options(interrupt_every=50000))
-    stream, = recording.streams
+    recording = generate_cached(PROGRAMS[name](), Options(interrupt_every=50000))
 
     found = decoded(recording)
 
     assert len(found) > 1_000_000
-    assert first_difference(found, stream.addresses()) is None
-    assert first_difference(found, judges.libipt_addresses(recording, stream)) is None
+    assert first_difference(found, recording.streams[0].addresses()) is None
     assert first_difference(found, judges.perf_addresses(recording)[recording.pid]) is None
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_instructions_equal_libipts(name):
+    """libipt 2.0 pops its stack only at compressed returns, so it loses its way after longjmp."""
+    options = Options(interrupt_every=50000, return_compression=name != "lua")
+    recording = generate_cached(PROGRAMS[name](), options)
+
+    judged = judges.libipt_addresses(recording, recording.streams[0])
+
+    assert len(judged) > 1_000_000 and first_difference(decoded(recording), judged) is None
 
 
 @pytest.mark.parametrize("mode", MODES)
 def test_instructions_in_every_mode_of_the_hardware(weft, mode):
-    recording = generate([workload("sql", "gcc"), "20"], weft.folder, MODES[mode])
+    recording = generate(PROGRAMS["sqlite"](), weft.folder, MODES[mode])
 
-    assert first_difference(decoded(recording), truth(recording)) is None
+    found = decoded(recording)
+
+    assert first_difference(found, truth(recording, found)) is None
+
+
+def decoded_times(perf_data):
+    times = defaultdict(dict)
+    for line in run([PT_FLOW, "times", perf_data]).stdout.splitlines():
+        cpu, offset, time_ns = map(int, line.split())
+        times[cpu][offset] = time_ns
+    return times
+
+
+def time_differences(perf_data, folder):
+    """Return how far each of libipt's times is from weft's after the same packet."""
+    found, differences = decoded_times(perf_data), []
+    for stream in extract_streams(perf_data, folder):
+        judged = judges.libipt_times(stream.path, stream.timing)
+        now = None
+        for offset in sorted(judged.keys() | found[stream.cpu].keys()):
+            now = found[stream.cpu].get(offset, now)
+            if offset in judged:
+                differences.append(abs(now - stream.timing.nanoseconds(judged[offset])))
+    return differences
+
+
+@pytest.mark.parametrize("name", ["skylake.perf.data", "skylake-piped.perf.data"])
+def test_times_of_real_recordings_equal_libipts(weft, name):
+    recording = ROOT.parent / "shared/recordings/pt" / name
+    need(recording.exists(), "needs ../shared", installable=False)
+
+    differences = time_differences(recording, weft.folder)
+
+    assert len(differences) > 2800 and max(differences) == 0
+
+
+@pytest.mark.parametrize("period", [0, 3, 9])
+def test_times_with_cycles_are_libipts_but_for_its_rounding(weft, period):
+    """libipt keeps 8 bits of the cycle's length, and rounds down at each packet."""
+    recording = generate(["true"], weft.folder, Options(cyc=True, mtc_period=period))
+
+    differences = time_differences(recording.perf_data, weft.folder)
+
+    assert len(differences) > 1000 and max(differences) < 2 + 2 ** period * 42 * 0.1
+
+
+def test_sqlite_counts_equal_those_of_patching(weft):
+    command = [workload("sql", "gcc"), "2000"]
+    weft.record(*command)
+    patched = weft.calls()
+    listed = {each["name"] for each in weft.json("list", command[0])["functions"]
+              if each["tracing"] != "skipped"}
+
+    weft("import", generate_cached(command, Options(keep_addresses=False)).perf_data)
+
+    found = Counter()
+    for row in weft.report():
+        if row["module"] == command[0].name and row["name"] in listed:
+            found[row["name"]] += row["calls"]
+    assert len(patched) > 300 and found == patched
+    assert weft.info()["pt"]["errors"] == 0
+
+
+def test_the_number_of_workers_changes_nothing(weft):
+    options = Options(keep_addresses=False, migrate_every=200_000, overflow_every=3_000_000)
+    recording = generate_cached([workload("sql", "gcc"), "2000"], options)
+    exports = []
+
+    for jobs in "1", "5":
+        weft("import", recording.perf_data, "--jobs", jobs)
+        exports.append(weft("export", "--format", "perfetto", text=False).stdout)
+
+    assert len(exports[0]) > 1_000_000 and sha256(exports[0]).digest() == sha256(exports[1]).digest()

@@ -152,12 +152,13 @@ static unsigned use_library(const std::string &text)
 	}
 }
 
-int main()
+int main(int argc, char **)
 try {
+	const unsigned values = argc > 1 ? 6 : 100;
 	unsigned sum = use_library("warp and weft and 42 threads");
 
 	for (auto function : functions_for(std::make_integer_sequence<unsigned, 24>()))
-		for (unsigned value = 0; value < 100; value++)
+		for (unsigned value = 0; value < values; value++)
 			sum = sum * 31 + function(value);
 	std::printf("%u %u\n", sum, noise);
 	return 0;
