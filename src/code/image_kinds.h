@@ -87,7 +87,7 @@ void code_image_locate(struct code_image *image, const uint64_t *addresses, size
 		       line_taker *take, void *context);
 
 struct code_image *file_image_create(struct image_commons *commons,
-				     const struct recorded_file *file);
+				     const struct recorded_file *recorded);
 
 // Whether the mapping is of memory in which a program makes its own code.
 bool jit_image_suits(const struct recorded_file *file);
