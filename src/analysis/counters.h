@@ -6,7 +6,7 @@
 // A profile is of the calls, unless there are only samples.
 static inline bool trace_has_only_samples(const struct trace *trace)
 {
-	return trace->counters.count && !trace->has_calls;
+	return trace->totals.samples && !trace->has_calls;
 }
 
 // `name` is a counter's, perhaps without its modifiers as in "cycles" for "cycles:u", or its place

@@ -40,8 +40,7 @@ struct replay_tree {
 	uint64_t second; // which `second_text` shows
 	char *second_text;
 	struct short_text *durations; // by nanoseconds, made at first use
-	struct map marks; // with -t: how many each open call has made, by thread and depth
-	bool has_kernel_modules;
+	struct map marks;  // with -t: how many each open call has made, by thread and depth
 	bool line_is_open; // a system call's, which its time off the CPU may join
 };
 
@@ -194,8 +193,7 @@ static void put_beginning(struct replay_tree *tree, const struct event *event)
 	uint64_t from_ns = larger(tree->selection->window.from_ns, tree->trace->beginning_ns);
 
 	// A probed call shows as the kernel's by lying under its system call.
-	if (tree->has_kernel_modules && !event->in_kernel &&
-	    trace_function_is_kernel(tree->trace, event->function))
+	if (!event->in_kernel && trace_function_is_kernel(tree->trace, event->function))
 		put_tag(tree, STYLE_DIM, "  [kernel]");
 	if (event->in_progress)
 		screen_printf(flush(tree), STYLE_CYAN, "  [already in progress]");
@@ -440,7 +438,6 @@ static void replay_tree_init(struct replay_tree *tree, const struct screen *scre
 		.names = xcalloc(trace->functions.count + 1, sizeof(char *)),
 		.thread_labels = xcalloc(trace->threads.count + 1, sizeof(char *)),
 		.durations = xcalloc(CACHED_DURATIONS, sizeof(struct short_text)),
-		.has_kernel_modules = trace_has_kernel_modules(trace),
 		.origin_ns = selection_time_origin(selection, trace),
 	};
 	tree->time_width = text_width(

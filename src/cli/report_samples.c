@@ -83,17 +83,18 @@ static void add_row(struct table *table, const struct sample_report *report,
 		    const struct sample_row *row, enum report_view view)
 {
 	static const struct trace_function nobody = { 0 };
+	static const struct trace_module nowhere = { 0 };
 	const struct trace *trace = report->trace;
 	const struct trace_function *callee = &trace->functions.items[row->function];
 	const struct trace_function *caller =
 		row->caller == NO_SAMPLED_CALLER ? &nobody : &trace->functions.items[row->caller];
 	const struct trace_function *subject = view == VIEW_CALLERS ? caller : callee;
 	const struct trace_module *module =
-		subject->name ? &trace->modules.items[subject->module] : NULL;
+		subject == &nobody ? &nowhere : &trace->modules.items[subject->module];
 	AUTO_FREE char *source = function_source(subject);
 
 	table_add_text(table, subject->name);
-	table_add_text(table, module ? module->name : NULL);
+	table_add_text(table, module->name);
 	table_add_number(table, row->total.period);
 	table_add_number(table, row->self.period);
 	table_add_text(table, subject->file);
@@ -102,10 +103,10 @@ static void add_row(struct table *table, const struct sample_report *report,
 	add_share(table, row->self.period, report->profile.all.period);
 	table_add_number(table, row->total.samples);
 	table_add_number(table, row->self.samples);
-	table_add_number(table, module && module->is_kernel);
+	table_add_number(table, module->is_kernel);
 	table_add_text(table, trace->counters.items[report->counter].name);
 	table_add_text(table, view == VIEW_CALLERS ? callee->name : caller->name);
-	table_add_text(table, module ? module->name : NULL);
+	table_add_text(table, module->name);
 	table_add_text(table, source);
 	table_add_text(table, caller->name ?: NO_CALLER_NAME);
 	table_add_text(table, callee->name);

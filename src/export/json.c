@@ -105,7 +105,9 @@ static void put_code(struct sink *sink, const struct detail *detail)
 	json_put_text(sink, text);
 }
 
-static void put_stack(struct sink *sink, const struct trace *trace, const struct sample *sample)
+// Inlined, it would slow down every other value.
+__attribute__((noinline)) static void put_stack(struct sink *sink, const struct trace *trace,
+						const struct sample *sample)
 {
 	for (uint32_t i = sample->hidden_frames; i < sample->frame_count; i++) {
 		const struct sample_frame *frame = &sample->frames[i];

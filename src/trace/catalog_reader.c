@@ -196,6 +196,7 @@ static struct error *read_module(struct trace *trace, struct cursor *in)
 	if (cursor_left(in))
 		TRY(cursor_uleb(in, &flags));
 	module.is_kernel = flags & MODULE_IS_KERNEL;
+	trace->has_kernel_modules |= module.is_kernel;
 	VECTOR_PUSH(&trace->modules, module);
 	return NULL;
 }

@@ -169,11 +169,3 @@ const struct trace_kernel_symbol *trace_find_kernel_symbol(const struct trace *t
 	return low && address - symbols[low - 1].address < symbols[low - 1].size ? &symbols[low - 1]
 										 : NULL;
 }
-
-bool trace_has_kernel_modules(const struct trace *trace)
-{
-	VECTOR_FOR_EACH(module, &trace->modules)
-		if (module->is_kernel)
-			return true;
-	return false;
-}

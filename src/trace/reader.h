@@ -48,6 +48,7 @@ struct trace {
 	struct trace_totals totals;
 	// Even if all began earlier, and so are in no total. The second is of probed calls only.
 	bool has_calls, has_kernel_calls;
+	bool has_kernel_modules;
 	// These are counted by `trace_verify`.
 	struct value_totals values;
 	struct capture_totals captures;
@@ -82,10 +83,9 @@ const struct trace_kernel_symbol *trace_find_kernel_symbol(const struct trace *t
 
 static inline bool trace_function_is_kernel(const struct trace *trace, uint32_t function)
 {
-	return trace->modules.items[trace->functions.items[function].module].is_kernel;
+	return trace->has_kernel_modules &&
+	       trace->modules.items[trace->functions.items[function].module].is_kernel;
 }
-
-bool trace_has_kernel_modules(const struct trace *trace);
 
 // Checks every chunk, so that `damage` and `totals` are final.
 void trace_verify(struct trace *trace);

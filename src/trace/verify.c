@@ -45,7 +45,7 @@ static void verify_kernel_chunk(struct trace *trace, struct chunk *chunk)
 // Going through the ops is slow, and tells nothing new of a trace that has only user calls.
 static bool has_other_functions(const struct trace *trace)
 {
-	return trace->counters.count || trace_has_kernel_modules(trace);
+	return trace->counters.count || trace->has_kernel_modules;
 }
 
 static void count_entries(struct trace *trace, const struct call_chunk *calls, bool *is_called)

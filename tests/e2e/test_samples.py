@@ -51,7 +51,8 @@ def test_jsonl_has_each_sample_with_its_stack(known):
         "stack": [{"ip": hex(0x401020 - 16 * i), "name": name, "module": "app"}
                   for i, name in enumerate(["lex", "parse", "main"])]}
     assert kernel["kernel"] and last["truncated"] and last["cpu"] is None
-    assert [event["time_ns"] for event in known.events("-N", "lex", "--counter", "cycles")] == [10, 20]
+    chosen = known.events("-N", "lex", "--counter", "cycles")
+    assert [event["time_ns"] for event in chosen] == [10, 20]
     assert [frame["name"] for frame in known.events("-D", 2)[0]["stack"]] == ["parse", "main"]
 
 
@@ -82,7 +83,8 @@ TOTAL%  SELF%  SAMPLES  SELF  MODULE   FUNCTION
 
 
 def test_options_choose_parts_of_stacks(known):
-    assert periods(known, "-F", "walk") == {"walk": (60, 30), "lex": (10, 10), "clear_page": (20, 20)}
+    assert periods(known, "-F", "walk") == {
+        "walk": (60, 30), "lex": (10, 10), "clear_page": (20, 20)}
     assert periods(known, "-N", "walk") == {"main": (90, 0), "parse": (40, 0), "lex": (40, 40)}
     assert periods(known, "-F", "walk", "-D", 1) == {"walk": (60, 0)}
     assert periods(known, "--from", "21ns") == periods(known, "--tid", 101) == {
@@ -212,7 +214,8 @@ def test_decoded_kernel_calls_show_as_the_kernels(decoded):
 
 def test_idle_and_unknown_threads_are_no_interrupts(decoded):
     info = decoded.info()
-    assert [thread["tid"] for thread in info["thread_list"]] == [100, 0, -1] and info["threads"] == 3
+    assert [thread["tid"] for thread in info["thread_list"]] == [100, 0, -1]
+    assert info["threads"] == 3
     assert not any("context" in event for event in decoded.events())
     assert tree(decoded, "--tid", "-1") == ["tick  [kernel]"]
     assert "thread-0/0" in decoded("replay").stdout

@@ -108,7 +108,7 @@ static void expect_sample(const struct sample *found, const struct sample *given
 	assert_int_equal(found->frame_count, smaller(given->frame_count, SAMPLE_FRAMES_MAX));
 	assert_int_equal(found->truncated,
 			 given->truncated || given->frame_count > SAMPLE_FRAMES_MAX);
-	for (uint32_t i = 0; i < found->frame_count; i++) {
+	for (uint32_t i = 0; i < smaller(given->frame_count, SAMPLE_FRAMES_MAX); i++) {
 		assert_int_equal(found->frames[i].address, given->frames[i].address);
 		assert_int_equal(found->frames[i].function, given->frames[i].function);
 	}
