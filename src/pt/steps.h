@@ -112,6 +112,9 @@ static inline __attribute__((always_inline)) struct pt_step pt_steps_quick(struc
 			next += 2;
 		} else if ((header & 7) == 3) {
 			pt_steps_take_cyc(steps, next++, header >> 3);
+		} else if ((header & 7) == 7 && !(next[1] & 1)) {
+			pt_steps_take_cyc(steps, next, header >> 3 | (uint64_t)(next[1] >> 1) << 5);
+			next += 2;
 		} else if (header == 0) {
 			steps->counts.of_type[PT_PAD]++;
 			next++;
