@@ -46,8 +46,8 @@ libraries = [
 # Each layer adds its files to `sources`, and anything more that it links to `libraries`.
 sources = []
 foreach layer : [
-  'base', 'trace', 'syscalls', 'symbols', 'code', 'pt', 'perf', 'import', 'probe', 'patch',
-  'process', 'sources', 'record', 'live', 'analysis', 'export', 'cli',
+  'base', 'trace', 'syscalls', 'symbols', 'code', 'memory', 'pt', 'perf', 'import', 'probe',
+  'patch', 'process', 'sources', 'record', 'live', 'analysis', 'export', 'cli',
 ]
   subdir('src' / layer)
 endforeach

@@ -33,11 +33,13 @@ struct perf_session_setup {
 	const struct perf_events *events;
 	bool omits_processes, omits_sched; // since another source writes them
 	bool keeps_schedule;               // for `perf_session_sideband`
+	bool samples_memory;               // see perf/memory.h
 };
 
 struct perf_totals {
 	uint64_t samples, switches;
-	uint64_t end_ns; // the time of the latest record
+	uint64_t accesses, branches; // that were sampled
+	uint64_t end_ns;             // the time of the latest record
 };
 
 struct perf_session *perf_session_create(const struct perf_session_setup *setup);
