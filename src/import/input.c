@@ -1,5 +1,6 @@
 #include "import/input.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -49,6 +50,49 @@ struct error *import_open_file(const char *path, int *fd, uint64_t *size)
 	*fd = take_fd(&opened);
 	*size = (uint64_t)status.st_size;
 	return NULL;
+}
+
+int32_t import_suffix_number(const char *suffix)
+{
+	if (suffix[0] != '.' || !suffix[1] || (suffix[1] == '0' && suffix[2]) ||
+	    suffix[1 + strspn(suffix + 1, "0123456789")])
+		return -1;
+
+	long number = strtol(suffix + 1, NULL, 10);
+
+	return number < IMPORT_NUMBERED_MAX ? (int32_t)number : -1;
+}
+
+static int compare_suffixes(const void *left, const void *right)
+{
+	return *(const int32_t *)left - *(const int32_t *)right;
+}
+
+struct error *import_list_numbered(const char *prefix, number_list *numbers)
+{
+	const char *stem = basename(prefix);
+	AUTO_FREE char *path =
+		stem == prefix ? xstrdup(".") : xstrndup(prefix, (size_t)(stem - prefix));
+	DIR *folder = opendir(path);
+
+	if (!folder)
+		return error_errno("cannot list %s", path);
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		int32_t number = strncmp(entry->d_name, stem, strlen(stem)) == 0
+					 ? import_suffix_number(entry->d_name + strlen(stem))
+					 : -1;
+
+		if (number >= 0)
+			VECTOR_PUSH(numbers, number);
+	}
+	closedir(folder);
+	VECTOR_SORT(numbers, compare_suffixes);
+	return NULL;
+}
+
+void number_list_deinit(number_list *numbers)
+{
+	VECTOR_DEINIT(numbers);
 }
 
 static struct error *enter_folder(struct import_input *input, const char *folder)

@@ -6,6 +6,13 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/vector.h"
+
+enum {
+	IMPORT_NUMBERED_MAX = 1 << 14
+};
+
+typedef VECTOR(int32_t) number_list;
 
 struct import_input {
 	char *name;         // its path, or "standard input"
@@ -27,6 +34,13 @@ void import_input_deinit(struct import_input *input);
 
 // Opens a regular file that a recording refers to. It never waits, as a FIFO would make it.
 struct error *import_open_file(const char *path, int *fd, uint64_t *size);
+
+// N if `suffix` is ".N" and N is below IMPORT_NUMBERED_MAX, and otherwise -1.
+int32_t import_suffix_number(const char *suffix);
+
+// Appends each N for which there is a PREFIX.N, in order.
+struct error *import_list_numbered(const char *prefix, number_list *numbers);
+void number_list_deinit(number_list *numbers);
 
 // Appends `size` bytes from `offset`, or as many as the file has. False and errno on a failure.
 bool import_read_at(int fd, uint64_t offset, size_t size, struct buffer *out);

@@ -12,7 +12,7 @@
 
 enum {
 	SIDEBAND_SIZE_MAX = 256 << 20,
-	CPUS_MAX = 1 << 14,
+	CPUS_MAX = IMPORT_NUMBERED_MAX,
 	PAGE = 4096,
 	BUS_CYCLE_NS = 10,
 	SCALE_SHIFT = 32,
@@ -51,15 +51,6 @@ bool simple_pt_suits(const struct import_input *input)
 		(is_trace(head) && memcmp(head->bytes, "\177ELF", 4) != 0));
 }
 
-// -1 unless all of `text` is a CPU's number.
-static int32_t parse_cpu(const char *text)
-{
-	size_t length = strspn(text, "0123456789");
-	long cpu = length && !text[length] ? strtol(text, NULL, 10) : -1;
-
-	return cpu < CPUS_MAX ? (int32_t)cpu : -1;
-}
-
 static void add_stream(struct simple_pt *import, int32_t cpu, int fd, uint64_t size)
 {
 	struct pt_stream stream = { cpu, -1 };
@@ -94,8 +85,7 @@ static struct error *open_trace(struct simple_pt *import, struct import_input *i
 {
 	AUTO_FREE char *prefix = prefix_of(input->name);
 	AUTO_FREE char *path = xasprintf("%s" SIDEBAND_SUFFIX, prefix);
-	const char *suffix = input->name + strlen(prefix);
-	int32_t cpu = *suffix ? parse_cpu(suffix + 1) : -1;
+	int32_t cpu = import_suffix_number(input->name + strlen(prefix));
 	AUTO_CLOSE int fd = -1;
 	uint64_t size;
 
@@ -110,17 +100,17 @@ static struct error *open_trace(struct simple_pt *import, struct import_input *i
 static struct error *open_sideband(struct simple_pt *import, const struct import_input *input)
 {
 	AUTO_FREE char *prefix = prefix_of(input->name);
+	CLEANUP(number_list_deinit) number_list cpus = { 0 };
 
 	TRY(read_sideband(import, input->name, input->fd, input->size));
-	for (int32_t cpu = 0; cpu < CPUS_MAX; cpu++) {
-		AUTO_FREE char *path = xasprintf("%s.%d", prefix, cpu);
+	TRY(import_list_numbered(prefix, &cpus));
+	VECTOR_FOR_EACH(cpu, &cpus) {
+		AUTO_FREE char *path = xasprintf("%s.%d", prefix, *cpu);
 		uint64_t size;
 		int fd;
 
-		if (access(path, F_OK) < 0)
-			continue;
 		TRY(import_open_file(path, &fd, &size));
-		add_stream(import, cpu, fd, size);
+		add_stream(import, *cpu, fd, size);
 	}
 	if (import->streams.count)
 		return NULL;

@@ -9,7 +9,8 @@
 #include "pt/timing.h"
 
 enum {
-	// Enough for a PSB and the packets that go with it, of which hardware writes under 100 bytes.
+	// Enough for a PSB and the packets that go with it, of which hardware writes under 100
+	// bytes.
 	HEADER_SIZE_MAX = 512,
 	FIRST_TSC_REACH = 1 << 16,
 };
@@ -41,8 +42,8 @@ static struct error *read_piece(struct pt_cutter *cutter, size_t wanted, struct 
 	const struct pt_piece *piece = &cutter->stream->pieces.items[cutter->piece];
 	size_t size = smaller(wanted, piece->size - cutter->piece_offset);
 	ssize_t got = size ? pread(piece->fd, buffer_reserve(bytes, size), size,
-				   (off_t)(piece->offset + cutter->piece_offset)) :
-			     0;
+				   (off_t)(piece->offset + cutter->piece_offset))
+			   : 0;
 
 	if (got < 0)
 		return errno == EINTR ? NULL : error_errno("cannot read the PT data");
@@ -135,6 +136,7 @@ struct error *pt_cutter_next(struct pt_cutter *cutter, size_t wanted, struct pt_
 		.loss = TAKE(cutter->loss),
 	};
 	cutter->rest = spare;
+	buffer_reserve(&segment->bytes, 0); // so that even an empty one has an address
 	if (cutter->piece < cutter->stream->pieces.count && is_at_break(cutter)) {
 		segment->loss = cutter->stream->pieces.items[cutter->piece].loss;
 		cutter->piece_is_begun = true;

@@ -50,6 +50,10 @@ unit_tests = [
   'code_kernel',
   'code_map',
 
+  # perf and import
+  'perf_record',
+  'pt_pieces',
+
   # probe, process, sources and record
   'call_tracker',
   'control',

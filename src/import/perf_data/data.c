@@ -1,6 +1,5 @@
 #include "import/perf_data/data.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 #include "base/cleanup.h"
@@ -17,7 +16,6 @@ enum {
 	ATTR_SIZE_MAX = 4096,
 	IDS_SIZE_MAX = 256 << 20, // of all events together
 	FEATURE_SIZE_MAX = 256 << 20,
-	PARTS_MAX = 4096,
 };
 
 struct section {
@@ -212,23 +210,25 @@ static struct error *read_file_form(struct perf_data *data, const struct file_he
 	return NULL;
 }
 
-static struct error *add_folder(struct perf_data *data, const char *folder)
+static struct error *add_folder(struct perf_data *data, const char *folder, const char *prefix)
 {
 	AUTO_FREE char *kcore_dir = xasprintf("%s/kcore_dir", folder);
+	CLEANUP(number_list_deinit) number_list numbers = { 0 };
 
 	if (access(kcore_dir, F_OK) == 0)
 		data->kcore_dir = TAKE(kcore_dir);
-	for (unsigned i = 0; i <= PARTS_MAX; i++) {
-		AUTO_FREE char *name = xasprintf("%s/data.%u", folder, i);
+	TRY(import_list_numbered(prefix, &numbers));
+	VECTOR_FOR_EACH(number, &numbers) {
+		AUTO_FREE char *name = xasprintf("%s.%d", prefix, *number);
 		struct perf_part part = { 0 };
 
-		if (access(name, F_OK) < 0 && errno == ENOENT)
-			return NULL;
 		TRY(import_open_file(name, &part.fd, &part.end));
 		part.name = TAKE(name);
 		VECTOR_PUSH(&data->parts, part);
 	}
-	return error_new("%s has over %d files of records, which is the limit", folder, PARTS_MAX);
+	if (numbers.count)
+		data->missing_parts = (size_t)*VECTOR_LAST(&numbers) + 1 - numbers.count;
+	return NULL;
 }
 
 static struct error *read_main(struct perf_data *data)
@@ -249,7 +249,7 @@ struct error *perf_data_init(struct perf_data *data, struct import_input *input)
 	TRY(error_remedy(error_context(read_main(data), "%s is cut or damaged", input->name),
 			 "copy it again, or record again"));
 	if (input->folder)
-		TRY(add_folder(data, input->folder));
+		TRY(add_folder(data, input->folder, input->name));
 	if (data->facts.has_more_parts && data->parts.count == 1)
 		return error_remedy(
 			error_new("%s is only the first file of a recording", input->name),

@@ -20,7 +20,8 @@ struct perf_data {
 	struct perf_events events;
 	struct perf_facts facts;
 	VECTOR(struct perf_part) parts;
-	char *kcore_dir; // or NULL
+	size_t missing_parts; // as the numbers of the others show
+	char *kcore_dir;      // or NULL
 };
 
 bool perf_data_has_magic(const struct buffer *head);

@@ -183,6 +183,9 @@ static void tell_misses(const struct replay *replay)
 
 		listener->miss(listener->context, replay->unsound_count, why);
 	}
+	if (replay->data->missing_parts)
+		listener->miss(listener->context, LOST_UNKNOWN,
+			       "some of the folder's data.N files are missing");
 	VECTOR_FOR_EACH(lane, &replay->lanes)
 		if (lane->stream.trouble)
 			listener->miss(listener->context, LOST_UNKNOWN, lane->stream.trouble);
