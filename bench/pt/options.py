@@ -21,6 +21,7 @@ class Options:
 
     return_compression: bool = option(True, "a return to its caller is one TNT bit")
     psb_bytes: int = option(16384, "the distance between PSB packets")
+    compress_after_psb: bool = option(True, "a PSB's FUP leaves out an upper half that is 0")
     deferred_tips: bool = option(False, "TIP packets wait for a TNT packet to fill")
     long_tnt: bool = option(False, "TNT packets hold up to 47 bits")
     tsc: bool = option(True, "TSC packets")

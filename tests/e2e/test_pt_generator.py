@@ -5,6 +5,8 @@ What the judges cannot read:
   return compression is off.
 - perf takes no packet that two AUXTRACE records share, and no CYC before a deferred TIP. Without
   MTC it guesses times, and so blames the wrong thread in the stream of a CPU.
+- perf 6.1 can complete the FUP of a PSB+ with the address before the PSB, in place of 0. That
+  matters where code lies both below and above 4 GiB.
 """
 import json
 import sys
@@ -171,6 +173,13 @@ def test_one_library_takes_the_place_of_another(builder, tmp_path):
     assert first.address == second.address and [first.path, second.path] == [*map(str, libraries)]
     check_libipt(recording)
     check_perf(recording)
+
+
+def test_a_psb_resets_the_last_address(builder, tmp_path):
+    low = builder.compile(SOURCE, "gcc", ["-no-pie"], "low")
+    check_libipt(generate([low, "threads"], tmp_path / "short", Options(psb_bytes=128)))
+    check_perf(generate([low, "threads"], tmp_path / "whole",
+                        Options(psb_bytes=128, compress_after_psb=False)))
 
 
 def test_libipt_tells_the_simulated_time(program, tmp_path):

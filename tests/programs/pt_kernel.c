@@ -1,4 +1,4 @@
-// Calls into a module, the vDSO and the scheduler. It needs /dev/fuse, and prints "ok".
+// Calls into a module, the vDSO and the scheduler. It needs /dev/uinput, and prints "ok".
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -10,14 +10,15 @@
 enum {
 	OPENINGS = 7,
 	ROUNDS = 5,
-	NAPS = 3
+	NAPS = 3,
+	TICKS = 2
 };
 
 static int failures;
 
 WHOLE void use_module(void)
 {
-	failures += close(open("/dev/fuse", O_RDWR)) != 0;
+	failures += close(open("/dev/uinput", O_RDWR)) != 0;
 }
 
 WHOLE void send_byte(int fd)
@@ -40,7 +41,7 @@ WHOLE void nap(void)
 	failures += usleep(1000) != 0;
 }
 
-// Until the timer has interrupted user code, or very likely so.
+// Until the timer has interrupted it.
 WHOLE void spin(void)
 {
 	struct timespec start, now;
@@ -75,7 +76,8 @@ int main(void)
 		use_module();
 	for (int i = 0; i < NAPS; i++)
 		nap();
-	spin();
+	for (int i = 0; i < TICKS; i++)
+		spin();
 	puts(failures || status ? "failed" : "ok");
 	return 0;
 }

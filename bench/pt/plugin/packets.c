@@ -87,7 +87,7 @@ static void write_at(struct packets *out, struct pt_packet packet, uint64_t cycl
 		end_whole_piece(out);
 	if (packet.type == ppt_psb)
 		out->last_ip = 0;
-	if (packet.type == ppt_ovf)
+	if (packet.type == ppt_ovf || (packet.type == ppt_psb && !settings.compress_after_psb))
 		out->must_not_compress = true;
 }
 

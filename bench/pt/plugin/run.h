@@ -11,7 +11,7 @@
 	X(mtc) X(cyc) X(mtc_period) X(pad) X(pip) \
 	X(overflow_every) X(interrupt_every) X(cpus) X(migrate_every) X(piece_bytes) \
 	X(split_packets) X(keep_addresses) X(seed) X(kernel) X(first_tsc) \
-	X(nominal_ratio) X(core_ratio) X(tsc_per_crystal)
+	X(nominal_ratio) X(core_ratio) X(tsc_per_crystal) X(compress_after_psb)
 // clang-format on
 
 struct settings {
