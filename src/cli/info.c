@@ -36,6 +36,7 @@ static struct selected_totals count_selected(struct reading *reading)
 			totals.calls += events[i].type == EVENT_ENTER && !events[i].resumed;
 			totals.syscalls += events[i].type == EVENT_SYSCALL;
 			totals.samples += events[i].type == EVENT_SAMPLE;
+			totals.accesses += events[i].type == EVENT_MEMORY;
 		}
 	}
 	return totals;
@@ -74,6 +75,8 @@ static void print_json(FILE *out, const struct trace *trace, const struct table 
 	print_json_list(out, "partial_list", &table);
 	info_counters(&table, trace);
 	print_json_list(out, "counters", &table);
+	info_samplers(&table, trace);
+	print_json_list(out, "memory_routes", &table);
 	fputs(",\n", out);
 	info_print_tallies_json(out, trace);
 	fputs("\n}\n", out);

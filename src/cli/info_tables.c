@@ -120,6 +120,10 @@ void info_summary(struct table *table, const struct trace *trace,
 	add_fact(table, "samples", trace->totals.samples);
 	add_fact(table, "truncated_stacks", info_truncated_stacks(trace));
 	add_fact_if(table, "selected_samples", CELL_COUNT, selected->known, selected->samples);
+	add_fact(table, "memory_samples", trace->totals.accesses);
+	add_fact(table, "branch_samples", trace->totals.branches);
+	add_fact_if(table, "selected_memory_samples", CELL_COUNT, selected->known,
+		    selected->accesses);
 }
 
 void info_threads(struct table *table, const struct trace *trace)
@@ -158,6 +162,29 @@ void info_counters(struct table *table, const struct trace *trace)
 	}
 }
 
+void info_samplers(struct table *table, const struct trace *trace)
+{
+	static const struct column columns[] = {
+		{ "samples", "SAMPLES", CELL_COUNT }, { "branches", "BRANCHES", CELL_COUNT },
+		{ "period_ns", NULL, CELL_COUNT },    { "least_latency", NULL, CELL_COUNT },
+		{ "line_size", NULL, CELL_COUNT },    { "route", "ROUTE", CELL_TEXT },
+		{ "description", "WHAT", CELL_TEXT },
+	};
+
+	table_init(table, columns, ARRAY_LENGTH(columns));
+	for (size_t i = 0; i < trace->samplers.count; i++) {
+		const struct trace_sampler *sampler = &trace->samplers.items[i];
+
+		table_add_number(table, trace->by_sampler[i].accesses);
+		table_add_number(table, trace->by_sampler[i].branches);
+		table_add_number_if(table, sampler->period_ns, sampler->period_ns);
+		table_add_number_if(table, sampler->least_latency, sampler->least_latency);
+		table_add_number_if(table, sampler->line_size, sampler->line_size);
+		table_add_text(table, memory_route_name(sampler->route));
+		table_add_text(table, sampler->description);
+	}
+}
+
 // Nothing was patched for an imported trace, and functions that were sampled need not be called.
 static void choose_module_headings(struct table *table, const struct trace *trace)
 {
@@ -169,7 +196,7 @@ static void choose_module_headings(struct table *table, const struct trace *trac
 			has_counts |= module->functions[i] > 0;
 	for (size_t i = 0; i < TRACING_KINDS && !has_counts; i++)
 		counts[i].heading = NULL;
-	if (trace->counters.count)
+	if (trace->counters.count || trace->sites.count)
 		counts[TRACING_KINDS].heading = "SEEN";
 }
 

@@ -7,7 +7,7 @@
 // What the options common to all readers leave of the trace.
 struct selected_totals {
 	bool known; // false if they leave all
-	uint64_t events, calls, syscalls, samples;
+	uint64_t events, calls, syscalls, samples, accesses;
 };
 
 // Neither counts what stands for interrupts.
@@ -23,6 +23,7 @@ void info_summary(struct table *table, const struct trace *trace,
 
 void info_threads(struct table *table, const struct trace *trace);
 void info_counters(struct table *table, const struct trace *trace);
+void info_samplers(struct table *table, const struct trace *trace);
 void info_modules(struct table *table, const struct trace *trace);
 
 // In these two, times count from `origin_ns`.

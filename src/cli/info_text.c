@@ -69,7 +69,7 @@ static void print_file(const struct screen *screen, const struct trace *trace)
 		      format_size(trace->file_size).text);
 	// The kernel's events would be charged to the calls.
 	if (trace->totals.calls && !trace->totals.syscalls && !trace->totals.sched_changes &&
-	    !trace->totals.samples)
+	    !trace->totals.samples && !trace->samplers.count)
 		screen_printf(screen, STYLE_PLAIN, ", %.2f bytes a call",
 			      (double)trace->file_size / (double)trace->totals.calls);
 	fputc('\n', screen->file);
@@ -96,6 +96,9 @@ static void print_selected(const struct screen *screen, const struct trace *trac
 	if (trace->totals.samples)
 		screen_printf(screen, STYLE_PLAIN, ", %s",
 			      count_of(selected->samples, "sample", "samples").text);
+	if (trace->totals.accesses)
+		screen_printf(screen, STYLE_PLAIN, ", %s",
+			      count_of(selected->accesses, "memory sample", "memory samples").text);
 	fputc('\n', screen->file);
 }
 
@@ -108,6 +111,12 @@ static void print_samples(const struct screen *screen, const struct trace *trace
 			   format_count(samples).text, count_of(truncated, "stack", "stacks").text);
 	else if (samples || trace->counters.count)
 		PRINT_FACT(screen, "Samples", STYLE_PLAIN, "%s", format_count(samples).text);
+	if (trace->samplers.count)
+		PRINT_FACT(screen, "Memory", STYLE_PLAIN, "%s",
+			   count_of(trace->totals.accesses, "sample", "samples").text);
+	if (trace->totals.branches)
+		PRINT_FACT(screen, "Branches", STYLE_PLAIN, "%s",
+			   count_of(trace->totals.branches, "sample", "samples").text);
 }
 
 static void print_contents(const struct screen *screen, const struct trace *trace,
@@ -230,6 +239,8 @@ void info_print_text(const struct screen *screen, const struct trace *trace,
 	info_print_tallies_text(screen, trace);
 	info_counters(&table, trace);
 	print_list(screen, "Samples by counter", &table, lists_all);
+	info_samplers(&table, trace);
+	print_list(screen, "Memory samples by route", &table, lists_all);
 	info_modules(&table, trace);
 	print_list(screen, "Functions by module", &table, lists_all);
 	info_threads(&table, trace);

@@ -202,6 +202,86 @@ static void add_sample(struct details *details, const struct trace *trace,
 		add_part(details, "truncated", DETAIL_TRUE);
 }
 
+static void add_address_if(struct details *details, const char *key, uint64_t address, bool known)
+{
+	details->items[details->count++] =
+		(struct detail){ key, known ? DETAIL_ADDRESS : DETAIL_UNKNOWN, .number = address };
+}
+
+static void add_fact(struct details *details, const char *key, const struct memory_access *access,
+		     enum memory_detail fact)
+{
+	enum detail_kind kind = access->facts & fact ? DETAIL_TRUE : DETAIL_FALSE;
+
+	add_part(details, key, access->known & fact ? kind : DETAIL_UNKNOWN);
+}
+
+// What accesses and branches have in common.
+static void add_instruction(struct details *details, const struct trace *trace,
+			    const struct event *event)
+{
+	const struct memory_access *access = event->memory;
+	const struct trace_site *site = &trace->sites.items[access->site];
+	const struct trace_function *function = &trace->functions.items[site->function];
+	uint32_t known = access->known;
+
+	add_text(details, "comm", DETAIL_TEXT, trace->threads.items[event->thread].name);
+	add_text(details, "route", DETAIL_WORD,
+		 memory_route_name(trace->samplers.items[access->sampler].route));
+	add_number(details, "cpu", access->cpu, access->cpu != NO_CPU);
+	add_address_if(details, "ip", access->ip, known & MEMORY_IP);
+	add_text(details, "function", DETAIL_TEXT, function->name);
+	add_text(details, "module", DETAIL_TEXT, trace->modules.items[function->module].name);
+	add_text(details, "file", DETAIL_TEXT, site->file);
+	add_number(details, "line", site->line, site->line);
+	add_number(details, "latency", access->latency, known & MEMORY_LATENCY);
+	add_number(details, "issue_latency", access->issue_latency, known & MEMORY_ISSUE_LATENCY);
+}
+
+static void add_object(struct details *details, const struct trace *trace,
+		       const struct memory_access *access)
+{
+	const struct trace_object *object =
+		access->object == NO_OBJECT ? NULL : &trace->objects.items[access->object];
+
+	add_text(details, "object", DETAIL_TEXT, object ? object->name : NULL);
+	add_text(details, "object_kind", DETAIL_WORD,
+		 object ? object_kind_name(object->kind) : NULL);
+	add_text(details, "field", DETAIL_TEXT,
+		 access->field == NO_FIELD ? NULL : trace->fields.items[access->field].name);
+	add_number(details, "offset", access->offset, object && access_has_offset(access, object));
+}
+
+static void add_access(struct details *details, const struct memory_access *access)
+{
+	uint32_t known = access->known;
+
+	add_number(details, "translation_latency", access->translation_latency,
+		   known & MEMORY_TRANSLATION_LATENCY);
+	add_text(details, "op", DETAIL_WORD, memory_op_name(access->op));
+	add_address_if(details, "address", access->address, known & MEMORY_ADDRESS);
+	add_address_if(details, "physical", access->physical, known & MEMORY_PHYSICAL);
+	add_number(details, "size", access->size, access->size);
+	add_text(details, "level", DETAIL_WORD, memory_level_name(access->level));
+	add_address_if(details, "data_source", access->data_source, known & MEMORY_DATA_SOURCE);
+	add_fact(details, "l1_access", access, MEMORY_L1_ACCESS);
+	add_fact(details, "l1_miss", access, MEMORY_L1_MISS);
+	add_fact(details, "llc_access", access, MEMORY_LLC_ACCESS);
+	add_fact(details, "llc_miss", access, MEMORY_LLC_MISS);
+	add_fact(details, "tlb_access", access, MEMORY_TLB_ACCESS);
+	add_fact(details, "tlb_miss", access, MEMORY_TLB_MISS);
+	add_fact(details, "remote", access, MEMORY_REMOTE);
+	add_fact(details, "modified", access, MEMORY_MODIFIED);
+	add_fact(details, "locked", access, MEMORY_LOCKED);
+}
+
+static void add_branch(struct details *details, const struct memory_access *branch)
+{
+	add_address_if(details, "target", branch->target, branch->known & MEMORY_TARGET);
+	add_fact(details, "taken", branch, MEMORY_TAKEN);
+	add_fact(details, "mispredicted", branch, MEMORY_MISPREDICTED);
+}
+
 void details_add(struct details *details, const struct trace *trace, const struct event *event)
 {
 	switch ((enum event_type)event->type) {
@@ -247,6 +327,15 @@ void details_add(struct details *details, const struct trace *trace, const struc
 		break;
 	case EVENT_SAMPLE:
 		add_sample(details, trace, event->sample);
+		break;
+	case EVENT_MEMORY:
+		add_instruction(details, trace, event);
+		add_access(details, event->memory);
+		add_object(details, trace, event->memory);
+		break;
+	case EVENT_BRANCH:
+		add_instruction(details, trace, event);
+		add_branch(details, event->memory);
 		break;
 	}
 }

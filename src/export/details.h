@@ -58,7 +58,7 @@ struct details {
 	size_t count;
 	struct call_values call;
 	const struct event *kernel_event;
-	struct detail items[12];
+	struct detail items[32];
 };
 
 // "ksys_write+0x6b", which the caller frees.

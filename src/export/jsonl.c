@@ -11,7 +11,7 @@ static const char *const type_names[] = {
 	[EVENT_ENTER] = "enter",   [EVENT_EXIT] = "exit",       [EVENT_STALL] = "stall",
 	[EVENT_GAP] = "gap",       [EVENT_PROCESS] = "process", [EVENT_SYSCALL] = "syscall",
 	[EVENT_SCHED] = "sched",   [EVENT_CUSTOM] = "custom",   [EVENT_MARK] = "mark",
-	[EVENT_SAMPLE] = "sample",
+	[EVENT_SAMPLE] = "sample", [EVENT_MEMORY] = "memory",   [EVENT_BRANCH] = "branch",
 };
 
 static void put_function(struct jsonl *jsonl, uint32_t function)

@@ -101,7 +101,14 @@ static bool may_lie_in_span(const struct event *event)
 {
 	return event->type == EVENT_GAP || event->type == EVENT_PROCESS ||
 	       event->type == EVENT_SCHED || event->type == EVENT_CUSTOM ||
-	       event->type == EVENT_MARK || event->type == EVENT_SAMPLE;
+	       event->type == EVENT_MARK || event->type == EVENT_SAMPLE || event_has_access(event);
+}
+
+static const char *access_title(const struct trace *trace, const struct memory_access *access)
+{
+	if (access->field != NO_FIELD)
+		return trace->fields.items[access->field].name;
+	return access->object == NO_OBJECT ? "[memory]" : trace->objects.items[access->object].name;
 }
 
 static void describe(struct point *point, struct timeline *timeline, const struct event *event)
@@ -154,6 +161,14 @@ static void describe(struct point *point, struct timeline *timeline, const struc
 		point->title =
 			timeline->trace->functions.items[event->sample->frames[0].function].name;
 		point->category = "sample";
+		break;
+	case EVENT_MEMORY:
+		point->title = access_title(timeline->trace, event->memory);
+		point->category = "memory";
+		break;
+	case EVENT_BRANCH:
+		point->title = "[branch]";
+		point->category = "branch";
 		break;
 	case EVENT_SCHED: // is no point
 		break;

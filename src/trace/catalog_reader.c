@@ -8,6 +8,7 @@
 #include "base/numbers.h"
 
 #define NO_MODULE UINT32_MAX
+#define NO_FUNCTION UINT32_MAX
 
 static struct error *spend(struct trace *trace, uint64_t cost)
 {
@@ -82,6 +83,70 @@ struct error *catalog_cover_counters(struct trace *trace, uint64_t count)
 	return NULL;
 }
 
+static struct error *cover_samplers(struct trace *trace, uint64_t count)
+{
+	TRY(afford_placeholders(trace, trace->samplers.count, count));
+	while (trace->samplers.count < count) {
+		const char *name = placeholder(trace, "sampler", trace->samplers.count);
+
+		VECTOR_PUSH(&trace->samplers, (struct trace_sampler){ ROUTE_PERF, name });
+	}
+	return NULL;
+}
+
+static struct error *cover_sites(struct trace *trace, uint64_t count)
+{
+	TRY(afford_placeholders(trace, trace->sites.count, count));
+	while (trace->sites.count < count)
+		VECTOR_PUSH(&trace->sites, (struct trace_site){ NO_FUNCTION });
+	return NULL;
+}
+
+static struct error *cover_objects(struct trace *trace, uint64_t count)
+{
+	TRY(afford_placeholders(trace, trace->objects.count, count));
+	while (trace->objects.count < count) {
+		const char *name = placeholder(trace, "object", trace->objects.count);
+
+		VECTOR_PUSH(&trace->objects, (struct trace_object){ OBJECT_MAPPING, name });
+	}
+	return NULL;
+}
+
+static struct error *cover_fields(struct trace *trace, uint64_t count)
+{
+	TRY(afford_placeholders(trace, trace->fields.count, count));
+	while (trace->fields.count < count) {
+		const char *name = placeholder(trace, "field", trace->fields.count);
+
+		VECTOR_PUSH(&trace->fields, (struct trace_field){ NO_OBJECT, name });
+	}
+	return NULL;
+}
+
+struct error *catalog_cover_accesses(struct trace *trace, const struct chunk_header *header)
+{
+	TRY(cover_samplers(trace, header->samplers));
+	TRY(cover_sites(trace, header->sites));
+	TRY(cover_objects(trace, header->objects));
+	return cover_fields(trace, header->fields);
+}
+
+static void give_lost_sites_a_function(struct trace *trace)
+{
+	uint32_t unknown = (uint32_t)trace->functions.count;
+
+	VECTOR_FOR_EACH(site, &trace->sites) {
+		if (site->function != NO_FUNCTION)
+			continue;
+		if (trace->functions.count == unknown)
+			VECTOR_PUSH(&trace->functions,
+				    (struct trace_function){ .name = "[lost site]",
+							     .module = NO_MODULE });
+		site->function = unknown;
+	}
+}
+
 static int compare_tallies(const void *left, const void *right)
 {
 	const struct trace_tally *a = left, *b = right;
@@ -115,6 +180,7 @@ void catalog_finish(struct trace *trace)
 
 	VECTOR_SORT(&trace->kernel_symbols, compare_addresses);
 	keep_final_tallies(trace);
+	give_lost_sites_a_function(trace);
 	VECTOR_FOR_EACH(function, &trace->functions) {
 		if (function->module != NO_MODULE)
 			continue;
@@ -222,6 +288,62 @@ static struct error *read_counter(struct trace *trace, struct cursor *in)
 	TRY(cursor_string(in, &name));
 	TRY(cursor_uleb(in, &flags));
 	VECTOR_PUSH(&trace->counters, (struct trace_counter){ name, flags & COUNTER_COUNTS_TIME });
+	return NULL;
+}
+
+static struct error *read_sampler(struct trace *trace, struct cursor *in)
+{
+	struct trace_sampler sampler;
+	uint64_t route;
+
+	TRY(read_new_number(trace, in, cover_samplers, trace->samplers.count));
+	TRY(cursor_uleb(in, &route));
+	TRY(cursor_string(in, &sampler.description));
+	TRY(cursor_uleb_at_most(in, TIME_NS_MAX, &sampler.period_ns));
+	TRY(cursor_uleb32_at_most(in, UINT32_MAX, &sampler.least_latency));
+	TRY(cursor_uleb32_at_most(in, UINT32_MAX, &sampler.line_size));
+	sampler.route = route < MEMORY_ROUTES ? (enum memory_route)route : ROUTE_PERF;
+	VECTOR_PUSH(&trace->samplers, sampler);
+	return NULL;
+}
+
+static struct error *read_site(struct trace *trace, struct cursor *in)
+{
+	struct trace_site site;
+
+	TRY(read_new_number(trace, in, cover_sites, trace->sites.count));
+	TRY(read_reference(trace, in, catalog_cover_functions, &site.function));
+	TRY(read_optional(in, &site.file));
+	TRY(cursor_uleb32_at_most(in, UINT32_MAX, &site.line));
+	VECTOR_PUSH(&trace->sites, site);
+	return NULL;
+}
+
+static struct error *read_object(struct trace *trace, struct cursor *in)
+{
+	struct trace_object object;
+	uint64_t kind;
+
+	TRY(read_new_number(trace, in, cover_objects, trace->objects.count));
+	TRY(cursor_uleb(in, &kind));
+	TRY(cursor_string(in, &object.name));
+	TRY(read_optional(in, &object.module));
+	TRY(cursor_uleb(in, &object.size));
+	object.kind = kind < OBJECT_KINDS ? (enum object_kind)kind : OBJECT_MAPPING;
+	VECTOR_PUSH(&trace->objects, object);
+	return NULL;
+}
+
+static struct error *read_object_field(struct trace *trace, struct cursor *in)
+{
+	struct trace_field field;
+
+	TRY(read_new_number(trace, in, cover_fields, trace->fields.count));
+	TRY(read_reference(trace, in, cover_objects, &field.object));
+	TRY(cursor_string(in, &field.name));
+	TRY(cursor_uleb(in, &field.offset));
+	TRY(cursor_uleb(in, &field.size));
+	VECTOR_PUSH(&trace->fields, field);
 	return NULL;
 }
 
@@ -431,6 +553,10 @@ static struct error *read_record(struct trace *trace, struct cursor *in)
 		[RECORD_KERNEL_SYMBOL] = read_kernel_symbol,
 		[RECORD_COUNTER] = read_counter,
 		[RECORD_TALLY] = read_tally,
+		[RECORD_SAMPLER] = read_sampler,
+		[RECORD_SITE] = read_site,
+		[RECORD_OBJECT] = read_object,
+		[RECORD_FIELD] = read_object_field,
 	};
 	const uint8_t *bytes;
 	uint64_t tag, size;

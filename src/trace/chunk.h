@@ -24,17 +24,26 @@ struct chunk_header {
 	uint64_t position; // the counts of the stream's earlier chunks; end: the index's offset
 	uint64_t first_ns, last_ns;
 
-	// These belong to the kind, and only calls and samples chunks use them.
+	// These belong to the kind, and only chunks of calls, samples and accesses use them.
 	union {
 		uint32_t calls;
-		uint32_t frames; // that its samples define
+		uint32_t frames;   // that its samples define
+		uint32_t samplers; // this and the next three are limits, like `functions`
 	};
 	union {
 		uint32_t stalls;
 		uint32_t counters; // every counter number in the chunk is below this
+		uint32_t sites;
 	};
 	uint64_t stalled_ns;
-	uint32_t depth_before, depth_after;
+	union {
+		uint32_t depth_before;
+		uint32_t objects;
+	};
+	union {
+		uint32_t depth_after;
+		uint32_t fields;
+	};
 	uint32_t kept;      // frames taken over from the previous chunk's opening stack
 	uint32_t functions; // every function number in the chunk is below this
 

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "trace/memory.h"
 #include "trace/sample.h"
 #include "trace/syscall.h"
 
@@ -23,10 +24,12 @@ enum event_type {
 	EVENT_CUSTOM,
 	EVENT_MARK,
 	EVENT_SAMPLE,
+	EVENT_MEMORY,
+	EVENT_BRANCH, // its `memory` has MEMORY_OP_BRANCH, which no other's has
 };
 
 enum {
-	EVENT_TYPES = EVENT_SAMPLE + 1,
+	EVENT_TYPES = EVENT_BRANCH + 1,
 };
 
 enum exit_how {
@@ -127,6 +130,7 @@ struct event {
 		const struct custom_event *custom;
 		const struct mark *mark;
 		const struct sample *sample;
+		const struct memory_access *memory;
 	};
 	union {
 		// Set only with `has_values`, so that plain events cost no store. Enter: the
@@ -140,6 +144,11 @@ struct event {
 static inline const struct packed_values *event_values(const struct event *event)
 {
 	return event->has_values ? event->values : NULL;
+}
+
+static inline bool event_has_access(const struct event *event)
+{
+	return event->type == EVENT_MEMORY || event->type == EVENT_BRANCH;
 }
 
 const char *exit_how_name(enum exit_how how);

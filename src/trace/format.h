@@ -9,7 +9,7 @@
 
 enum {
 	FORMAT_MAJOR = 1,
-	FORMAT_MINOR = 5,
+	FORMAT_MINOR = 6,
 	FIRST_MINOR_WITH_IN_PROGRESS = 3,
 	FORMAT_MAGIC_SIZE = 8,
 	PREAMBLE_SIZE = 16,
@@ -29,6 +29,8 @@ enum chunk_kind {
 	CHUNK_MARKS = 8,
 	CHUNK_KERNEL_CALLS = 9, // stored like the program's
 	CHUNK_SAMPLES = 10,
+	CHUNK_MEMORY = 11,
+	CHUNK_BRANCHES = 12, // stored like the accesses
 };
 
 static inline bool kind_holds_calls(uint16_t kind)
@@ -36,9 +38,15 @@ static inline bool kind_holds_calls(uint16_t kind)
 	return kind == CHUNK_CALLS || kind == CHUNK_KERNEL_CALLS;
 }
 
+static inline bool kind_holds_accesses(uint16_t kind)
+{
+	return kind == CHUNK_MEMORY || kind == CHUNK_BRANCHES;
+}
+
 enum {
 	ARGUMENT_HISTORY_ROWS = 17,
 	ADDRESS_HISTORY_ROWS = 251,
+	MEMORY_HISTORY_ROWS = 64,
 };
 
 enum module_flag {
@@ -57,6 +65,35 @@ enum sample_flag {
 
 enum counter_flag {
 	COUNTER_COUNTS_TIME = 1,
+};
+
+enum memory_word {
+	WORD_ADDRESS,
+	WORD_LATENCY,
+	WORD_ISSUE_LATENCY,
+	WORD_TRANSLATION_LATENCY,
+	WORD_FRAME, // the physical address less the virtual one, in pages
+	WORD_DATA_SOURCE,
+	WORD_KNOWN,
+	WORD_FACTS,
+	WORD_SHAPE,
+	WORD_CPU,
+	WORD_IP,
+	WORD_TARGET,
+	WORD_SITE,
+	WORD_OBJECT,
+	WORD_FIELD,
+	WORD_BASE, // the address less the offset
+	MEMORY_WORDS,
+};
+
+// The lowest bit of each part of that word, above the level.
+enum memory_shape {
+	SHAPE_OP = 3,
+	SHAPE_HAS_PHYSICAL = 6,
+	SHAPE_HAS_OFFSET = 7,
+	SHAPE_SIZE = 8,
+	SHAPE_SAMPLER = 16,
 };
 
 enum section_tag {
@@ -96,6 +133,10 @@ enum record_tag {
 	RECORD_KERNEL_SYMBOL = 14,
 	RECORD_COUNTER = 15,
 	RECORD_TALLY = 16,
+	RECORD_SAMPLER = 17,
+	RECORD_SITE = 18,
+	RECORD_OBJECT = 19,
+	RECORD_FIELD = 20,
 };
 
 // Ops below these are an `enum exit_how`. Each of these has operands in the extras column.
@@ -115,7 +156,7 @@ enum {
 	SECTION_SIZE_MAX = 1 << 28,
 	CHUNK_OPS_MAX = 1 << 20,
 	CALL_DEPTH_MAX = 1 << 24,
-	CATALOG_ENTRIES_MAX = 1 << 24, // of modules, functions, threads and counters, each
+	CATALOG_ENTRIES_MAX = 1 << 24, // of each sort that is numbered
 	STRING_SIZE_MAX = 1 << 20,
 	TALLY_NAME_MAX = 127,
 	// A catalog costs its records' bytes and this much for each record or placeholder...

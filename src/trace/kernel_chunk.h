@@ -28,6 +28,7 @@ struct kernel_chunk {
 		struct custom_event custom;
 		struct mark mark;
 		struct sample sample;
+		struct memory_access memory;
 	};
 	_Alignas(uint64_t) uint8_t bytes[]; // the kind's state, and then the columns
 };

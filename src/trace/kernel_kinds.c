@@ -1,6 +1,7 @@
 #include "trace/kernel_kinds.h"
 
 #include "trace/kernel_codecs.h"
+#include "trace/memory_codec.h"
 #include "trace/reader.h"
 #include "trace/sample_codec.h"
 
@@ -16,6 +17,10 @@ const struct kernel_kind kernel_kinds[KERNEL_KINDS] = {
 	[OF(EVENT_MARK)] = { CHUNK_MARKS, TOTAL(marks), mark_encode, mark_decode, mark_check },
 	[OF(EVENT_SAMPLE)] = { CHUNK_SAMPLES, TOTAL(samples), sample_encode, sample_decode, NULL,
 			       sample_encoder_destroy, sample_decoder_size },
+	[OF(EVENT_MEMORY)] = { CHUNK_MEMORY, TOTAL(accesses), memory_encode, memory_decode, NULL,
+			       free, memory_decoder_size },
+	[OF(EVENT_BRANCH)] = { CHUNK_BRANCHES, TOTAL(branches), memory_encode, memory_decode, NULL,
+			       free, memory_decoder_size },
 };
 
 size_t kernel_kind_index(uint16_t chunk_kind)

@@ -5,6 +5,7 @@
 #include "trace/event_ring.h"
 #include "trace/kernel_call_threads.h"
 #include "trace/kernel_encoder.h"
+#include "trace/memory_writer.h"
 #include "trace/sample_writer.h"
 
 static void add_event(struct trace_writer *writer, const struct event *event)
@@ -60,6 +61,14 @@ void trace_writer_add_sample(struct trace_writer *writer, uint32_t thread, uint6
 	}
 	add_event(writer,
 		  &(struct event){ time_ns, thread, .type = EVENT_SAMPLE, .sample = &kept });
+}
+
+void trace_writer_add_memory(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,
+			     const struct memory_access *access)
+{
+	uint8_t type = access->op == MEMORY_OP_BRANCH ? EVENT_BRANCH : EVENT_MEMORY;
+
+	add_event(writer, &(struct event){ time_ns, thread, .type = type, .memory = access });
 }
 
 void trace_writer_note_blocked(struct trace_writer *writer, uint32_t thread, uint64_t time_ns,

@@ -19,6 +19,10 @@ struct trace_listener {
 	// All that ended before this time has been passed.
 	void (*advance)(struct trace_listener *listener, uint64_t time_ns);
 	bool has_failed; // so that further events are of no use
-	// Counters are numbered likewise. It may be NULL.
+	// All these are numbered likewise. Each may be NULL.
 	void (*counter)(struct trace_listener *listener, const struct trace_counter *counter);
+	void (*sampler)(struct trace_listener *listener, const struct trace_sampler *sampler);
+	void (*site)(struct trace_listener *listener, const struct trace_site *site);
+	void (*object)(struct trace_listener *listener, const struct trace_object *object);
+	void (*field)(struct trace_listener *listener, const struct trace_field *field);
 };

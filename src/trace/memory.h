@@ -101,17 +101,17 @@ struct trace_object {
 // A member of a global. All elements of an array are one, as in "slots[].key".
 struct trace_field {
 	uint32_t object;
-	const char *name; // whole: "counters.reads"
+	const char *name;      // whole: "counters.reads"
 	uint64_t offset, size; // of the first such member
 };
 
 struct memory_access {
 	uint64_t ip, address, physical;
-	uint64_t target;      // of a branch
-	uint64_t data_source; // as its route gives it
+	uint64_t target;                                      // of a branch
+	uint64_t data_source;                                 // as its route gives it
 	uint32_t latency, issue_latency, translation_latency; // in cycles
-	uint32_t known, facts; // of enum memory_detail
-	uint32_t cpu;          // or NO_CPU
+	uint32_t known, facts;                                // of enum memory_detail
+	uint32_t cpu;                                         // or NO_CPU
 	uint8_t op, level;
 	uint8_t size; // in bytes, or 0 if it is unknown
 
@@ -119,6 +119,13 @@ struct memory_access {
 	uint32_t object, field; // or NO_OBJECT and NO_FIELD
 	uint64_t offset;        // from the start of the global, block or file; otherwise 0
 };
+
+// Only in a global or a block is an offset of 0 sure to be one.
+static inline bool access_has_offset(const struct memory_access *access,
+				     const struct trace_object *object)
+{
+	return access->offset || object->kind == OBJECT_GLOBAL || object->kind == OBJECT_HEAP;
+}
 
 const char *memory_route_name(enum memory_route route);
 const char *object_kind_name(enum object_kind kind);

@@ -22,6 +22,7 @@ sources += files(
   'kernel_kinds.c',
   'kernel_writer.c',
   'mark_text.c',
+  'memory_codec.c',
   'merged_stream.c',
   'names.c',
   'nested_stream.c',

@@ -57,3 +57,52 @@ const char *tracing_name(enum tracing tracing)
 
 	return names[tracing];
 }
+
+const char *memory_route_name(enum memory_route route)
+{
+	static const char *const names[] = {
+		[ROUTE_SPE] = "spe", [ROUTE_OPENEULER] = "openeuler", [ROUTE_PEBS] = "pebs",
+		[ROUTE_IBS] = "ibs", [ROUTE_TIMER] = "timer",         [ROUTE_PERF] = "perf",
+	};
+
+	return names[route];
+}
+
+const char *object_kind_name(enum object_kind kind)
+{
+	static const char *const names[] = {
+		[OBJECT_GLOBAL] = "global",
+		[OBJECT_HEAP] = "heap",
+		[OBJECT_STACK] = "stack",
+		[OBJECT_MAPPING] = "mapping",
+	};
+
+	return names[kind];
+}
+
+const char *memory_op_name(enum memory_op op)
+{
+	static const char *const names[] = {
+		[MEMORY_OP_UNKNOWN] = NULL,    [MEMORY_OP_LOAD] = "load",
+		[MEMORY_OP_STORE] = "store",   [MEMORY_OP_UPDATE] = "update",
+		[MEMORY_OP_BRANCH] = "branch",
+	};
+
+	return names[op];
+}
+
+const char *memory_level_name(enum memory_level level)
+{
+	static const char *const names[] = {
+		[LEVEL_UNKNOWN] = NULL,
+		[LEVEL_L1] = "L1",
+		[LEVEL_FILL_BUFFER] = "fill-buffer",
+		[LEVEL_L2] = "L2",
+		[LEVEL_L3] = "L3",
+		[LEVEL_PEER] = "peer",
+		[LEVEL_DRAM] = "dram",
+		[LEVEL_REMOTE] = "remote",
+	};
+
+	return names[level];
+}

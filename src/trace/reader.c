@@ -143,10 +143,15 @@ void trace_destroy(struct trace *trace)
 	VECTOR_DEINIT(&trace->threads);
 	VECTOR_DEINIT(&trace->kernel_symbols);
 	VECTOR_DEINIT(&trace->counters);
+	VECTOR_DEINIT(&trace->samplers);
+	VECTOR_DEINIT(&trace->sites);
+	VECTOR_DEINIT(&trace->objects);
+	VECTOR_DEINIT(&trace->fields);
 	VECTOR_DEINIT(&trace->tallies);
 	VECTOR_DEINIT(&trace->remarks);
 	VECTOR_DEINIT(&trace->notes);
 	free(trace->by_counter);
+	free(trace->by_sampler);
 	free(trace->damage);
 	free(trace->path);
 	free(trace);

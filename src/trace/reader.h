@@ -24,6 +24,7 @@ struct trace_totals {
 	uint64_t unmeasured_gaps;
 	uint64_t stalls, stalled_ns;
 	uint64_t syscalls, sched_changes, custom_events, marks, samples;
+	uint64_t accesses, branches;
 };
 
 // Of what the pointers of system calls led to, and of users' fields.
@@ -34,6 +35,10 @@ struct capture_totals {
 struct counter_totals {
 	uint64_t samples, period;
 	uint64_t truncated_stacks;
+};
+
+struct sampler_totals {
+	uint64_t accesses, branches;
 };
 
 struct trace {
@@ -56,6 +61,7 @@ struct trace {
 	uint64_t called_functions;     // the others were only sampled
 	uint64_t decoded_kernel_calls; // which lie among the user calls, and so are not probed
 	struct counter_totals *by_counter;
+	struct sampler_totals *by_sampler;
 
 	VECTOR(struct trace_module) modules;
 	VECTOR(struct trace_function) functions;
@@ -63,6 +69,10 @@ struct trace {
 	VECTOR(struct trace_thread) threads;
 	VECTOR(struct trace_kernel_symbol) kernel_symbols; // by address
 	VECTOR(struct trace_counter) counters;
+	VECTOR(struct trace_sampler) samplers;
+	VECTOR(struct trace_site) sites;
+	VECTOR(struct trace_object) objects;
+	VECTOR(struct trace_field) fields;
 	VECTOR(struct trace_tally) tallies; // by name, each once
 	VECTOR(const char *) remarks;
 	VECTOR(struct event) notes; // the recorded gap and process events, in time order

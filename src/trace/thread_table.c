@@ -128,6 +128,8 @@ static struct error *admit(struct trace *trace, const struct chunk *chunk, const
 	if (last && share_stream(last, chunk) && !follows(header, last))
 		return error_new("it does not follow its thread's previous chunk");
 	TRY(catalog_cover_threads(trace, (uint64_t)header->thread + 1));
+	if (kind_holds_accesses(header->kind))
+		return catalog_cover_accesses(trace, header);
 	if (header->kind == CHUNK_SAMPLES)
 		TRY(catalog_cover_counters(trace, header->counters));
 	else if (!kind_holds_calls(header->kind))

@@ -30,6 +30,17 @@ void trace_count_samples(struct trace *trace)
 			count_samples(trace, chunk);
 }
 
+static void count_accesses(struct trace *trace, struct kernel_chunk *loaded)
+{
+	while (loaded->columns.left) {
+		struct event event = kernel_chunk_next(loaded);
+		struct sampler_totals *totals = &trace->by_sampler[event.memory->sampler];
+
+		totals->accesses += event.type == EVENT_MEMORY;
+		totals->branches += event.type == EVENT_BRANCH;
+	}
+}
+
 static void verify_kernel_chunk(struct trace *trace, struct chunk *chunk)
 {
 	struct kernel_chunk *loaded = kernel_chunk_load(trace, chunk);
@@ -39,13 +50,15 @@ static void verify_kernel_chunk(struct trace *trace, struct chunk *chunk)
 	trace->captures.truncated += loaded->captures.truncated;
 	trace->captures.unreadable += loaded->captures.unreadable;
 	trace->truncated_marks += loaded->truncated_marks;
+	if (kind_holds_accesses(chunk->header.kind))
+		count_accesses(trace, loaded);
 	kernel_chunk_destroy(loaded);
 }
 
 // Going through the ops is slow, and tells nothing new of a trace that has only user calls.
 static bool has_other_functions(const struct trace *trace)
 {
-	return trace->counters.count || trace->has_kernel_modules;
+	return trace->counters.count || trace->sites.count || trace->has_kernel_modules;
 }
 
 static void count_entries(struct trace *trace, const struct call_chunk *calls, bool *is_called)
@@ -91,6 +104,8 @@ void trace_verify(struct trace *trace)
 	verify_calls(trace);
 	trace->captures = (struct capture_totals){ 0 };
 	trace->truncated_marks = 0;
+	free(trace->by_sampler);
+	trace->by_sampler = xcalloc(trace->samplers.count + 1, sizeof(*trace->by_sampler));
 	VECTOR_FOR_EACH(chunk, &trace->storage->chunks)
 		if (!kind_holds_calls(chunk->header.kind) && chunk->header.kind != CHUNK_SAMPLES)
 			verify_kernel_chunk(trace, chunk);

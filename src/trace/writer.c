@@ -9,6 +9,7 @@
 #include "trace/kernel_call_threads.h"
 #include "trace/kernel_calls.h"
 #include "trace/kernel_encoder.h"
+#include "trace/memory_writer.h"
 #include "trace/ring_snapshot.h"
 #include "trace/sample_writer.h"
 #include "trace/writer_state.h"
@@ -298,6 +299,62 @@ uint32_t trace_writer_add_counter(struct trace_writer *writer, const struct trac
 	end_record(writer, RECORD_COUNTER);
 	if (writer->listener && writer->listener->counter)
 		writer->listener->counter(writer->listener, counter);
+	return number;
+}
+
+uint32_t trace_writer_add_sampler(struct trace_writer *writer, const struct trace_sampler *sampler)
+{
+	uint32_t number = put_new_number(writer, &writer->samplers, "samplers");
+
+	put_number(writer, sampler->route);
+	put_text(writer, sampler->description);
+	put_number(writer, sampler->period_ns);
+	put_number(writer, sampler->least_latency);
+	put_number(writer, sampler->line_size);
+	end_record(writer, RECORD_SAMPLER);
+	if (writer->listener && writer->listener->sampler)
+		writer->listener->sampler(writer->listener, sampler);
+	return number;
+}
+
+uint32_t trace_writer_add_site(struct trace_writer *writer, const struct trace_site *site)
+{
+	uint32_t number = put_new_number(writer, &writer->sites, "sites");
+
+	put_number(writer, site->function);
+	put_text(writer, site->file);
+	put_number(writer, site->line);
+	end_record(writer, RECORD_SITE);
+	if (writer->listener && writer->listener->site)
+		writer->listener->site(writer->listener, site);
+	return number;
+}
+
+uint32_t trace_writer_add_object(struct trace_writer *writer, const struct trace_object *object)
+{
+	uint32_t number = put_new_number(writer, &writer->objects, "objects");
+
+	put_number(writer, object->kind);
+	put_text(writer, object->name);
+	put_text(writer, object->module);
+	put_number(writer, object->size);
+	end_record(writer, RECORD_OBJECT);
+	if (writer->listener && writer->listener->object)
+		writer->listener->object(writer->listener, object);
+	return number;
+}
+
+uint32_t trace_writer_add_field(struct trace_writer *writer, const struct trace_field *field)
+{
+	uint32_t number = put_new_number(writer, &writer->object_fields, "fields");
+
+	put_number(writer, field->object);
+	put_text(writer, field->name);
+	put_number(writer, field->offset);
+	put_number(writer, field->size);
+	end_record(writer, RECORD_FIELD);
+	if (writer->listener && writer->listener->field)
+		writer->listener->field(writer->listener, field);
 	return number;
 }
 

@@ -29,6 +29,7 @@ struct trace_writer {
 	uint32_t pending_records;
 	uint64_t written_records;
 	uint32_t modules, functions, threads, counters;
+	uint32_t samplers, sites, objects, object_fields;
 	struct tally_sums tallies;
 	TAILQ_HEAD(, pending_stream) streams;
 	size_t column_capacity; // in events, of all encoders together

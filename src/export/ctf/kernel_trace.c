@@ -164,6 +164,8 @@ void ctf_kernel_trace_add(struct ctf_kernel_trace *kernel, const struct event *e
 	case EVENT_STALL:
 	case EVENT_MARK:
 	case EVENT_SAMPLE:
+	case EVENT_MEMORY:
+	case EVENT_BRANCH:
 		break;
 	}
 }
