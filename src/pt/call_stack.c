@@ -34,13 +34,9 @@ static uint32_t number_of(struct pt_stack *stack, struct pt_routine *routine)
 	return routine->number - 1;
 }
 
-void pt_stack_enter(struct pt_stack *stack, struct pt_frame frame)
+void pt_stack_write_entry(struct pt_stack *stack, struct pt_routine *routine)
 {
-	VECTOR_PUSH(&stack->frames, frame);
-	if (!frame.routine)
-		return;
-
-	uint32_t function = number_of(stack, frame.routine);
+	uint32_t function = number_of(stack, routine);
 
 	call_encoder_enter(stack->encoder, stack->time_ns, function);
 	VECTOR_PUSH(&stack->shown, (struct open_call){ .function = function,
@@ -108,7 +104,8 @@ const struct pt_event *pt_stack_take_plain(struct pt_stack *stack, const struct 
 	for (; event < end && pt_event_kind(event) <= PT_EVENT_RETURN; event++) {
 		struct pt_routine *routine = event->block->routine;
 		uint64_t is_call = pt_event_kind(event) == PT_EVENT_CALL;
-		uint64_t time_ns = larger(pt_event_time(event) + base_ns, larger(last_ns, least_ns));
+		uint64_t time_ns =
+			larger(pt_event_time(event) + base_ns, larger(last_ns, least_ns));
 		uint64_t delta_ns = time_ns - last_ns;
 		uint32_t function = routine->number - 1;
 		bool can_enter = (function < CALL_DIRECT_FUNCTIONS) & !routine->sets_jump &

@@ -46,8 +46,15 @@ static inline struct pt_routine *pt_shown_routine(const struct pt_block *block)
 	return block->routine->is_hidden ? NULL : block->routine;
 }
 
-// A new call.
-void pt_stack_enter(struct pt_stack *stack, struct pt_frame frame);
+void pt_stack_write_entry(struct pt_stack *stack, struct pt_routine *routine);
+
+// A new call. It is inline since copying a frame that was just built stalls the CPU.
+static inline void pt_stack_enter(struct pt_stack *stack, struct pt_frame frame)
+{
+	VECTOR_PUSH(&stack->frames, frame);
+	if (frame.routine)
+		pt_stack_write_entry(stack, frame.routine);
+}
 
 // A call that began earlier. It has run for `earlier_ns`, or 0 if that is unknown.
 void pt_stack_resume(struct pt_stack *stack, struct pt_frame frame, uint64_t earlier_ns);
