@@ -170,7 +170,7 @@ static void add_cpu_and_waker(struct details *details, const struct trace *trace
 	const struct sched_change *change = event->sched;
 	bool is_traced = change->waker_thread != NO_THREAD;
 
-	add_number(details, "cpu", change->cpu, true);
+	add_number(details, "cpu", change->cpu, change->cpu != NO_CPU);
 	add_number(details, "waker_tid", (uint64_t)change->waker_tid, change->waker_tid > 0);
 	add_text(details, "waker_kind", DETAIL_WORD,
 		 change->waker_kind == WAKER_NONE ? NULL : waker_kind_name(change->waker_kind));

@@ -77,6 +77,15 @@ void session_take_fork(struct perf_session *session, const struct perf_record *r
 	add_change(session, task, time_ns, (struct process_change){ PROCESS_FORK, parent_ids.pid });
 }
 
+// A recording of some threads does not know of the others.
+static bool leader_has_exited(const struct perf_session *session, const struct perf_task *task)
+{
+	const struct perf_task *leader = perf_tasks_find(
+		&session->tasks, (struct pt_task){ task->ids.pid, task->ids.pid }, UINT64_MAX);
+
+	return leader && leader->has_exited;
+}
+
 void session_take_exit(struct perf_session *session, const struct perf_record *record)
 {
 	if (record->task.tid <= 0)
@@ -87,7 +96,7 @@ void session_take_exit(struct perf_session *session, const struct perf_record *r
 
 	session_finish_exec(session, task->ids.pid, NULL);
 	// The record has neither a status nor a signal.
-	if (perf_tasks_end(&session->tasks, task, time_ns))
+	if (perf_tasks_end(&session->tasks, task, time_ns) && leader_has_exited(session, task))
 		add_change(session, task, time_ns,
 			   (struct process_change){ PROCESS_EXIT, .status = -1 });
 	if (task->thread != NO_THREAD && !session->setup.omits_sched)

@@ -148,8 +148,8 @@ static void remark_on_caveats(const struct perf_session *session)
 		[CAVEAT_DEFERRED_CHAIN] = "samples whose user stack was deferred, and is left out",
 		[CAVEAT_STACK_NOT_UNWOUND] =
 			"samples whose copy of the stack was not unwound to its end",
-		[CAVEAT_NO_PREEMPTION] = "switches that show as blocked and may be preemptions, "
-					 "which Linux tells apart since 4.17",
+		[CAVEAT_NO_PREEMPTION] =
+			"switches to blocked that may be preemptions, as Linux is before 4.17",
 	};
 	const struct perf_host *host = &session->setup.host;
 

@@ -45,7 +45,7 @@ static void write_switch(struct perf_session *session, const struct perf_record 
 	trace_writer_add_sched(
 		session->setup.writer, session_thread(session, task), session->totals.end_ns,
 		&(struct sched_change){ state_after(session, record->misc),
-					.cpu = record->cpu == PERF_NO_CPU ? 0 : record->cpu,
+					.cpu = record->cpu == PERF_NO_CPU ? NO_CPU : record->cpu,
 					.waker_thread = NO_THREAD });
 }
 

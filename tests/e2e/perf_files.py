@@ -161,9 +161,11 @@ def everyday_features(writer):
 
 def pt_records(writer, snapshots):
     stream = pt_packets(1000, 5) + pt_packets(1100, 5)
-    return [writer.pt_info(snapshots), writer.record(ITRACE_START, writer.pack("ii", PID, PID), 990),
+    rest = stream[66 if snapshots else 99:]
+    return [writer.pt_info(snapshots),
+            writer.record(ITRACE_START, writer.pack("ii", PID, PID), 990),
             writer.record(AUX, writer.pack("3Q", 0, 99, 1), 1050),
-            writer.aux_chunk(0, stream[:99]), writer.aux_chunk(99, stream[66 if snapshots else 99:])]
+            writer.aux_chunk(0, stream[:99]), writer.aux_chunk(99, rest)]
 
 
 def seeds():

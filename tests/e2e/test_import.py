@@ -120,6 +120,13 @@ def test_a_child_has_its_parents_code_until_it_executes_and_ids_are_reused(weft)
         (200, "first"), (200, "shell")]
 
 
+def test_the_end_of_a_lone_thread_is_no_exit_of_its_process(weft):
+    writer = Writer()
+    events = imported(weft, writer.file([writer.sample(1, 1, tid=PID + 1),
+                                         writer.lineage(perf.EXIT, 2, PID, PID + 1, 1)]))
+    assert [event["type"] for event in events] == ["sample"]
+
+
 def test_mappings_that_perf_makes_up_at_the_end_count_from_the_start(weft):
     writer = Writer()
     samples = [writer.sample(10 + index, 0x1100) for index in range(3000)]
@@ -241,7 +248,8 @@ def test_flipped_bytes_give_a_sound_trace_or_one_error(weft):
             data = bytearray(seed)
             for _ in range(choose.randrange(1, 4)):
                 data[choose.randrange(len(data))] ^= 1 << choose.randrange(8)
-            result = weft("import", put(weft, data), "--sysroot", ".", status=None, errors="replace")
+            result = weft("import", put(weft, data), "--sysroot", ".", status=None,
+                          errors="replace")
             if result.returncode:
                 assert (result.returncode, result.stderr.count("weft:")) == (1, 1), name
             else:

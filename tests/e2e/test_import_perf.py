@@ -93,7 +93,8 @@ def test_the_report_is_perfs(weft, programs, mode):
     weft("import", recording, env={"HOME": str(weft.folder)})
     total, own = by_function((row["name"], row["kernel"], row["total_percent"], row["self_samples"])
                              for row in weft.json("report")["samples"])
-    perfs_total, perfs_own = by_function((perfs_rows_of_pipe if mode == "pipe" else perfs_rows)(weft))
+    judge = perfs_rows_of_pipe if mode == "pipe" else perfs_rows
+    perfs_total, perfs_own = by_function(judge(weft))
     assert own.total() == perfs_own.total()
     assert own["spin", False] > 0 and total["heavy", False] > total["worker", False] > 0
     # Where libc has no unwind rules, perf's unwinder guesses, and weft's stops.
@@ -112,6 +113,7 @@ def test_processes_threads_and_switches_are_followed(weft, programs):
     assert [event["what"] for event in changes] == ["exec", "fork", "exit", "exit"]
     assert changes[0]["path"] == str(programs["fp"])
     assert [thread["name"] for thread in info["thread_list"]] == ["fp"] * 3
-    assert {"running", "blocked"} & {event.get("state") for event in events}
+    assert {event["cpu"] for event in events if event["type"] == "sched"} == {None}
+    weft("export", "--format", "ctf", "-o", "ctf")
     assert abs(info["start_realtime_ns"] - weft.trace.stat().st_mtime_ns) < 600e9
     assert not any("unchecked" in remark for remark in info["remarks"])

@@ -43,7 +43,8 @@ def test_packets_go_on_across_padding_and_the_trace_starts_with_the_first(weft):
 
 def test_a_full_buffer_is_a_gap(weft):
     writer, first = Writer(), pt_packets(700, 3)
-    import_pt(weft, [writer.pt_info(), writer.record(perf.AUX, writer.pack("3Q", 0, len(first), 1), 710),
+    import_pt(weft, [writer.pt_info(),
+                     writer.record(perf.AUX, writer.pack("3Q", 0, len(first), 1), 710),
                      writer.aux_chunk(0, first + pt_packets(900, 3))])
     assert losses(weft) == ["perf's AUX buffer was full"]
 

@@ -125,7 +125,8 @@ static size_t build_id_size(const uint8_t *id, uint16_t misc)
 // Where perf found a vmlinux, it lists the kernel under that file's path.
 static bool is_the_kernel(const char *path, unsigned mode)
 {
-	return mode == PERF_RECORD_MISC_KERNEL && *path != '[' && !strstr(path, ".ko");
+	return mode == PERF_RECORD_MISC_KERNEL && (*path == '/' || strstr(path, "vmlinux")) &&
+	       !strstr(path, ".ko");
 }
 
 static void take_build_id(struct reading *reading)
