@@ -117,6 +117,21 @@ struct layout_run layouts_find(const struct layouts *layouts, uint32_t layout, u
 	return run;
 }
 
+uint32_t layouts_move(struct layouts_move *move, uint32_t layout)
+{
+	if (!layout || move->moved[layout])
+		return layout ? move->moved[layout] : 0;
+	struct layout_node node = *node_at(move->from, layout);
+
+	if (!move->to.nodes.count)
+		add_node(&move->to, (struct layout_node){ 0 });
+	move->to.random = move->from->random;
+	node.value = node.value ? move->new_value(move, node.value) : 0;
+	node.below = layouts_move(move, node.below);
+	node.above = layouts_move(move, node.above);
+	return move->moved[layout] = add_node(&move->to, node);
+}
+
 void layouts_deinit(struct layouts *layouts)
 {
 	VECTOR_DEINIT(&layouts->nodes);

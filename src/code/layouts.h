@@ -28,4 +28,14 @@ void layouts_keep(struct layouts *layouts);
 
 struct layout_run layouts_find(const struct layouts *layouts, uint32_t layout, uint64_t address);
 
+// Moves the layouts that are still wanted to a new store, in which they share as they did.
+struct layouts_move {
+	const struct layouts *from;
+	struct layouts to;
+	uint32_t *moved; // one for each node of `from`, at first 0
+	uint32_t (*new_value)(struct layouts_move *move, uint32_t value); // of any but 0
+};
+
+uint32_t layouts_move(struct layouts_move *move, uint32_t layout);
+
 void layouts_deinit(struct layouts *layouts);

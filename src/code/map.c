@@ -27,6 +27,8 @@ struct epoch {
 struct history {
 	struct epoch *epochs;
 	uint32_t count;
+	int32_t pid;
+	uint64_t exit_ns; // or 0 if anything has happened since
 };
 
 struct code_map {
@@ -37,7 +39,8 @@ struct code_map {
 	VECTOR(struct history) histories;
 	struct map history_of_pid; // an index plus 1
 	uint32_t last_id, last_program;
-	uint32_t unshared_id; // of the epoch that alone has the newest layout, or 0
+	uint32_t forgetting_id; // it next forgets once this id is given out
+	uint32_t unshared_id;   // of the epoch that alone has the newest layout, or 0
 };
 
 struct code_map *code_map_create(struct code_finder *finder)
@@ -88,7 +91,7 @@ static const struct epoch *epoch_at(const struct history *history, uint64_t time
 static struct history *add_history(struct code_map *map, int32_t pid)
 {
 	struct history *history =
-		VECTOR_PUSH(&map->histories, (struct history){ NEW(struct epoch), 1 });
+		VECTOR_PUSH(&map->histories, (struct history){ NEW(struct epoch), 1, pid });
 
 	*history->epochs = (struct epoch){ 0, ++map->last_id, ++map->last_program, EMPTY_LAYOUT };
 	*map_insert(&map->history_of_pid, (uint32_t)pid) = map->histories.count;
@@ -108,6 +111,7 @@ static struct epoch *begin_epoch(struct code_map *map, struct history *history, 
 		history->count++;
 		epoch.from_ns = time_ns;
 	}
+	history->exit_ns = 0;
 	epoch.id = ++map->last_id;
 	*last_epoch(history) = epoch;
 	return last_epoch(history);
@@ -164,6 +168,76 @@ void code_map_exec(struct code_map *map, int32_t pid, uint64_t time_ns)
 
 	epoch->layout = EMPTY_LAYOUT;
 	epoch->program = ++map->last_program;
+}
+
+void code_map_exit(struct code_map *map, int32_t pid, uint64_t time_ns)
+{
+	struct history *history = history_of(map, pid);
+
+	if (history)
+		history->exit_ns = time_ns;
+}
+
+struct map_move {
+	struct layouts_move layouts;
+	struct code_map *map;
+	const struct mapped_image *old_mappings;
+	uint32_t *moved; // by value
+};
+
+static uint32_t move_mapping(struct layouts_move *layouts, uint32_t value)
+{
+	struct map_move *move = (struct map_move *)layouts;
+
+	if (!move->moved[value]) {
+		VECTOR_PUSH(&move->map->mappings, move->old_mappings[value - 1]);
+		move->moved[value] = (uint32_t)move->map->mappings.count;
+	}
+	return move->moved[value];
+}
+
+static void move_history(struct map_move *move, struct history history, uint64_t time_ns)
+{
+	struct code_map *map = move->map;
+	const struct epoch *first = epoch_at(&history, time_ns);
+
+	history.count -= (uint32_t)(first - history.epochs);
+	memmove(history.epochs, first, history.count * sizeof(*first));
+	history.epochs[0].from_ns = 0;
+	for (uint32_t i = 0; i < history.count; i++)
+		history.epochs[i].layout = layouts_move(&move->layouts, history.epochs[i].layout);
+	map->histories.items[map->histories.count++] = history;
+	*map_insert(&map->history_of_pid, (uint32_t)history.pid) = map->histories.count;
+}
+
+void code_map_forget_before(struct code_map *map, uint64_t time_ns)
+{
+	if (map->last_id < map->forgetting_id)
+		return;
+	AUTO_FREE uint32_t *nodes = xcalloc(map->layouts.nodes.count + 1, sizeof(*nodes));
+	AUTO_FREE uint32_t *values = xcalloc(map->mappings.count + 1, sizeof(*values));
+	AUTO_FREE struct mapped_image *old_mappings = TAKE(map->mappings.items);
+	struct map_move move = { { &map->layouts, .moved = nodes, .new_value = move_mapping },
+				 map,
+				 old_mappings,
+				 values };
+	size_t old_count = map->histories.count;
+
+	map->mappings.count = map->mappings.capacity = map->histories.count = 0;
+	for (size_t i = 0; i < old_count; i++) {
+		struct history history = map->histories.items[i];
+
+		if (!history.exit_ns || history.exit_ns >= time_ns) {
+			move_history(&move, history, time_ns);
+			continue;
+		}
+		map_remove(&map->history_of_pid, (uint32_t)history.pid);
+		free(history.epochs);
+	}
+	layouts_deinit(&map->layouts);
+	map->layouts = move.layouts.to;
+	layouts_keep(&map->layouts);
+	map->forgetting_id = map->last_id + 1 + (uint32_t)(map->mappings.count / 2);
 }
 
 struct code_epoch code_map_epoch(struct code_map *map, int32_t pid, uint64_t time_ns)

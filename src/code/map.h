@@ -34,6 +34,10 @@ void code_map_add(struct code_map *map, int32_t pid, uint64_t time_ns,
 		  const struct code_mapping *mapping);
 void code_map_fork(struct code_map *map, int32_t parent_pid, int32_t pid, uint64_t time_ns);
 void code_map_exec(struct code_map *map, int32_t pid, uint64_t time_ns);
+void code_map_exit(struct code_map *map, int32_t pid, uint64_t time_ns);
+
+// Frees what only questions about earlier times would need, once that is worth the work.
+void code_map_forget_before(struct code_map *map, uint64_t time_ns);
 
 struct code_epoch code_map_epoch(struct code_map *map, int32_t pid, uint64_t time_ns);
 

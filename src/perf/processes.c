@@ -96,9 +96,11 @@ void session_take_exit(struct perf_session *session, const struct perf_record *r
 
 	session_finish_exec(session, task->ids.pid, NULL);
 	// The record has neither a status nor a signal.
-	if (perf_tasks_end(&session->tasks, task, time_ns) && leader_has_exited(session, task))
+	if (perf_tasks_end(&session->tasks, task, time_ns) && leader_has_exited(session, task)) {
+		code_map_exit(session->setup.map, task->ids.pid, time_ns);
 		add_change(session, task, time_ns,
 			   (struct process_change){ PROCESS_EXIT, .status = -1 });
+	}
 	if (task->thread != NO_THREAD && !session->setup.omits_sched)
 		trace_writer_end_kernel_thread(session->setup.writer,
 					       session_thread(session, task));

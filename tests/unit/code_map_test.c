@@ -166,6 +166,41 @@ static size_t heap_in_use(void)
 	return mallinfo2().uordblks + mallinfo2().hblkhd;
 }
 
+static void forgetting_changes_no_later_answer(void **state)
+{
+	for (uint64_t seed = 0; seed < 300; seed++) {
+		AUTO_FREE struct model *model = run_model(*state, seed, false);
+		uint64_t from = seed % (model->now + 1), more = seed;
+
+		code_map_forget_before(model->map, from);
+		step(model, &more);
+		for (uint64_t time = from; time <= model->now; time++)
+			for (int32_t i = 0; i < PIDS * PAGES; i++)
+				assert_true(place_is_right(model, i / PAGES, time,
+							   (uint64_t)i % PAGES));
+	}
+}
+
+static void processes_that_have_exited_are_forgotten(void **state)
+{
+	struct code_map *map = ((struct fixture *)*state)->map;
+	size_t before = heap_in_use();
+	struct code_place place;
+
+	add_pages(map, 1, 0, 1, 2, 1);
+	for (int32_t pid = 2; pid <= MANY; pid++) {
+		uint64_t now = 4 * (uint64_t)pid;
+
+		code_map_fork(map, 1, pid, now);
+		add_pages(map, pid, now + 1, 2, 3, 2);
+		code_map_exit(map, pid, now + 2);
+		code_map_forget_before(map, now);
+		assert_true(code_map_find(map, pid, now + 1, PAGE, &place));
+	}
+	assert_true(heap_in_use() <= before + MANY);
+	assert_false(code_map_find(map, 2, 9, PAGE, &place));
+}
+
 // Each child maps one more page and forks the next. Copies would take 100 GB.
 static void a_long_line_of_forks_shares_its_mappings(void **state)
 {
@@ -210,6 +245,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		FIXTURE_TEST(the_map_agrees_with_its_model),
 		FIXTURE_TEST(threads_may_look_at_once),
+		FIXTURE_TEST(forgetting_changes_no_later_answer),
+		FIXTURE_TEST(processes_that_have_exited_are_forgotten),
 		FIXTURE_TEST(a_long_line_of_forks_shares_its_mappings),
 		FIXTURE_TEST(the_kernels_addresses_are_always_found),
 	};
