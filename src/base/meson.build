@@ -10,6 +10,7 @@ sources += files(
   'spool.c',
   'suggest.c',
   'text.c',
+  'text_set.c',
   'units.c',
   'value.c',
   'vector.c',

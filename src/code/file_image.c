@@ -1,13 +1,16 @@
 // A program, a library or the vDSO.
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "code/file_symbols.h"
 #include "code/image_kinds.h"
 #include "symbols/backtrace.h"
+#include "symbols/data_symbols.h"
 #include "symbols/debug_file.h"
 #include "symbols/landing_pads.h"
+#include "symbols/source_index.h"
 #include "symbols/vdso.h"
 
 #define DELETED " (deleted)"
@@ -18,15 +21,19 @@ struct file_image {
 	bool is_deleted;
 	bool is_unchecked; // nothing shows that the file which was found is the one that ran
 	bool has_names;
-	VECTOR(struct elf_segment) segments;
 
 	struct elf_file *elf; // NULL if there is no code
 	struct unwind_table unwind;
 	const char *no_code_here;
 
-	struct candidate origin; // its path is NULL for our own vDSO
-	bool is_released;        // it has no descriptor, and reopens `origin` at need
+	struct candidate origin; // of the code or names; its path is NULL for our own vDSO
+	struct stat origin_status;
+	bool is_released; // it has no descriptor, and reopens `origin` at need
 	bool was_reread;
+
+	struct elf_file *described; // opened again for its DWARF, or NULL
+	bool was_described, has_data;
+	struct data_symbols data;
 };
 
 static struct file_image *file_of(struct code_image *image)
@@ -50,6 +57,13 @@ static void use_cached_debug_file(struct file_image *file, struct elf_file *elf)
 			return;
 }
 
+static void note_origin(struct file_image *file, const struct candidates *found)
+{
+	free(file->origin.path);
+	file->origin = (struct candidate){ found->current->opener, xstrdup(found->current->path) };
+	fstat(found->fd, &file->origin_status);
+}
+
 // Takes over `fd`.
 static struct error *open_elf(struct file_image *file, int fd, struct elf_file **elf)
 {
@@ -67,7 +81,7 @@ static void use_elf(struct file_image *file, struct elf_file *elf)
 	file->no_code_here = code_image_text(image, "%s has no code at the address", file->path);
 	image->absence = NULL;
 	VECTOR_FOR_EACH(segment, &elf->segments)
-		VECTOR_PUSH(&file->segments, *segment);
+		VECTOR_PUSH(&file->image.segments, *segment);
 	error_free(unwind_table_init(&file->unwind, elf));
 	file_symbols_add(&image->spans, elf, &file->unwind, &image->module);
 }
@@ -110,6 +124,7 @@ static bool try_for_code(struct file_image *file, struct candidates *found)
 					  : "is not x86-64 code");
 		return false;
 	}
+	note_origin(file, found);
 	struct error *error = open_elf(file, take_fd(&found->fd), &elf);
 
 	if (error) {
@@ -118,8 +133,6 @@ static bool try_for_code(struct file_image *file, struct candidates *found)
 		return false;
 	}
 	use_elf(file, elf);
-	file->origin = *found->current;
-	file->origin.path = xstrdup(file->origin.path);
 	file->is_released = !commons->open_files_left;
 	if (file->is_released)
 		elf_file_release(elf);
@@ -143,16 +156,18 @@ static bool find_code(struct file_image *file)
 	return false;
 }
 
-static bool try_for_names(struct file_image *file, const struct elf_outline *outline,
+static bool try_for_names(struct file_image *file, const struct candidates *found,
 			  bool needs_symtab)
 {
+	const struct elf_outline *outline = found->outline;
 	struct code_image *image = &file->image;
 
-	if (!file->segments.count)
+	if (!file->image.segments.count)
 		VECTOR_FOR_EACH(segment, &outline->segments)
-			VECTOR_PUSH(&file->segments, *segment);
-	if (!file->segments.count || (needs_symtab && !outline->has_symtab))
+			VECTOR_PUSH(&file->image.segments, *segment);
+	if (!file->image.segments.count || (needs_symtab && !outline->has_symtab))
 		return false;
+	note_origin(file, found);
 	file_symbols_add_outline(&image->spans, outline, &image->module, 0);
 	return file->has_names = image->spans.symbols.count != 0;
 }
@@ -165,7 +180,7 @@ static bool find_names(struct file_image *file, bool needs_symtab)
 	add_candidates(file, &found);
 	candidates_add_debug_files(&found);
 	while (candidates_next(&found))
-		if (try_for_names(file, found.outline, needs_symtab))
+		if (try_for_names(file, &found, needs_symtab))
 			return true;
 	return false;
 }
@@ -176,7 +191,7 @@ static void load(struct code_image *image)
 
 	if (!try_own_vdso(file) && !find_code(file) && !find_names(file, true) &&
 	    !find_names(file, false))
-		file->segments.count = 0;
+		file->image.segments.count = 0;
 	if (image->module.build_id)
 		return;
 	file->is_unchecked = !image->commons->roots.search.is_live;
@@ -190,7 +205,8 @@ static void deinit(struct code_image *image)
 
 	unwind_table_deinit(&file->unwind);
 	elf_file_cleanup(&file->elf);
-	VECTOR_DEINIT(&file->segments);
+	data_symbols_deinit(&file->data);
+	elf_file_cleanup(&file->described);
 	free(file->origin.path);
 }
 
@@ -222,7 +238,7 @@ static uint64_t bias(const struct code_image *image, const struct code_mapping *
 	uint64_t offset = file->path[0] == '[' ? 0 : mapping->file_offset;
 	uint64_t most = 0, shift = 0;
 
-	VECTOR_FOR_EACH(segment, &file->segments) {
+	VECTOR_FOR_EACH(segment, &file->image.segments) {
 		uint64_t held = overlap(segment, offset, mapping->end - mapping->start);
 
 		if (segment->executable && held > most) {
@@ -292,25 +308,76 @@ static bool unwinding(struct code_image *image, struct loaded_code *code)
 // NULL unless it is still the same file.
 static struct elf_file *open_again(struct file_image *file)
 {
-	AUTO_DESTROY(elf_file) struct elf_file *elf = NULL;
-	int fd = candidate_open(&file->origin);
+	int fd = file->has_names && file->origin.path ? candidate_open(&file->origin) : -1;
+	AUTO_DESTROY(elf_file)
+	struct elf_file *elf =
+		fd < 0 ? NULL
+		       : elf_file_open_for_names(fd, file->path, &file->image.commons->roots.root);
 
-	if (fd >= 0)
-		error_free(open_elf(file, fd, &elf));
-	return elf && elf_file_is_same(elf, file->elf) ? TAKE(elf) : NULL;
+	if (!elf || !elf_file_has_status(elf, &file->origin_status))
+		return NULL;
+	use_cached_debug_file(file, elf);
+	return TAKE(elf);
+}
+
+// The one that has its DWARF, or can still read it; or NULL.
+static struct elf_file *at_hand(const struct file_image *file)
+{
+	return file->described ?: file->is_released ? NULL : file->elf;
 }
 
 static void locate(struct code_image *image, const uint64_t *addresses, size_t count,
 		   line_taker *take, void *context)
 {
 	struct file_image *file = file_of(image);
-	AUTO_DESTROY(elf_file) struct elf_file *again = file->is_released ? open_again(file) : NULL;
-	struct elf_file *elf = file->is_released ? again : file->elf;
+	AUTO_DESTROY(elf_file) struct elf_file *again = at_hand(file) ? NULL : open_again(file);
+	struct elf_file *elf = at_hand(file) ?: again;
 	struct source_line line;
 
 	for (size_t i = 0; elf && i < count; i++)
 		if (source_line_find(elf, addresses[i], &line))
 			take(context, i, line);
+}
+
+static void read_data(struct file_image *file, struct elf_file *elf)
+{
+	if (elf && !file->has_data)
+		data_symbols_init(&file->data, elf);
+	file->has_data = true;
+}
+
+// What is opened here is read at once, so that it need keep no descriptor.
+static struct elf_file *describe(struct file_image *file)
+{
+	if (at_hand(file) || file->was_described)
+		return at_hand(file);
+	file->was_described = true;
+	file->described = open_again(file);
+	if (file->described) {
+		read_data(file, file->described);
+		source_index_of(file->described);
+		elf_file_release(file->described);
+	}
+	return file->described;
+}
+
+static struct code_datum datum(struct code_image *image, uint64_t address)
+{
+	struct file_image *file = file_of(image);
+
+	read_data(file, describe(file));
+	struct data_symbol symbol = data_symbols_find(&file->data, address);
+
+	return (struct code_datum){ symbol.start, symbol.end, symbol.name, &image->module };
+}
+
+static struct elf_file *dwarf(struct code_image *image)
+{
+	struct elf_file *elf = describe(file_of(image));
+
+	if (elf)
+		source_index_of(elf);
+	return elf;
 }
 
 struct code_image *file_image_create(struct image_commons *commons,
@@ -326,6 +393,8 @@ struct code_image *file_image_create(struct image_commons *commons,
 		.landing_pad = landing_pad,
 		.unwinding = unwinding,
 		.locate = locate,
+		.datum = datum,
+		.dwarf = dwarf,
 	};
 	struct file_image *file = NEW(struct file_image);
 	size_t length = strlen(recorded->path), suffix = strlen(DELETED);

@@ -32,6 +32,7 @@ void code_image_destroy(struct code_image *image)
 	VECTOR_FOR_EACH(function, &image->functions)
 		free(*function);
 	VECTOR_DEINIT(&image->functions);
+	VECTOR_DEINIT(&image->segments);
 	map_deinit(&image->nameless);
 	map_deinit(&image->unknown);
 	span_table_deinit(&image->spans);
@@ -200,15 +201,60 @@ void code_image_tell(struct code_image *image, const struct image_listener *list
 	image->kind->tell(image, listener);
 }
 
+static struct code_image *lock_for_reading(struct code_image *image)
+{
+	load(image);
+	pthread_mutex_lock(&image->commons->reading);
+	pthread_mutex_lock(&image->lock);
+	return image;
+}
+
+static void end_reading(struct code_image **image)
+{
+	unlock(image);
+	pthread_mutex_unlock(&(*image)->commons->reading);
+}
+
+#define READ_FOR_SCOPE(image)                                                                      \
+	CLEANUP(end_reading)                                                                       \
+	__attribute__((unused)) struct code_image *locked = lock_for_reading(image)
+
 void code_image_locate(struct code_image *image, const uint64_t *addresses, size_t count,
 		       line_taker *take, void *context)
 {
 	if (!image->kind->locate)
 		return;
-	load(image);
-	pthread_mutex_lock(&image->commons->reading);
-	pthread_mutex_lock(&image->lock);
+	READ_FOR_SCOPE(image);
+
 	image->kind->locate(image, addresses, count, take, context);
-	pthread_mutex_unlock(&image->lock);
-	pthread_mutex_unlock(&image->commons->reading);
+}
+
+struct code_datum code_image_datum(struct code_image *image, uint64_t address)
+{
+	if (!image->kind->datum)
+		return (struct code_datum){ 0, UINT64_MAX, NULL, &image->module };
+	READ_FOR_SCOPE(image);
+
+	return image->kind->datum(image, address);
+}
+
+struct elf_file *code_image_dwarf(struct code_image *image)
+{
+	if (!image->kind->dwarf)
+		return NULL;
+	READ_FOR_SCOPE(image);
+
+	return image->kind->dwarf(image);
+}
+
+const struct code_module *code_image_module(const struct code_image *image)
+{
+	return &image->module;
+}
+
+const struct elf_segment *code_image_segments(struct code_image *image, size_t *count)
+{
+	load(image);
+	*count = image->segments.count;
+	return image->segments.items;
 }

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 struct code_image;
+struct elf_file;
 struct loaded_code;
 
 struct code_module {
@@ -57,6 +58,21 @@ uint64_t code_image_landing_pad(struct code_image *image, uint64_t return_addres
 // Gives the file and its unwind rules, for `backtrace_walk`. False if it has no such code. While
 // they are in use, no other thread may use the image.
 bool code_image_unwinding(struct code_image *image, struct loaded_code *code);
+
+// A run of addresses that all belong to the same variable, or all to none.
+struct code_datum {
+	uint64_t start, end;
+	const char *symbol; // as in the file, or NULL
+	const struct code_module *module;
+};
+
+struct code_datum code_image_datum(struct code_image *image, uint64_t address);
+
+// The file, of whatever CPU, for reading its DWARF; or NULL. It is for the thread that uses the
+// catalog. The first call can be slow.
+struct elf_file *code_image_dwarf(struct code_image *image);
+
+const struct code_module *code_image_module(const struct code_image *image);
 
 // Counts from 0, among one finder's images.
 uint32_t code_image_serial(const struct code_image *image);

@@ -46,6 +46,8 @@ struct image_kind {
 	bool (*unwinding)(struct code_image *image, struct loaded_code *code);
 	void (*locate)(struct code_image *image, const uint64_t *addresses, size_t count,
 		       line_taker *take, void *context);
+	struct code_datum (*datum)(struct code_image *image, uint64_t address);
+	struct elf_file *(*dwarf)(struct code_image *image);
 };
 
 struct code_image {
@@ -55,7 +57,8 @@ struct code_image {
 	uint32_t serial;
 
 	_Atomic bool is_loaded;
-	struct span_table spans; // it also keeps the image's strings
+	struct span_table spans;             // it also keeps the image's strings
+	VECTOR(struct elf_segment) segments; // of a file that was found
 
 	pthread_mutex_t lock; // for what follows, and all that a kind changes after `load`
 	const char *absence;  // for a kind that has no function for it
@@ -79,6 +82,8 @@ void image_listener_tell(const struct image_listener *listener, const char *form
 void code_image_tell(struct code_image *image, const struct image_listener *listener);
 
 uint64_t code_image_bias(struct code_image *image, const struct code_mapping *mapping);
+
+const struct elf_segment *code_image_segments(struct code_image *image, size_t *count);
 
 // As `code_map_function`: a PLT stub counts as a function, and the result is never NULL.
 const struct code_function *code_image_function(struct code_image *image, uint64_t address);

@@ -101,6 +101,30 @@ static const struct code_module *module_at(struct code_image *image, uint64_t ad
 	return loaded ? &loaded->module : &image->module;
 }
 
+static struct code_datum datum(struct code_image *image, uint64_t address)
+{
+	const struct kernel_image *kernel = kernel_of(image);
+	const struct kernel_listing *listing = &kernel->sources.listing;
+	const struct kernel_symbol *symbol =
+		kernel->built ? kernel_symbols_variable(kernel->built, address) : NULL;
+	const struct code_datum none = { address, address + 1, NULL, &image->module };
+
+	if (symbol)
+		return (struct code_datum){ symbol->address, symbol->address + symbol->size,
+					    symbol->name, &image->module };
+	if (listing->symbols)
+		symbol = kernel_symbols_variable(listing->symbols, address - listing->shift);
+	const struct loaded_module *loaded =
+		symbol ? kernel->modules.listed.items[symbol->module] : NULL;
+
+	if (!symbol || (!loaded && (symbol->module || kernel->built)))
+		return none;
+	uint64_t start = symbol->address + listing->shift;
+
+	return (struct code_datum){ start, start + symbol->size, symbol->name,
+				    loaded ? &loaded->module : &image->module };
+}
+
 // Samples need no code, so it is not opened until some is asked for.
 static struct kernel_code *code_of(struct kernel_image *kernel)
 {
@@ -226,6 +250,7 @@ struct code_image *kernel_image_create(struct image_commons *commons)
 		.bytes = bytes_at,
 		.absence = absence,
 		.module_at = module_at,
+		.datum = datum,
 	};
 	struct kernel_image *kernel = NEW(struct kernel_image);
 

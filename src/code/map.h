@@ -32,6 +32,9 @@ void code_map_set_kernel_start(struct code_map *map, uint64_t start);
 // A mapping covers what earlier ones had at its addresses. A child starts with its parent's.
 void code_map_add(struct code_map *map, int32_t pid, uint64_t time_ns,
 		  const struct code_mapping *mapping);
+// For a mapping that is not executable. Only data_places.h sees those, and they end no epoch.
+void code_map_add_data(struct code_map *map, int32_t pid, uint64_t time_ns,
+		       const struct code_mapping *mapping);
 void code_map_fork(struct code_map *map, int32_t parent_pid, int32_t pid, uint64_t time_ns);
 void code_map_exec(struct code_map *map, int32_t pid, uint64_t time_ns);
 void code_map_exit(struct code_map *map, int32_t pid, uint64_t time_ns);

@@ -2,6 +2,7 @@ sources += files(
   'candidates.c',
   'catalog.c',
   'cold_parts.c',
+  'data_places.c',
   'file_image.c',
   'file_symbols.c',
   'finder.c',
@@ -13,4 +14,5 @@ sources += files(
   'layouts.c',
   'map.c',
   'spans.c',
+  'timelines.c',
 )

@@ -5,9 +5,11 @@
 
 #include "code/catalog.h"
 #include "code/map.h"
+#include "memory/allocation.h"
 #include "trace/memory.h"
 
-// All three must outlast it. Data is found in the same mappings as code.
+// All three must outlast it. Data is found in the same mappings as code, and in those that
+// were given to `code_map_add_data`.
 struct memory_namer *memory_namer_create(struct trace_writer *writer, struct code_map *map,
 					 struct code_catalog *catalog);
 void memory_namer_destroy(struct memory_namer *namer);
@@ -31,3 +33,6 @@ void memory_namer_end_program(struct memory_namer *namer, int32_t pid);
 void memory_namer_allocate(struct memory_namer *namer, int32_t pid, uint64_t time_ns,
 			   uint64_t address, uint64_t size, uint64_t return_address);
 void memory_namer_free(struct memory_namer *namer, int32_t pid, uint64_t address);
+
+// The same for what a listener heard. A release that comes late spares a newer block.
+void memory_namer_apply(struct memory_namer *namer, const struct allocation *allocation);

@@ -135,9 +135,9 @@ static bool is_same(const struct stat *then, const struct stat *now)
 	       !is_rewritten(then, now);
 }
 
-bool elf_file_is_same(const struct elf_file *a, const struct elf_file *b)
+bool elf_file_has_status(const struct elf_file *file, const struct stat *status)
 {
-	return is_same(&a->contents->status, &b->contents->status);
+	return is_same(status, &file->contents->status);
 }
 
 bool elf_file_read_all(struct elf_file *file, int fd)

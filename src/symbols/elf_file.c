@@ -254,10 +254,9 @@ static struct error *read_layout(struct elf_file *file)
 	return NULL;
 }
 
-struct error *elf_file_open(int fd, const char *path, const struct file_opener *opener,
-			    struct elf_file **file)
+static struct elf_file *elf_file_new(int fd, const char *path, const struct file_opener *opener)
 {
-	AUTO_DESTROY(elf_file) struct elf_file *opened = NEW(struct elf_file);
+	struct elf_file *opened = NEW(struct elf_file);
 
 	opened->path = xstrdup(path);
 	const char *slash = strrchr(opened->path, '/');
@@ -266,9 +265,36 @@ struct error *elf_file_open(int fd, const char *path, const struct file_opener *
 	opened->contents = NEW(struct elf_contents);
 	opened->contents->fd = fd;
 	opened->contents->opener = opener;
+	return opened;
+}
+
+struct error *elf_file_open(int fd, const char *path, const struct file_opener *opener,
+			    struct elf_file **file)
+{
+	AUTO_DESTROY(elf_file) struct elf_file *opened = elf_file_new(fd, path, opener);
+
 	TRY(read_layout(opened));
 	*file = TAKE(opened);
 	return NULL;
+}
+
+struct elf_file *elf_file_open_for_names(int fd, const char *path, const struct file_opener *opener)
+{
+	AUTO_DESTROY(elf_file) struct elf_file *file = elf_file_new(fd, path, opener);
+	struct elf_contents *contents = file->contents;
+	GElf_Shdr header;
+
+	contents->elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (fstat(fd, &contents->status) || elf_kind(contents->elf) != ELF_K_ELF)
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(contents->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
+			VECTOR_PUSH(&file->code,
+				    (struct address_range){ header.sh_addr,
+							    header.sh_addr + header.sh_size });
+	VECTOR_SORT(&file->code, compare_ranges);
+	file->build_id = build_id_of(contents->elf);
+	return TAKE(file);
 }
 
 void elf_file_destroy(struct elf_file *file)

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/error.h"
@@ -44,6 +45,10 @@ struct elf_file {
 // during this call and later ones to look for separate debug files, and must outlive the file.
 struct error *elf_file_open(int fd, const char *path, const struct file_opener *opener,
 			    struct elf_file **file);
+// The same for the DWARF and data symbols alone, of any file that has had an outline. It has no
+// segments and no bytes. NULL if it is no ELF file.
+struct elf_file *elf_file_open_for_names(int fd, const char *path,
+					 const struct file_opener *opener);
 void elf_file_destroy(struct elf_file *file);
 DEFINE_AUTO_DESTROY(elf_file)
 
@@ -72,8 +77,8 @@ void elf_file_release(struct elf_file *file);
 // Reads all that a released file loads, through a new descriptor, if that is of the same file.
 bool elf_file_read_all(struct elf_file *file, int fd);
 
-// Whether both were opened from one file, which did not change in between.
-bool elf_file_is_same(const struct elf_file *a, const struct elf_file *b);
+// Whether it is the file that had that status, and did not change in between.
+bool elf_file_has_status(const struct elf_file *file, const struct stat *status);
 
 // Fails if the file was written to or could not be read since it was opened.
 struct error *elf_file_check_unchanged(const struct elf_file *file);

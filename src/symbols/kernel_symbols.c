@@ -2,6 +2,8 @@
 
 #include <xxhash.h>
 
+#include <fnmatch.h>
+
 #include "base/memory.h"
 #include "base/search.h"
 #include "symbols/kernel_table.h"
@@ -117,4 +119,34 @@ void kernel_symbols_destroy(struct kernel_symbols *symbols)
 	VECTOR_DEINIT(&symbols->modules);
 	VECTOR_DEINIT(&symbols->regions);
 	free(symbols);
+}
+
+static bool marks_a_bound(const char *name)
+{
+	static const char *const patterns[] = {
+		"__start*", "__stop*",   "__end*",    "_*_start",      "_*_end", "_*_begin",
+		"_*_stop",  "_[se]text", "_[se]data", "_[se]inittext", "_end",   "_text",
+		"_data",    ".L*",       "__pfx_*",   "__cfi_*",
+	};
+
+	if (name[0] != '_' && name[0] != '.')
+		return false;
+	for (size_t i = 0; i < ARRAY_LENGTH(patterns); i++)
+		if (fnmatch(patterns[i], name, 0) == 0)
+			return true;
+	return false;
+}
+
+const struct kernel_symbol *kernel_symbols_variable(const struct kernel_symbols *symbols,
+						    uint64_t address)
+{
+	const struct kernel_symbol *first = kernel_symbols_find(symbols, address);
+
+	for (const struct kernel_symbol *alias = first;
+	     alias && alias <= VECTOR_LAST(&symbols->list) && alias->address == first->address &&
+	     !alias->is_code;
+	     alias++)
+		if (!marks_a_bound(alias->name))
+			return alias;
+	return NULL;
 }

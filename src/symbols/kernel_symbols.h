@@ -61,6 +61,10 @@ DEFINE_AUTO_DESTROY(kernel_symbols)
 const struct kernel_symbol *kernel_symbols_find(const struct kernel_symbols *symbols,
 						uint64_t address);
 
+// The same for a symbol of data, and not one by which the linker marks a section's bounds.
+const struct kernel_symbol *kernel_symbols_variable(const struct kernel_symbols *symbols,
+						    uint64_t address);
+
 // The first with that name after `previous`, which may be NULL; or NULL.
 const struct kernel_symbol *kernel_symbols_named(const struct kernel_symbols *symbols,
 						 const char *name,

@@ -4,6 +4,7 @@ sources += files(
   'backtrace.c',
   'class_passing.c',
   'code_pointers.c',
+  'data_symbols.c',
   'debug_file.c',
   'debug_server.c',
   'demangle.c',

@@ -340,3 +340,29 @@ bool source_line_find(struct elf_file *file, uint64_t address, struct source_lin
 	}
 	return true;
 }
+
+// libdw reads the unit's folder for itself, so that must not be in a shared file that is missing.
+static Dwarf_Line *row_at(const struct source_index *index, struct unit *unit, uint64_t address)
+{
+	Dwarf_Attribute folder;
+
+	if (dwarf_hasattr(&unit->root, DW_AT_comp_dir) &&
+	    !source_index_attribute(index, &unit->root, DW_AT_comp_dir, &folder))
+		return NULL;
+	return dwarf_getsrc_die(&unit->root, address);
+}
+
+bool source_line_at(struct elf_file *file, uint64_t address, struct source_line *found)
+{
+	struct source_index *index = source_index_of(file);
+	struct unit *unit = unit_at(index, address);
+	Dwarf_Line *row = unit ? row_at(index, unit, address) : NULL;
+	Dwarf_Files *files;
+	size_t number;
+	int line;
+
+	if (!row || dwarf_lineno(row, &line) || line <= 0 || dwarf_line_file(row, &files, &number))
+		return false;
+	*found = (struct source_line){ file_path(index, unit->root.cu, number), (uint32_t)line };
+	return found->file != NULL;
+}

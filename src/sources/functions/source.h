@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "memory/allocation.h"
 #include "sources/doorbells.h"
 #include "sources/functions/advice.h"
 #include "sources/functions/modules.h"
@@ -13,6 +14,8 @@ struct function_options {
 	bool wait_when_full;
 	bool suspends_seccomp;
 	double budget; // the share of the program's CPU time that tracing may add, or 0
+	// If it has a function, the allocators are traced as well, whatever `choice` includes.
+	struct allocation_listener allocations;
 };
 
 struct function_status {
