@@ -285,7 +285,8 @@ static bool take_event(struct duration_filter *filter)
 		hold_entry(filter, event);
 	else if (event->type == EVENT_HIDDEN)
 		hide(filter, event);
-	else if (event->type != EVENT_EXIT && !is_kernel_leaf(event) && event->type != EVENT_SAMPLE)
+	else if (event->type != EVENT_EXIT && !is_kernel_leaf(event) &&
+		 event->type != EVENT_SAMPLE && !event_has_access(event))
 		hold_note(filter, event);
 	else if (!(event->type == EVENT_EXIT ? take_exit : take_leaf)(filter, event))
 		return true;

@@ -19,6 +19,7 @@ struct event_stream *syscall_nesting_filter_create(struct event_stream *source);
 struct subtree_rules {
 	const bool *included; // by function; NULL includes all
 	const bool *excluded; // by function
+	const struct trace_site *sites;
 	uint32_t max_depth;
 	bool mark_hidden;
 };

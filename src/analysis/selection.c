@@ -64,6 +64,11 @@ static bool trace_has_tid(const struct trace *trace, int32_t tid)
 	return false;
 }
 
+static bool trace_has_any_samples(const struct trace *trace)
+{
+	return trace->totals.samples || trace->totals.accesses || trace->totals.branches;
+}
+
 static void check_pattern(struct trace *trace, const char *option, const char *pattern)
 {
 	if (pattern_names_a_function(trace, pattern))
@@ -75,7 +80,7 @@ static void check_pattern(struct trace *trace, const char *option, const char *p
 		error_report(error_context(reason, "%s", option));
 	else
 		notice("%s '%s' matches no function that was %s in %s", option, pattern,
-		       trace->totals.samples ? "called or sampled" : "called", trace->path);
+		       trace_has_any_samples(trace) ? "called or sampled" : "called", trace->path);
 }
 
 static void check_window(struct time_window window, const struct trace *trace)
@@ -103,7 +108,7 @@ void selection_check(const struct selection *selection, struct trace *trace)
 			notice("--tid %" PRId32 " matches no thread in %s; weft info lists them",
 			       *tid, trace->path);
 	check_window(selection->window, trace);
-	if (selection->least_ns && trace->totals.samples)
+	if (selection->least_ns && trace_has_any_samples(trace))
 		notice("-t leaves out all samples, since they have no duration");
 }
 
@@ -154,6 +159,7 @@ static void make_rules(struct selection_stream *chosen, const struct trace *trac
 	chosen->rules = (struct subtree_rules){
 		.included = chosen->included,
 		.excluded = chosen->excluded,
+		.sites = trace->sites.items,
 		.max_depth = selection->max_depth ? selection->max_depth : UINT32_MAX,
 		.mark_hidden = selection->mark_hidden,
 	};

@@ -78,7 +78,8 @@ enum event_order {
 // Marks are filtered like system calls, except that for `least_ns` a mark lasts as long as the call
 // that made it. A sample is chosen by its own stack, which loses the frames outside an included one
 // and hides those that are too deep. An excluded frame drops the sample, or with `mark_hidden` is
-// hidden too, with all beneath it. Any `least_ns` drops samples.
+// hidden too, with all beneath it. An access or a sampled branch is filtered like a system call,
+// and also by its own function, which need not have been traced. Any `least_ns` drops all samples.
 // A `progress_label` other than NULL shows progress on a terminal.
 struct event_stream *selection_stream_create(struct trace *trace, const struct selection *selection,
 					     enum event_order order, const char *progress_label);

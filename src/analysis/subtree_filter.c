@@ -65,6 +65,16 @@ static void filter_leaf(struct subtree_filter *filter, const struct event *event
 		filter->has_syscall = is_kept;
 }
 
+static void filter_access(struct subtree_filter *filter, const struct event *event)
+{
+	const struct subtree_rules *rules = filter->rules;
+	uint32_t function = rules->sites[event->memory->site].function;
+
+	if (!filter->hidden_depth && !is_too_deep(filter, event) && !rules->excluded[function] &&
+	    (filter->kept_depth || !rules->included || rules->included[function]))
+		keep(filter, event);
+}
+
 static void take_batch(struct batch_filter *batches, const struct event *events, size_t count)
 {
 	struct subtree_filter *filter = (struct subtree_filter *)batches;
@@ -76,6 +86,8 @@ static void take_batch(struct batch_filter *batches, const struct event *events,
 			filter_exit(filter, event);
 		else if (is_kernel_leaf(event) || event->type == EVENT_MARK)
 			filter_leaf(filter, event);
+		else if (event_has_access(event))
+			filter_access(filter, event);
 		else
 			keep(filter, event);
 	}

@@ -14,6 +14,7 @@
 #include "cli/wording.h"
 #include "syscalls/call_result.h"
 #include "syscalls/describe.h"
+#include "trace/access_text.h"
 #include "trace/event_values.h"
 #include "trace/mark_text.h"
 
@@ -147,11 +148,16 @@ static void put_margin(struct replay_tree *tree, const struct event *event)
 	put_spaces(tree, (size_t)levels * INDENT_WIDTH);
 }
 
-static void put_name(struct replay_tree *tree, uint32_t function)
+static const char *name_of(struct replay_tree *tree, uint32_t function)
 {
 	if (!tree->names[function])
 		tree->names[function] = text_printable(tree->trace->functions.items[function].name);
-	put(tree, tree->names[function]);
+	return tree->names[function];
+}
+
+static void put_name(struct replay_tree *tree, uint32_t function)
+{
+	put(tree, name_of(tree, function));
 }
 
 static void put_arguments(struct replay_tree *tree, const struct event *event)
@@ -278,6 +284,19 @@ static void put_sample(struct replay_tree *tree, const struct sample *sample)
 	put_tag(tree, STYLE_MAGENTA, " ---");
 }
 
+static void put_access(struct replay_tree *tree, const struct memory_access *access)
+{
+	const struct trace *trace = tree->trace;
+
+	put_style(tree, STYLE_MAGENTA);
+	put(tree, "--- ");
+	access_put_text(&tree->line, access, trace_object_of(trace, access->object),
+			trace_field_of(trace, access->field),
+			name_of(tree, trace->sites.items[access->site].function));
+	put(tree, " ---");
+	put_style(tree, STYLE_PLAIN);
+}
+
 static struct short_text signal_text(int32_t number)
 {
 	struct short_text result;
@@ -383,6 +402,10 @@ static void print_line(struct replay_tree *tree, const struct event *event)
 		break;
 	case EVENT_SAMPLE:
 		put_sample(tree, event->sample);
+		break;
+	case EVENT_MEMORY:
+	case EVENT_BRANCH:
+		put_access(tree, event->memory);
 		break;
 	case EVENT_OFF_CPU:
 		put_off_cpu(tree, event_off_cpu(event));

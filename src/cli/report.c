@@ -136,6 +136,9 @@ static struct error *make_function_table(struct table *table,
 	if (trace->totals.samples)
 		notice("%s has %s, which 'weft report --by sample' shows", trace->path,
 		       count_of(trace->totals.samples, "sample", "samples").text);
+	if (trace->totals.accesses)
+		notice("%s has %s, which 'weft mem' shows", trace->path,
+		       count_of(trace->totals.accesses, "memory sample", "memory samples").text);
 	return NULL;
 }
 

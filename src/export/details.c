@@ -241,15 +241,15 @@ static void add_instruction(struct details *details, const struct trace *trace,
 static void add_object(struct details *details, const struct trace *trace,
 		       const struct memory_access *access)
 {
-	const struct trace_object *object =
-		access->object == NO_OBJECT ? NULL : &trace->objects.items[access->object];
+	const struct trace_object *object = trace_object_of(trace, access->object);
 
 	add_text(details, "object", DETAIL_TEXT, object ? object->name : NULL);
 	add_text(details, "object_kind", DETAIL_WORD,
 		 object ? object_kind_name(object->kind) : NULL);
 	add_text(details, "field", DETAIL_TEXT,
 		 access->field == NO_FIELD ? NULL : trace->fields.items[access->field].name);
-	add_number(details, "offset", access->offset, object && access_has_offset(access, object));
+	add_number(details, "offset", access->offset,
+		   object && object_has_offset(object, access->offset));
 }
 
 static void add_access(struct details *details, const struct memory_access *access)

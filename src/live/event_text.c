@@ -9,6 +9,7 @@
 #include "live/margin.h"
 #include "syscalls/call_result.h"
 #include "syscalls/describe.h"
+#include "trace/access_text.h"
 #include "trace/event_values.h"
 #include "trace/mark_text.h"
 
@@ -157,6 +158,10 @@ static void put_happening(struct buffer *out, const struct live_names *names,
 		put_mark(out, event->mark);
 	else if (event->type == EVENT_SAMPLE)
 		put_sample(out, names, event->sample);
+	else if (event_has_access(event))
+		access_put_text(out, event->memory, live_names_object(names, event->memory),
+				live_names_field(names, event->memory),
+				live_names_site(names, event->memory));
 	else
 		buffer_put_text(out, "waited for weft");
 	buffer_put_text(out, " ---");

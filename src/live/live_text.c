@@ -6,6 +6,7 @@
 #include "live/event_text.h"
 #include "live/interleaver.h"
 #include "live/margin.h"
+#include "live/memory_columns.h"
 #include "live/syscall_totals.h"
 #include "syscalls/describe.h"
 #include "trace/packed_values.h"
@@ -21,6 +22,7 @@ struct live_text {
 	struct interleaver interleaver; // for functions; the kernel's events alone come in order
 	struct blocked_calls blocked;
 	struct syscall_totals totals;
+	bool has_header;
 };
 
 static struct live_text *text_of(struct trace_listener *listener)
@@ -99,6 +101,29 @@ static void take_event(struct trace_listener *listener, const struct event *even
 	end_line(text);
 }
 
+static void take_sampler(struct trace_listener *listener, const struct trace_sampler *sampler)
+{
+	struct live_text *text = text_of(listener);
+
+	if (!text->options.only_memory || text->has_header)
+		return;
+	text->has_header = true;
+	memory_columns_put_header(&text->output.pending);
+	line_output_end_line(&text->output);
+}
+
+static void take_event_in_columns(struct trace_listener *listener, const struct event *event)
+{
+	struct live_text *text = text_of(listener);
+
+	if (event->type == EVENT_GAP) {
+		take_event(listener, event);
+	} else if (event->type == EVENT_MEMORY && !text->output.has_failed && wants(text, event)) {
+		memory_columns_put(&text->output.pending, &text->names, event);
+		line_output_end_line(&text->output);
+	}
+}
+
 static void take_blocked(struct trace_listener *listener, const struct event *event)
 {
 	if (!text_of(listener)->options.failures_only)
@@ -161,6 +186,21 @@ static void take_counter(struct trace_listener *listener, const struct trace_cou
 	live_names_add_counter(&text_of(listener)->names, counter);
 }
 
+static void take_site(struct trace_listener *listener, const struct trace_site *site)
+{
+	VECTOR_PUSH(&text_of(listener)->names.site_functions, site->function);
+}
+
+static void take_object(struct trace_listener *listener, const struct trace_object *object)
+{
+	live_names_add_object(&text_of(listener)->names, object);
+}
+
+static void take_field(struct trace_listener *listener, const struct trace_field *field)
+{
+	live_names_add_field(&text_of(listener)->names, field);
+}
+
 struct error *live_text_create(const struct live_options *options, struct live_text **text)
 {
 	AUTO_DESTROY(live_text) struct live_text *created = NEW(struct live_text);
@@ -173,10 +213,14 @@ struct error *live_text_create(const struct live_options *options, struct live_t
 		.thread = take_thread,
 		.rename = take_rename,
 		.function = take_function,
-		.event = take_event,
+		.event = options->only_memory ? take_event_in_columns : take_event,
 		.blocked = take_blocked,
 		.advance = advance,
 		.counter = take_counter,
+		.sampler = take_sampler,
+		.site = take_site,
+		.object = take_object,
+		.field = take_field,
 	};
 	*text = TAKE(created);
 	return NULL;

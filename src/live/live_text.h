@@ -10,6 +10,7 @@ struct live_options {
 	uint64_t least_ns;
 	bool failures_only;
 	bool with_functions, with_kernel_calls, with_sched, with_summary;
+	bool only_memory; // accesses are in columns under a header, and only gaps come between them
 };
 
 struct live_text;

@@ -5,6 +5,7 @@ sources += files(
   'line_output.c',
   'live_text.c',
   'margin.c',
+  'memory_columns.c',
   'names.c',
   'syscall_totals.c',
 )

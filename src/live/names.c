@@ -10,7 +10,7 @@
 void live_names_add_thread(struct live_names *names, const struct trace_thread *thread)
 {
 	VECTOR_PUSH(&names->threads,
-		    (struct live_thread){ thread->tid, thread_is_interrupt(thread) });
+		    (struct live_thread){ thread->pid, thread->tid, thread_is_interrupt(thread) });
 	live_names_rename_thread(names, (uint32_t)names->threads.count - 1, thread->name);
 }
 
@@ -20,6 +20,7 @@ void live_names_rename_thread(struct live_names *names, uint32_t number, const c
 	AUTO_FREE char *printable = text_printable(name && *name ? name : "?");
 
 	free(thread->label);
+	thread->name_size = strlen(printable);
 	thread->label = thread->is_interrupt ? TAKE(printable)
 					     : xasprintf("%s/%" PRId32, printable, thread->tid);
 	thread->label_size = strlen(thread->label);
@@ -66,6 +67,17 @@ void live_names_add_counter(struct live_names *names, const struct trace_counter
 	VECTOR_PUSH(&names->counters, text_printable(counter->name));
 }
 
+void live_names_add_object(struct live_names *names, const struct trace_object *object)
+{
+	VECTOR_PUSH(&names->objects, (struct trace_object){ object->kind, xstrdup(object->name),
+							    .size = object->size });
+}
+
+void live_names_add_field(struct live_names *names, const struct trace_field *field)
+{
+	VECTOR_PUSH(&names->fields, *field)->name = xstrdup(field->name);
+}
+
 void live_names_deinit(struct live_names *names)
 {
 	VECTOR_FOR_EACH(thread, &names->threads)
@@ -78,6 +90,13 @@ void live_names_deinit(struct live_names *names)
 	}
 	VECTOR_FOR_EACH(name, &names->counters)
 		free(*name);
+	VECTOR_FOR_EACH(object, &names->objects)
+		free((char *)object->name);
+	VECTOR_FOR_EACH(field, &names->fields)
+		free((char *)field->name);
+	VECTOR_DEINIT(&names->site_functions);
+	VECTOR_DEINIT(&names->objects);
+	VECTOR_DEINIT(&names->fields);
 	VECTOR_DEINIT(&names->counters);
 	VECTOR_DEINIT(&names->threads);
 	VECTOR_DEINIT(&names->functions);
@@ -90,4 +109,21 @@ void live_names_put_thread(const struct live_names *names, uint32_t number, stru
 			   names->threads.items[number].label_size);
 	else
 		buffer_put_u8(out, '-');
+}
+
+const char *live_names_site(const struct live_names *names, const struct memory_access *access)
+{
+	return names->functions.items[names->site_functions.items[access->site]].name;
+}
+
+const struct trace_object *live_names_object(const struct live_names *names,
+					     const struct memory_access *access)
+{
+	return access->object == NO_OBJECT ? NULL : &names->objects.items[access->object];
+}
+
+const struct trace_field *live_names_field(const struct live_names *names,
+					   const struct memory_access *access)
+{
+	return access->field == NO_FIELD ? NULL : &names->fields.items[access->field];
 }

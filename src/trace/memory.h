@@ -121,10 +121,9 @@ struct memory_access {
 };
 
 // Only in a global or a block is an offset of 0 sure to be one.
-static inline bool access_has_offset(const struct memory_access *access,
-				     const struct trace_object *object)
+static inline bool object_has_offset(const struct trace_object *object, uint64_t offset)
 {
-	return access->offset || object->kind == OBJECT_GLOBAL || object->kind == OBJECT_HEAP;
+	return offset || object->kind == OBJECT_GLOBAL || object->kind == OBJECT_HEAP;
 }
 
 const char *memory_route_name(enum memory_route route);

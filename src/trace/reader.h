@@ -97,6 +97,17 @@ static inline bool trace_function_is_kernel(const struct trace *trace, uint32_t 
 	       trace->modules.items[trace->functions.items[function].module].is_kernel;
 }
 
+// These two return NULL for NO_OBJECT and NO_FIELD.
+static inline const struct trace_object *trace_object_of(const struct trace *trace, uint32_t object)
+{
+	return object == NO_OBJECT ? NULL : &trace->objects.items[object];
+}
+
+static inline const struct trace_field *trace_field_of(const struct trace *trace, uint32_t field)
+{
+	return field == NO_FIELD ? NULL : &trace->fields.items[field];
+}
+
 // Checks every chunk, so that `damage` and `totals` are final.
 void trace_verify(struct trace *trace);
 

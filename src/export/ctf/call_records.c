@@ -1,6 +1,7 @@
 #include "export/ctf/call_records.h"
 
 #include "base/cleanup.h"
+#include "export/details.h"
 #include "trace/event_values.h"
 
 static void put_bits(struct ctf_record *record, const char *name, const struct field *field,
@@ -116,4 +117,23 @@ void ctf_put_sample(struct ctf_record *record, const struct trace *trace,
 	ctf_put_text(record, "name", function->name);
 	ctf_put_text(record, "module", trace->modules.items[function->module].name);
 	put_stack(record, trace, sample);
+}
+
+void ctf_put_access(struct ctf_record *record, const struct trace *trace, const struct event *event)
+{
+	struct details details;
+
+	details.count = 0;
+	details_add(&details, trace, event);
+	for (const struct detail *item = details.items; item < details.items + details.count;
+	     item++) {
+		if (item->kind == DETAIL_NUMBER || item->kind == DETAIL_ADDRESS)
+			ctf_put_number(record, item->key,
+				       item->kind == DETAIL_NUMBER ? CTF_UNSIGNED : CTF_HEX,
+				       item->number);
+		else if (item->kind == DETAIL_TRUE || item->kind == DETAIL_FALSE)
+			ctf_put_number(record, item->key, CTF_FLAG, item->kind == DETAIL_TRUE);
+		else if (item->kind == DETAIL_WORD || item->kind == DETAIL_TEXT)
+			ctf_put_text(record, item->key, item->text);
+	}
 }

@@ -13,3 +13,7 @@ void ctf_put_kernel_call(struct ctf_record *record, const struct trace *trace,
 
 void ctf_put_sample(struct ctf_record *record, const struct trace *trace,
 		    const struct sample *sample);
+
+// For a sampled branch too.
+void ctf_put_access(struct ctf_record *record, const struct trace *trace,
+		    const struct event *event);

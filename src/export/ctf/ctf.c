@@ -50,6 +50,11 @@ static bool make_user_record(struct ctf *ctf, const struct event *event)
 		ctf_put_sample(record, ctf->trace, event->sample);
 		ctf_record_name(record, "weft:sample", "");
 		return true;
+	case EVENT_MEMORY:
+	case EVENT_BRANCH:
+		ctf_put_access(record, ctf->trace, event);
+		ctf_record_name(record, "weft:", event->type == EVENT_MEMORY ? "memory" : "branch");
+		return true;
 	case EVENT_STALL:
 		ctf_put_number(record, "duration_ns", CTF_UNSIGNED, event->duration_ns);
 		ctf_record_name(record, "weft:stall", "");
