@@ -131,8 +131,10 @@ __noinline int append_string(__u32 owner, __u64 address, __u32 limit, __u32 flag
 			    ? bpf_probe_read_kernel_str(end, most + 2, (const void *)address)
 			    : bpf_probe_read_user_str(end, most + 2, (const void *)address);
 
-	if (size <= 0)
+	if (size < 0)
 		return CAPTURE_UNREADABLE;
+	// Older kernels, 6.12 among them, do not count the NUL of a program's empty string.
+	size += !size;
 	bool fits = (__u64)size - 1 <= most;
 
 	if (!fits)
