@@ -9,9 +9,19 @@ project(
 
 cc = meson.get_compiler('c')
 
+cpu = host_machine.cpu_family()
+if cpu not in ['x86_64', 'aarch64'] or host_machine.endian() != 'little'
+  error('weft builds for x86-64 and little-endian aarch64, and not for', host_machine.cpu())
+endif
+# Whether the probe, the function source and libweft-xray exist.
+patches_functions = cpu == 'x86_64'
+
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DWEFT_VERSION="@0@"'.format(meson.project_version()),
+  # So that one trace gives the same answers on every CPU.
+  '-fsigned-char',
+  '-ffp-contract=off',
   cc.get_supported_arguments(
     '-Wformat=2',
     '-Wimplicit-fallthrough',
@@ -61,7 +71,9 @@ install_subdir('include/weft', install_dir: get_option('includedir'))
 
 # What `make` builds. Meson's own default takes in the unit tests as well.
 products = [weft]
-subdir('src/xray')
+if patches_functions
+  subdir('src/xray')
+endif
 subdir('docs/man')
 alias_target('products', products)
 

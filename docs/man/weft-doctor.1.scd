@@ -25,7 +25,8 @@ nothing, and writes no file.
 
 # EXIT STATUS
 
-0 if weft can record functions, 1 if it cannot, 2 on bad usage.
+0 if weft can record functions, 1 if it cannot, 2 on bad usage. On aarch64,
+where it cannot yet, 0 if it can record system calls or scheduling.
 
 # SEE ALSO
 

@@ -129,7 +129,7 @@ unknown is *null*.
 
 	- *arg_marks*: *truncated* or *unreadable*, by argument
 	- *arg_paths*, *result_path*: the files that descriptors stood for
-	- *abi*: *i386* for a 32-bit call
+	- *abi*: *i386* or *arm* for a 32-bit call
 	- *resumed*: it began before the window or the recording
 	- *how*: *unfinished* if it ends after the window
 

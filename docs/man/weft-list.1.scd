@@ -14,7 +14,8 @@ weft-list - show which functions of a program or the kernel can be traced
 
 Shows each function of _BINARY_, an x86-64 program or shared library, in address
 order: how *weft-record*(1) would trace it, or why it would not. Nothing is run.
-A name that is not in the current directory is looked up in *PATH*.
+A name that is not in the current directory is looked up in *PATH*. On aarch64,
+only *--kernel* works so far.
 
 *full*
 	Its entry and every exit are recorded.

@@ -55,7 +55,8 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 	What to record: any of *functions*, *syscalls*, *sched*, *kernel* and *pt*, with commas.
 	The default is the first three, less any that is not permitted, which weft says;
 	*-k* adds *kernel*. A source that is named here, or that an option needs, must run.
-	*+*_NAME_ names one and keeps the defaults.
+	*+*_NAME_ names one and keeps the defaults. On aarch64, *functions* is not
+	supported yet.
 
 	*pt* takes the calls of every function from Intel PT, in place of *functions*, and
 	decodes them when the recording ends or for a snapshot. It excludes *-F*, *-N* and

@@ -176,7 +176,7 @@ JSON is an object with *complete* (false for a cut or damaged file), *lost*
 	For an edge, the name at its other end.
 
 A system call's row has *name*, *calls*, *errors*, *total_ns*, *min_ns*, *p50_ns*,
-*p99_ns*, *max_ns*, *unfinished* and *abi* (*x86_64* or *i386*).
+*p99_ns*, *max_ns*, *unfinished* and *abi* (*x86_64*, *i386*, *aarch64* or *arm*).
 
 A row of *samples* has *name*, *module*, *file*, *line*, *kernel*, *counter*,
 *total_percent*, *total_period*, *total_samples*, the same three for *self*, and for an edge

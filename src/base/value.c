@@ -10,7 +10,7 @@
 #include "base/text.h"
 
 enum {
-	NUMBER_SIZE_MAX = 32,
+	NUMBER_SIZE_MAX = 48,
 	ERROR_NUMBER_MAX = 4095,
 };
 

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/table.h"
 #include "record/recording.h"
+#include "sources/cpu.h"
 #include "sources/probes/features.h"
 #include "symbols/kernel_symbols.h"
 
@@ -103,6 +104,21 @@ static void add_outcome(struct findings *findings, const char *name, struct erro
 	error_free(error);
 }
 
+// Returns whether functions can be recorded; or, on a CPU where they never can, anything else.
+static bool check_sources(struct findings *findings)
+{
+	struct error *unsupported = patching_check();
+	bool is_supported = !unsupported;
+	bool functions = is_supported && check_source(findings, "functions", SOURCE_FUNCTIONS);
+
+	if (unsupported)
+		add_outcome(findings, "functions", unsupported, NULL);
+	bool syscalls = check_source(findings, "syscalls", SOURCE_SYSCALLS);
+	bool sched = check_source(findings, "sched", SOURCE_SCHED);
+
+	return is_supported ? functions : syscalls || sched;
+}
+
 static void check_kernel_probes(struct findings *findings)
 {
 	static const char *const uses[MECHANISMS] = {
@@ -158,13 +174,12 @@ static int run_doctor(struct invocation *call)
 		return call->status;
 	table_init(&findings.table, columns, ARRAY_LENGTH(columns));
 
-	bool records = check_source(&findings, "functions", SOURCE_FUNCTIONS);
+	bool records = check_sources(&findings);
 
-	check_source(&findings, "syscalls", SOURCE_SYSCALLS);
-	check_source(&findings, "sched", SOURCE_SCHED);
 	check_source(&findings, "pt", SOURCE_PT);
 	check_kernel_probes(&findings);
-	check_clock(&findings);
+	if (this_cpu.has_tsc)
+		check_clock(&findings);
 	print_findings(&findings, format);
 	table_deinit(&findings.table);
 	VECTOR_FOR_EACH(remedy, &findings.remedies)

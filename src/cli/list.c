@@ -166,8 +166,11 @@ static struct error *list(const struct list_settings *settings, const char *name
 	AUTO_DESTROY(elf_file) struct elf_file *file = NULL;
 	AUTO_DESTROY(patch_plan) struct patch_plan *plan = NULL;
 	CLEANUP(table_deinit) struct table table = { 0 };
-	struct error *error = open_binary(name, &file);
 	uint64_t counts[TRACING_KINDS] = { 0 };
+
+	TRY(error_remedy(patching_check(),
+			 "--kernel lists the kernel's functions, which -k traces"));
+	struct error *error = open_binary(name, &file);
 
 	if (!file)
 		return error;

@@ -5,6 +5,7 @@
 
 #include "base/private_file.h"
 #include "base/units.h"
+#include "sources/cpu.h"
 
 enum {
 	BUDGET_PERCENT_MAX = 1000
@@ -94,6 +95,8 @@ static struct error *parse_clock(void *field, const char *text)
 	size_t index;
 
 	TRY(option_choose(text, names, ARRAY_LENGTH(names), &index));
+	if (index == CLOCK_KIND_TSC && !this_cpu.has_tsc)
+		return error_new("%s has no TSC", this_cpu.name);
 	*(enum clock_kind *)field = (enum clock_kind)index;
 	return NULL;
 }
@@ -304,6 +307,20 @@ static struct error *check_beside_pt(const struct recording_settings *settings)
 	return NULL;
 }
 
+// The recording itself refuses a source that was asked for.
+static void drop_unsupported_defaults(struct recording_settings *settings)
+{
+	unsigned *sources = &settings->recording.sources;
+	struct error *refusal =
+		*sources & ~settings->named_sources & SOURCE_FUNCTIONS ? patching_check() : NULL;
+
+	if (!refusal)
+		return;
+	notice("functions are not recorded, as %s", refusal->message);
+	error_free(refusal);
+	*sources &= ~(unsigned)SOURCE_FUNCTIONS;
+}
+
 static struct error *choose_sources(struct recording_settings *settings)
 {
 	struct recording_options *options = &settings->recording;
@@ -347,6 +364,7 @@ struct error *recording_settings_resolve(struct recording_settings *settings,
 	TRY(check_target(&settings->recording, call->command->name));
 	TRY(choose_sources(settings));
 	TRY(sudo_caller_check());
+	drop_unsupported_defaults(settings);
 	if (!settings->names_on_full)
 		settings->recording.functions.wait_when_full = !settings->recording.attach_pid;
 	VECTOR_FOR_EACH(text, &settings->included)

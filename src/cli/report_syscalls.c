@@ -31,7 +31,7 @@ struct error *syscall_table_find_column(const char *name, size_t *column)
 
 static char *marks_of(const struct syscall_tally *tally)
 {
-	const char *abi = tally->abi == ABI_I386 ? "[32-bit] " : "";
+	const char *abi = abi_is_32_bit(tally->abi) ? "[32-bit] " : "";
 
 	if (!tally->calls)
 		return xasprintf("%s[began earlier]", abi);
@@ -56,7 +56,7 @@ static void add_row(struct table *table, struct syscall_tally *tally, double all
 	table_add_number(table, distribution_percentile(&tally->durations, 99));
 	table_add_number(table, tally->durations.max);
 	table_add_number(table, tally->unfinished);
-	table_add_text(table, tally->abi == ABI_I386 ? "i386" : "x86_64");
+	table_add_text(table, abi_name(tally->abi));
 	table_add_number(table, (uint64_t)lround(share * 100 * 100));
 	table_add_text(table, tally->name.text);
 	table_add_text(table, marks);

@@ -156,8 +156,8 @@ static void add_syscall(struct details *details, const struct event *event)
 			(struct detail){ "result_path", DETAIL_BYTES,
 					 .bytes = { (const char *)path.bytes, path.size } };
 	add_number(details, "duration_ns", event->duration_ns, true);
-	if (call->abi == ABI_I386)
-		add_text(details, "abi", DETAIL_WORD, "i386");
+	if (abi_is_32_bit(call->abi))
+		add_text(details, "abi", DETAIL_WORD, abi_name(call->abi));
 	if (event->resumed || call->flags & SYSCALL_BEGAN_EARLIER)
 		add_part(details, "resumed", DETAIL_TRUE);
 	if (event->how == EXIT_UNFINISHED)

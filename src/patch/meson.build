@@ -1,5 +1,9 @@
+sources += files('choice.c', cpu / 'support.c')
+if not patches_functions
+  subdir_done()
+endif
+
 sources += files(
-  'choice.c',
   'displacement.c',
   'image.c',
   'marks.c',

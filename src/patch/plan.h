@@ -31,6 +31,9 @@ struct function_choice {
 
 void function_choice_deinit(struct function_choice *choice);
 
+// Fails on a CPU whose code weft cannot patch. Then no plan can be made, and no function traced.
+struct error *patching_check(void);
+
 #define NO_TRIGGER UINT64_MAX
 #define NO_FUNCTION UINT32_MAX
 

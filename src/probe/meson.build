@@ -1,3 +1,7 @@
+if not patches_functions
+  subdir_done()
+endif
+
 # The probe runs inside other programs, so it is built apart from the project's flags: with no
 # libc, sanitizer, stack protector or vector register.
 probe_flags = [

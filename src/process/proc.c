@@ -228,13 +228,23 @@ pid_t live_thread(pid_t pid)
 	return 0;
 }
 
-bool process_is_64_bit(pid_t tid)
+static bool has_class(pid_t tid, unsigned class)
 {
 	AUTO_CLOSE int fd = proc_open(tid, "exe", O_RDONLY);
 	unsigned char identity[EI_NIDENT];
 
 	return fd >= 0 && read(fd, identity, sizeof(identity)) == sizeof(identity) &&
-	       identity[EI_CLASS] == ELFCLASS64;
+	       identity[EI_CLASS] == class;
+}
+
+bool process_is_64_bit(pid_t tid)
+{
+	return has_class(tid, ELFCLASS64);
+}
+
+bool process_is_32_bit(pid_t tid)
+{
+	return has_class(tid, ELFCLASS32);
 }
 
 void list_children(pid_t tid, pid_list *pids)

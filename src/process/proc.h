@@ -79,8 +79,9 @@ static inline bool task_lives(pid_t pid)
 	return live_thread(pid) != 0;
 }
 
-// False too if its executable cannot be read, or it has none.
+// Both are false if its executable cannot be read, or it has none.
 bool process_is_64_bit(pid_t tid);
+bool process_is_32_bit(pid_t tid);
 
 // Appends the processes that a thread has started.
 void list_children(pid_t tid, pid_list *pids);

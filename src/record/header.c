@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/cleanup.h"
+#include "sources/cpu.h"
 
 static void put_command(struct buffer *line, const struct recording_options *options)
 {
@@ -43,6 +44,7 @@ struct trace_writer *start_trace(int fd, const struct trace_clock *clock,
 		.weft_version = WEFT_VERSION,
 		.clock = clock->tsc ? "tsc" : "clock_gettime",
 		.sources = sources,
+		.has_arm_calls = options->sources & SOURCE_SYSCALLS && abi_is_arm(this_cpu.abi),
 	};
 
 	return options->ring.size ? trace_writer_create_ring(fd, &header, options->ring.size)

@@ -156,6 +156,10 @@ static struct error *start(struct recording *recording)
 	const struct recording_options *options = recording->options;
 	struct launch *launch = &recording->launch;
 
+	if (options->sources & SOURCE_FUNCTIONS)
+		TRY(error_remedy(patching_check(),
+				 "record without the source functions, which -F, -N, --args, "
+				 "--budget and --snapshot-on ask for; -k traces the kernel's"));
 	if (options->command)
 		TRY(launch_init(launch, options->command, options->user));
 	signals_catch();

@@ -1,14 +1,13 @@
 #include "sources/clock.h"
 
-#include <cpuid.h>
 #include <string.h>
 #include <time.h>
-#include <x86intrin.h>
 
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "probe/records.h"
+#include "sources/cpu.h"
 
 #define RATE_BASELINE_NS (20 * NS_PER_MS)
 #define CLOCK_SOURCES "/sys/devices/system/clocksource/clocksource0/"
@@ -43,23 +42,12 @@ bool system_clock_is_in_vdso(void)
 
 bool tsc_is_stable(void)
 {
-	unsigned eax, ebx, ecx, edx;
-
 	if (clock_source_listed(CLOCK_SOURCES "current_clocksource", "tsc"))
 		return true;
 	// A guest may prefer its hypervisor's clock. The kernel unlists a TSC that it has seen
 	// drift.
 	return clock_source_listed(CLOCK_SOURCES "available_clocksource", "tsc") &&
-	       __get_cpuid(POWER_LEAF, &eax, &ebx, &ecx, &edx) && edx & INVARIANT_TSC;
-}
-
-static uint64_t ordered_tsc(void)
-{
-	_mm_lfence();
-	uint64_t ticks = __rdtsc();
-
-	_mm_lfence();
-	return ticks;
+	       cpu_identify(POWER_LEAF).edx & INVARIANT_TSC;
 }
 
 // A pair that took long to read was interrupted, and is read again.
@@ -74,7 +62,8 @@ static struct clock_pair read_pair(struct trace_clock *clock)
 		return (struct clock_pair){ ns, ns - clock->start_monotonic_ns };
 	}
 	for (int i = 0; i < PAIR_ATTEMPTS; i++) {
-		uint64_t before = ordered_tsc(), ns = monotonic_ns(), span = ordered_tsc() - before;
+		uint64_t before = cpu_ticks_in_order(), ns = monotonic_ns();
+		uint64_t span = cpu_ticks_in_order() - before;
 
 		if (span < best_span) {
 			best_span = span;
@@ -139,7 +128,7 @@ uint64_t trace_clock_peek_ns(const struct trace_clock *clock)
 
 uint64_t trace_clock_ticks(const struct trace_clock *clock)
 {
-	return clock->tsc ? __rdtsc() : monotonic_ns();
+	return clock->tsc ? cpu_ticks() : monotonic_ns();
 }
 
 int64_t ticks_between(uint64_t ticks, uint64_t later)

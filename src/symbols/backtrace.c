@@ -1,7 +1,6 @@
 #include "symbols/backtrace.h"
 
 #include <string.h>
-#include <ucontext.h>
 
 #include "symbols/unwind_expression.h"
 #include "symbols/vdso.h"
@@ -11,6 +10,7 @@ enum {
 	VDSO_SIZE_LIMIT = 1 << 16,
 	RULE_BYTES_LIMIT = 1 << 26, // for a whole walk, which then takes under a second
 	SYSCALL_SIZE = 2,
+	CONTEXT_REGISTERS_OFFSET = 40,
 };
 
 _Static_assert((int)BACKTRACE_REGISTERS == (int)UNWIND_REGISTERS, "both are in DWARF's order");
@@ -82,12 +82,11 @@ static bool is_in_sigreturn(struct elf_file *file, uint64_t pc)
 
 static struct frame sigreturn_frame(void)
 {
-	static const uint8_t places[UNWIND_REGISTERS] = {
-		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-		REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
-	};
+	// Where x86-64's ucontext_t has each, whichever CPU this is.
+	static const uint8_t places[UNWIND_REGISTERS] = { 13, 12, 14, 11, 9, 8, 10, 15, 0,
+							  1,  2,  3,  4,  5, 6, 7,  16 };
 	struct frame frame = {
-		.rules.base = { UNWIND_STACK_POINTER, offsetof(ucontext_t, uc_mcontext.gregs) },
+		.rules.base = { UNWIND_STACK_POINTER, CONTEXT_REGISTERS_OFFSET },
 		.returns_from_signal = true,
 	};
 

@@ -87,7 +87,7 @@ bool call_view_argument(const struct call_view *view, unsigned index, struct arg
 
 	if (type->form == FORM_OMITTED)
 		return false;
-	if (view->abi == ABI_I386)
+	if (abi_is_32_bit(view->abi))
 		value = (uint32_t)value;
 	if (type->is_split)
 		value |= call->arguments[index + 1] << 32;

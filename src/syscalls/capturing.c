@@ -1,10 +1,14 @@
 // Derives from a call's signature what the kernel must copy.
 #include "syscalls/capturing.h"
 
+#include <string.h>
+
 #include "syscalls/table.h"
 
 enum {
-	ARRAY_ELEMENT_LIMIT = 32
+	ARRAY_ELEMENT_LIMIT = 32,
+	ARM_EXIT = 1,
+	ARM_EXIT_GROUP = 248,
 };
 
 static const struct type *captured_type(const struct parameter *parameter)
@@ -104,17 +108,23 @@ struct capture_rules syscall_capture_rules(const struct syscall_choice *choice,
 {
 	const struct signature *signature = signature_find(abi, number);
 	struct capture_rules rules = { 0 };
+	bool wants_nameless = abi == ABI_ARM ? choice->wants_foreign : choice->wants_unknown;
 
-	rules.is_wanted = !choice->is_narrowed ||
-			  (signature ? choice->wanted[abi][number] : choice->wants_unknown);
-	if (!signature)
-		return rules;
-	rules.never_returns = !signature->result.type;
-	if (!rules.is_wanted)
+	rules.is_wanted =
+		!choice->is_narrowed || (signature ? choice->wanted[abi][number] : wants_nameless);
+	rules.never_returns =
+		signature ? !signature->result.type
+			  : abi == ABI_ARM && (number == ARM_EXIT || number == ARM_EXIT_GROUP);
+	if (!signature || !rules.is_wanted)
 		return rules;
 	add_rules(&rules, signature, POINTS_IN, choice, abi);
 	add_rules(&rules, signature, POINTS_OUT, choice, abi);
 	if (choice->with_paths && is_descriptor(&signature->result))
 		add_rule(&rules, path_rule(ARGUMENT_RESULT));
 	return rules;
+}
+
+bool syscall_choice_names_any(const struct syscall_choice *choice, enum syscall_abi abi)
+{
+	return memchr(choice->wanted[abi], true, sizeof(choice->wanted[abi]));
 }

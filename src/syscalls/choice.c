@@ -27,7 +27,7 @@ static unsigned find_class(const char *name)
 static void mark_all(struct syscall_choice *choice, bool is_wanted)
 {
 	memset(choice->wanted, is_wanted, sizeof(choice->wanted));
-	choice->wants_unknown = is_wanted;
+	choice->wants_unknown = choice->wants_foreign = is_wanted;
 }
 
 // Marks the calls of that name or in that class. False if there is none.
@@ -45,6 +45,7 @@ static bool mark(struct syscall_choice *choice, const char *name, unsigned class
 			}
 		}
 	}
+	choice->wants_foreign |= is_wanted;
 	return is_found;
 }
 

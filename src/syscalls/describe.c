@@ -18,7 +18,8 @@ struct syscall_name syscall_name(const struct syscall *call)
 	if (signature)
 		memcpy(name.text, signature->name, strnlen(signature->name, sizeof(name.text) - 1));
 	else
-		snprintf(name.text, sizeof(name.text), "syscall_%u", call->number);
+		snprintf(name.text, sizeof(name.text), "%ssyscall_%u",
+			 call->abi == ABI_ARM ? "arm32_" : "", call->number);
 	return name;
 }
 

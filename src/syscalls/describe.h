@@ -7,7 +7,8 @@ struct syscall_name {
 	char text[32];
 };
 
-// "syscall_1234" for an unknown number. A 32-bit call has its plain name, as in "access".
+// "syscall_1234" for an unknown number. An i386 call has its plain name, as in "access", and one of
+// 32-bit Arm is "arm32_syscall_33".
 struct syscall_name syscall_name(const struct syscall *call);
 
 // These three append one line's worth of printable ASCII, with odd bytes as backslash escapes.

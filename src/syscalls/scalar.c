@@ -12,19 +12,21 @@ enum {
 	LAST_SIGNAL = 64,
 };
 
-static const struct constant *find_constant(const struct type *type, uint64_t value, uint64_t bits)
+static const struct constant *find_constant(const struct type *type, unsigned abi, uint64_t value,
+					    uint64_t bits)
 {
 	for (size_t i = 0; i < type->count; i++)
-		if ((type->names[i].value & bits) == value)
+		if ((type->names[i].value & bits) == value && constant_exists(&type->names[i], abi))
 			return &type->names[i];
 	return NULL;
 }
 
-static void put_flags(struct buffer *out, const struct type *type, uint64_t value)
+static void put_flags(struct buffer *out, const struct type *type, unsigned abi, uint64_t value)
 {
 	size_t start = out->size;
 	const struct constant *choice =
-		type->mask || !value ? find_constant(type, value & type->mask, UINT64_MAX) : NULL;
+		type->mask || !value ? find_constant(type, abi, value & type->mask, UINT64_MAX)
+				     : NULL;
 
 	if (choice) {
 		put_word(out, choice->text);
@@ -33,7 +35,8 @@ static void put_flags(struct buffer *out, const struct type *type, uint64_t valu
 	for (size_t i = 0; i < type->count && value; i++) {
 		uint64_t flag = type->names[i].value;
 
-		if ((value & flag) == flag && flag & ~type->mask) {
+		if ((value & flag) == flag && flag & ~type->mask &&
+		    constant_exists(&type->names[i], abi)) {
 			put_separator(out, start, "|");
 			put_word(out, type->names[i].text);
 			value &= ~flag;
@@ -141,7 +144,7 @@ void put_scalar(struct buffer *out, const struct type *type, unsigned abi, uint6
 	case FORM_MODE:
 		return put_mode(out, value);
 	case FORM_FLAGS:
-		return put_flags(out, type, value);
+		return put_flags(out, type, abi, value);
 	case FORM_SIGNAL:
 		return signal_put_name(out, signed_value);
 	case FORM_SIGNAL_SET:
@@ -152,7 +155,7 @@ void put_scalar(struct buffer *out, const struct type *type, unsigned abi, uint6
 		named = signed_value == AT_FDCWD ? &working_directory : NULL;
 		break;
 	case FORM_CHOICE:
-		named = find_constant(type, value, bits);
+		named = find_constant(type, abi, value, bits);
 		break;
 	}
 	if (named)

@@ -38,6 +38,7 @@ enum form {
 struct constant {
 	const char *text;
 	uint64_t value;
+	uint8_t absent_from; // a bit for each ABI in which it means something else, or nothing
 };
 
 struct field {
@@ -69,6 +70,11 @@ struct type {
 	const struct type *otherwise, *captured;
 };
 
+static inline bool constant_exists(const struct constant *constant, unsigned abi)
+{
+	return !(constant->absent_from >> abi & 1);
+}
+
 static inline bool type_is_scalar(const struct type *type)
 {
 	return type->form < FORM_STRUCT;
@@ -76,7 +82,7 @@ static inline bool type_is_scalar(const struct type *type)
 
 static inline unsigned word_size(unsigned abi)
 {
-	return abi == ABI_I386 ? 4 : 8;
+	return abi_is_32_bit(abi) ? 4 : 8;
 }
 
 static inline bool type_is_descriptor(const struct type *type)

@@ -20,6 +20,7 @@ struct trace_header {
 	const char *host, *kernel, *weft_version;
 	const char *clock; // "tsc", "clock_gettime", "perf", "intel-pt" or "instructions"
 	const char *sources;
+	bool has_arm_calls; // it may have system calls of an Arm ABI
 };
 
 struct trace_module {

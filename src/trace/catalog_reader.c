@@ -233,7 +233,7 @@ static struct error *read_new_number(struct trace *trace, struct cursor *in, cov
 
 static struct error *read_header(struct trace *trace, struct cursor *in)
 {
-	struct trace_header header;
+	struct trace_header header = { 0 };
 
 	TRY(cursor_uleb(in, &header.start_monotonic_ns));
 	TRY(cursor_uleb(in, &header.start_realtime_ns));

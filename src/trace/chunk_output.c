@@ -37,9 +37,9 @@ static void append(struct chunk_output *output, const void *bytes, size_t size)
 	}
 }
 
-void chunk_output_init(struct chunk_output *output, int fd, uint32_t trace_id)
+void chunk_output_init(struct chunk_output *output, int fd, uint16_t major, uint32_t trace_id)
 {
-	struct preamble preamble = { FORMAT_MAGIC, FORMAT_MAJOR, FORMAT_MINOR, 0 };
+	struct preamble preamble = { FORMAT_MAGIC, major, FORMAT_MINOR, 0 };
 
 	*output = (struct chunk_output){
 		.fd = fd,

@@ -22,7 +22,7 @@ struct chunk_output {
 };
 
 // Writes the preamble.
-void chunk_output_init(struct chunk_output *output, int fd, uint32_t trace_id);
+void chunk_output_init(struct chunk_output *output, int fd, uint16_t major, uint32_t trace_id);
 void chunk_output_init_ring(struct chunk_output *output, int fd, struct event_ring *ring);
 void chunk_output_deinit(struct chunk_output *output);
 

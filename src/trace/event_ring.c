@@ -33,6 +33,7 @@ struct event_ring *event_ring_create(const struct trace_header *header, uint64_t
 		.weft_version = copy_text(header->weft_version),
 		.clock = copy_text(header->clock),
 		.sources = copy_text(header->sources),
+		.has_arm_calls = header->has_arm_calls,
 	};
 	return ring;
 }

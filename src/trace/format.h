@@ -9,6 +9,8 @@
 
 enum {
 	FORMAT_MAJOR = 1,
+	// The same but for Arm's system calls, which earlier readers would take for damage.
+	FORMAT_MAJOR_WITH_ARM = 2,
 	FORMAT_MINOR = 6,
 	FIRST_MINOR_WITH_IN_PROGRESS = 3,
 	FORMAT_MAGIC_SIZE = 8,

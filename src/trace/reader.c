@@ -74,11 +74,11 @@ static struct error *read_preamble(struct trace *trace)
 	if (size < PREAMBLE_SIZE)
 		return error_remedy(error_new("%s is cut off after %zu bytes", trace->path, size),
 				    "copy or record it again");
-	if (preamble.major != FORMAT_MAJOR)
+	if (preamble.major < FORMAT_MAJOR || preamble.major > FORMAT_MAJOR_WITH_ARM)
 		return error_remedy(error_new("%s has format version %u.%u, and this weft reads "
-					      "version %d",
+					      "up to version %d",
 					      trace->path, preamble.major, preamble.minor,
-					      FORMAT_MAJOR),
+					      FORMAT_MAJOR_WITH_ARM),
 				    "read it with a newer weft");
 	if (preamble.checksum != preamble_checksum(&preamble))
 		trace_note_damage(trace, error_new("its first bytes are damaged"));
@@ -102,6 +102,7 @@ static void read_catalog(struct trace *trace)
 		if (flaw)
 			trace_note_chunk_damage(trace, chunk, flaw);
 	}
+	trace->header.has_arm_calls = trace->major_version == FORMAT_MAJOR_WITH_ARM;
 }
 
 struct error *trace_open(const char *path, struct trace **trace)

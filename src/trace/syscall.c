@@ -6,6 +6,13 @@ enum {
 	CAPTURE_HEADER_SIZE = 6
 };
 
+const char *abi_name(enum syscall_abi abi)
+{
+	static const char *const names[SYSCALL_ABIS] = { "x86_64", "i386", "aarch64", "arm" };
+
+	return names[abi];
+}
+
 void captures_put(struct buffer *captures, struct capture capture)
 {
 	buffer_put_u8(captures, capture.slot);

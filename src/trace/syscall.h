@@ -15,8 +15,23 @@ enum {
 enum syscall_abi {
 	ABI_X86_64,
 	ABI_I386,
+	ABI_AARCH64,
+	ABI_ARM, // 32-bit, whose calls weft cannot name
 	SYSCALL_ABIS,
 };
+
+static inline bool abi_is_32_bit(unsigned abi)
+{
+	return abi == ABI_I386 || abi == ABI_ARM;
+}
+
+static inline bool abi_is_arm(unsigned abi)
+{
+	return abi == ABI_AARCH64 || abi == ABI_ARM;
+}
+
+// "x86_64", "i386", "aarch64" or "arm".
+const char *abi_name(enum syscall_abi abi);
 
 enum syscall_flag {
 	SYSCALL_NO_RESULT = 1 << 0,     // it never returns, like exit, or the recording ended first

@@ -150,6 +150,7 @@ struct trace_writer *trace_writer_create(int fd, const struct trace_header *head
 	put_number(writer, header->start_monotonic_ns);
 	put_number(writer, header->start_realtime_ns);
 	chunk_output_init(&writer->output, fd,
+			  header->has_arm_calls ? FORMAT_MAJOR_WITH_ARM : FORMAT_MAJOR,
 			  (uint32_t)checksum(writer->fields.bytes, writer->fields.size));
 	put_text(writer, header->command);
 	put_text(writer, header->host);

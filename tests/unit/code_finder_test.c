@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "code_fixture.h"
+#include "sources/cpu.h"
 #include "symbols/vdso.h"
 
 #define BASE UINT64_C(0x7f0000000000)
@@ -288,6 +289,11 @@ static void our_own_vdso_serves_only_if_it_is_the_one(void **state)
 	struct fixture *fixture = *state;
 	AUTO_DESTROY(elf_file) struct elf_file *own = NULL;
 
+	if (this_cpu.abi != ABI_X86_64) {
+		fixture->search.is_live = true;
+		assert_false(has_vdso(fixture, BASE, NULL));
+		return;
+	}
 	assert_ok(vdso_open(&own));
 	assert_false(has_vdso(fixture, BASE, NULL));
 	assert_int_equal(has_vdso(fixture, BASE, own->build_id), own->build_id != NULL);

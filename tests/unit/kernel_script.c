@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/syscall.h>
 
 #include "base/memory.h"
 #include "trace/kernel_writer.h"
@@ -13,25 +12,26 @@ enum {
 	SOME_ADDRESS = 0x7000,
 };
 
+// x86-64's, whichever CPU this is.
 static uint32_t syscall_number(const char *name)
 {
 	static const struct {
 		const char *name;
 		uint32_t number;
 	} known[] = {
-		{ "read", SYS_read },
-		{ "write", SYS_write },
-		{ "close", SYS_close },
-		{ "poll", SYS_poll },
-		{ "access", SYS_access },
-		{ "nanosleep", SYS_nanosleep },
-		{ "getpid", SYS_getpid },
-		{ "execve", SYS_execve },
-		{ "fsync", SYS_fsync },
-		{ "futex", SYS_futex },
-		{ "clock_nanosleep", SYS_clock_nanosleep },
-		{ "exit_group", SYS_exit_group },
-		{ "openat", SYS_openat },
+		{ "read", 0 },
+		{ "write", 1 },
+		{ "close", 3 },
+		{ "poll", 7 },
+		{ "access", 21 },
+		{ "nanosleep", 35 },
+		{ "getpid", 39 },
+		{ "execve", 59 },
+		{ "fsync", 74 },
+		{ "futex", 202 },
+		{ "clock_nanosleep", 230 },
+		{ "exit_group", 231 },
+		{ "openat", 257 },
 	};
 
 	for (size_t i = 0; i < ARRAY_LENGTH(known); i++)

@@ -107,6 +107,13 @@ static int tear_down(void **state)
 		(scene)->seen.size = 0;                                                            \
 	} while (0)
 
+// Only restart_syscall's number matters.
+enum {
+	SOME_READ = 0,
+	SOME_WRITE = 1,
+	SOME_NANOSLEEP = 35,
+};
+
 static struct kernel_call call_at(uint64_t start_ns, uint32_t number, uint64_t argument)
 {
 	return (struct kernel_call){ start_ns, { argument }, number };
@@ -168,12 +175,12 @@ static void a_restart_is_joined_with_its_call(void **state)
 	struct scene *scene = *state;
 
 	for (size_t i = 0; i < ARRAY_LENGTH(results); i++) {
-		enter(scene, call_at(10, SYS_read, 7), "first");
-		block(scene, call_at(10, SYS_read, 7));
-		end(scene, call_at(10, SYS_read, 7), PAUSE_NS, results[i], NULL);
-		enter(scene, call_at(70, SYS_read, 7), "again");
-		block(scene, call_at(70, SYS_read, 7));
-		end(scene, call_at(70, SYS_read, 7), 100, 4, "data");
+		enter(scene, call_at(10, SOME_READ, 7), "first");
+		block(scene, call_at(10, SOME_READ, 7));
+		end(scene, call_at(10, SOME_READ, 7), PAUSE_NS, results[i], NULL);
+		enter(scene, call_at(70, SOME_READ, 7), "again");
+		block(scene, call_at(70, SOME_READ, 7));
+		end(scene, call_at(70, SOME_READ, 7), 100, 4, "data");
 		expect(scene, "0(7 first data)@10+90=4");
 	}
 	assert_int_equal(scene->tasks.syscalls, ARRAY_LENGTH(results));
@@ -184,8 +191,8 @@ static void a_sleep_keeps_its_name_through_two_pauses(void **state)
 	struct scene *scene = *state;
 
 	scene->tasks.hides_restarts = true;
-	enter(scene, call_at(10, SYS_nanosleep, 7), "1s");
-	end(scene, call_at(10, SYS_nanosleep, 7), PAUSE_NS, RESUME, NULL);
+	enter(scene, call_at(10, SOME_NANOSLEEP, 7), "1s");
+	end(scene, call_at(10, SOME_NANOSLEEP, 7), PAUSE_NS, RESUME, NULL);
 	send_switch(scene, KERNEL_BLOCKED, 55);
 	end(scene, call_at(70, SYS_restart_syscall, 7), SECOND_PAUSE_NS, RESUME, NULL);
 	end(scene, call_at(170, SYS_restart_syscall, 7), 200, 0, NULL);
@@ -198,8 +205,8 @@ static void a_call_from_before_the_attach_is_joined(void **state)
 {
 	struct scene *scene = *state;
 
-	end(scene, call_at(0, SYS_read, 7), PAUSE_NS, RESTART, "late");
-	end(scene, call_at(70, SYS_read, 7), 100, 0, NULL);
+	end(scene, call_at(0, SOME_READ, 7), PAUSE_NS, RESTART, "late");
+	end(scene, call_at(70, SOME_READ, 7), 100, 0, NULL);
 	expect(scene, "~0(7 late)@0+100=0");
 }
 
@@ -207,31 +214,31 @@ static void an_interruption_outside_a_pause_is_shown(void **state)
 {
 	struct scene *scene = *state;
 
-	end(scene, call_at(10, SYS_read, 7), 20, RESTART, NULL);
+	end(scene, call_at(10, SOME_READ, 7), 20, RESTART, NULL);
 	expect(scene, "0(7)@10+10=-512");
-	end(scene, call_at(30, SYS_read, 7), PAUSE_NS, -EAGAIN, NULL);
+	end(scene, call_at(30, SOME_READ, 7), PAUSE_NS, -EAGAIN, NULL);
 	expect(scene, "0(7)@30+20=-11");
 }
 
 static void what_comes_before_the_restart_leaves_the_call_as_it_was(void **state)
 {
 	struct scene *scene = *state;
-	const struct kernel_call call = call_at(10, SYS_read, 7);
+	const struct kernel_call call = call_at(10, SOME_READ, 7);
 
 	enter(scene, call, "first");
 	end(scene, call, PAUSE_NS, RESTART, NULL);
 	send_life(scene, KERNEL_SIGNALLED, PID, 65, 10);
-	end(scene, call_at(70, SYS_read, 7), 80, 1, NULL);
+	end(scene, call_at(70, SOME_READ, 7), 80, 1, NULL);
 	expect(scene, "0(7 first)@10+40=-512 signal@65 0(7)@70+10=1");
 
 	end(scene, call, PAUSE_NS, -EINTR, NULL);
-	end(scene, call_at(70, SYS_read, 8), 80, 1, NULL);
+	end(scene, call_at(70, SOME_READ, 8), 80, 1, NULL);
 	expect(scene, "0(7)@10+40=-4 0(8)@70+10=1");
 
 	end(scene, call, PAUSE_NS, RESTART, NULL);
 	send_call(scene,
 		  (struct call_record){ { 80, .kind = KERNEL_CALL_ENDED, .lost = 1 },
-					call_at(70, SYS_read, 7) },
+					call_at(70, SOME_READ, 7) },
 		  NULL);
 	expect(scene, "0(7)@10+40=-512 gap@80 0(7)@70+10=0");
 
@@ -244,10 +251,10 @@ static void a_call_whose_restart_has_lost_its_end_lends_nothing_to_the_next(void
 {
 	struct scene *scene = *state;
 
-	enter(scene, call_at(10, SYS_read, 7), "first");
-	end(scene, call_at(10, SYS_read, 7), PAUSE_NS, RESTART, NULL);
-	block(scene, call_at(70, SYS_read, 7));
-	end(scene, call_at(90, SYS_read, 7), 100, 0, NULL);
+	enter(scene, call_at(10, SOME_READ, 7), "first");
+	end(scene, call_at(10, SOME_READ, 7), PAUSE_NS, RESTART, NULL);
+	block(scene, call_at(70, SOME_READ, 7));
+	end(scene, call_at(90, SOME_READ, 7), 100, 0, NULL);
 	expect(scene, "0(7)@90+10=0");
 }
 
@@ -255,7 +262,7 @@ static void the_last_pause_leaves_the_call_unfinished(void **state)
 {
 	struct scene *scene = *state;
 
-	end(scene, call_at(10, SYS_read, 7), PAUSE_NS, RESTART, NULL);
+	end(scene, call_at(10, SOME_READ, 7), PAUSE_NS, RESTART, NULL);
 	kernel_tasks_end_all(&scene->tasks, 70);
 	expect(scene, "0(7)@10+60");
 }
@@ -265,18 +272,18 @@ static void nothing_is_stretched_across_a_disabled_stretch(void **state)
 	struct scene *scene = *state;
 
 	kernel_tasks_fade(&scene->tasks, SYSCALLS, 20);
-	enter(scene, call_at(10, SYS_read, 7), "first");
-	end(scene, call_at(10, SYS_read, 7), 21, 1, NULL);
+	enter(scene, call_at(10, SOME_READ, 7), "first");
+	end(scene, call_at(10, SOME_READ, 7), 21, 1, NULL);
 	send_switch(scene, KERNEL_BLOCKED, 22);
 	kernel_tasks_disable_faded(&scene->tasks);
 	expect(scene, "blocked@22 0(7 first)@10+10 gap@20");
 
-	end(scene, call_at(10, SYS_read, 7), 19, 1, NULL);
+	end(scene, call_at(10, SOME_READ, 7), 19, 1, NULL);
 	send_life(scene, KERNEL_BORN, PID + 1, 30, PID);
 	expect(scene, "fork@30 gap@30");
 
 	kernel_tasks_enable(&scene->tasks, SYSCALLS, 80);
-	end(scene, call_at(0, SYS_write, 9), 100, 1, NULL);
+	end(scene, call_at(0, SOME_WRITE, 9), 100, 1, NULL);
 	expect(scene, "~1(9)@80+20=1");
 }
 
@@ -285,11 +292,11 @@ static void no_state_follows_the_gap(void **state)
 	struct scene *scene = *state;
 
 	kernel_tasks_fade(&scene->tasks, SCHED, 20);
-	block(scene, call_at(10, SYS_read, 7));
+	block(scene, call_at(10, SOME_READ, 7));
 	send_switch(scene, KERNEL_BLOCKED, 19);
 	send_switch(scene, KERNEL_SWITCHED_IN, 21);
 	kernel_tasks_disable_faded(&scene->tasks);
-	end(scene, call_at(10, SYS_read, 7), 30, 1, NULL);
+	end(scene, call_at(10, SOME_READ, 7), 30, 1, NULL);
 	expect(scene, "blocked@19 gap@20 0(7)@10+20=1");
 }
 

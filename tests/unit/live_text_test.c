@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "live/margin.h"
+#include "sources/cpu.h"
 #include "trace/call_encoder.h"
 #include "trace/kernel_calls.h"
 #include "trace/kernel_writer.h"
@@ -98,12 +99,13 @@ static void add_call(struct rig *rig, uint32_t thread, uint64_t time_ns, uint64_
 		     int64_t result)
 {
 	trace_writer_add_syscall(rig->writer, thread, time_ns, duration_ns,
-				 &(struct syscall){ SYS_getppid, .result = result });
+				 &(struct syscall){ SYS_getppid, this_cpu.abi, .result = result });
 }
 
 static void block(struct rig *rig, uint32_t thread, uint64_t time_ns)
 {
-	trace_writer_note_blocked(rig->writer, thread, time_ns, &(struct syscall){ SYS_getppid });
+	trace_writer_note_blocked(rig->writer, thread, time_ns,
+				  &(struct syscall){ SYS_getppid, this_cpu.abi });
 }
 
 static void enter(struct rig *rig, uint64_t time_ns, uint32_t function)
@@ -160,8 +162,9 @@ static void each_kind_of_event_has_a_line(void **state)
 	rig_init(&rig, (struct live_options){ .with_sched = true });
 	add_call(&rig, CAT, 7 * US, 4 * US, 3);
 	trace_writer_rename_thread(rig.writer, CAT, "a\nb");
-	trace_writer_add_syscall(rig.writer, CAT, 20 * US, 0,
-				 &(struct syscall){ SYS_getppid, .flags = SYSCALL_NO_RESULT });
+	trace_writer_add_syscall(
+		rig.writer, CAT, 20 * US, 0,
+		&(struct syscall){ SYS_getppid, this_cpu.abi, .flags = SYSCALL_NO_RESULT });
 	trace_writer_add_custom(rig.writer, DOG, 21 * US, &(struct custom_event){ "mine" });
 	trace_writer_add_sched(rig.writer, DOG, 22 * US,
 			       &(struct sched_change){ SCHED_RUNNABLE, WAKER_THREAD, 1, 7, CAT });
@@ -313,7 +316,8 @@ static void the_summary_counts_hidden_calls_too(void **state)
 	add_call(&rig, CAT, 0, MS - 1, -2);
 	add_call(&rig, CAT, MS, MS, 1);
 	trace_writer_add_syscall(rig.writer, CAT, 2 * MS, 1, &getppid_32);
-	trace_writer_add_syscall(rig.writer, CAT, 3 * MS, 0, &(struct syscall){ SYS_getpid });
+	trace_writer_add_syscall(rig.writer, CAT, 3 * MS, 0,
+				 &(struct syscall){ SYS_getpid, this_cpu.abi });
 	assert_true(live_text_finish(rig.text));
 	assert_string_equal(news(&rig), "     1.000 ( 1.000 ms): cat/7 getppid() = 1\n"
 					"\n"

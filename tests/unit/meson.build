@@ -82,12 +82,33 @@ unit_tests = [
   'options',
 ]
 
+# These run x86-64 code, or test what only that build has.
+x86_64_tests = [
+  'backtrace', 'call_tracker', 'elf_damage', 'hooks', 'instruction', 'stub', 'symbols',
+  'syscall_choice',
+]
+# These read the samples below, which only an x86-64 machine makes.
+tests_of_samples = ['code_finder', 'code_image', 'code_kernel', 'code_map', 'kernel_code']
+too_slow_to_emulate = ['event_ring', 'trace_fuzzer', 'trace_model']
+
+has_samples = build_machine.cpu_family() == 'x86_64'
+left_out = [
+  cpu == 'x86_64' ? [] : x86_64_tests,
+  has_samples ? [] : tests_of_samples,
+  meson.is_cross_build() ? too_slow_to_emulate : [],
+]
+
+own_system_calls = custom_target(
+  output: 'own_system_calls.h',
+  command: [find_program('list-system-calls'), cc.cmd_array()],
+  capture: true,
+)
+
 # Code that several tests share.
 unit_support = static_library(
   'unit_support',
   files(
     '../fuzz/kernel_check.c',
-    '../fuzz/plan_check.c',
     '../fuzz/trace_fuzzer.c',
     'call_model.c',
     'kernel_script.c',
@@ -95,6 +116,7 @@ unit_support = static_library(
     'trace_builder.c',
     'trace_checks.c',
   ),
+  patches_functions ? files('../fuzz/plan_check.c') : [],
   dependencies: [core_dep, cmocka],
   build_by_default: false,
 )
@@ -108,7 +130,9 @@ script_trace = executable(
 kernel_dump = executable('kernel_dump', 'kernel_dump.c', dependencies: core_dep)
 weft_stand_in = executable('weft_stand_in', main_source, 'pmu_stand_in.c', dependencies: core_dep)
 
-# Libraries that tests read, patch and load. They take none of the project's compiler options.
+# Libraries that tests read, patch and load. They take none of the project's compiler options, and
+# are x86-64's in a cross build too.
+cc = meson.get_compiler('c', native: true)
 unit_samples = []
 foreach name, sample : {
   'patch_sample.so': ['patch_sample.S', ['-Wl,-z,notext', '-Wl,--eh-frame-hdr', '-Wl,--hash-style=gnu']],
@@ -191,9 +215,12 @@ foreach name, command : {
 endforeach
 
 foreach name : unit_tests
+  if left_out.contains(name)
+    continue
+  endif
   program = executable(
     name + '_test',
-    name + '_test.c',
+    [name + '_test.c', own_system_calls],
     link_with: unit_support,
     c_args: '-DTESTS_FOLDER="@0@"'.format(meson.project_source_root() / 'tests'),
     dependencies: [core_dep, cmocka],
@@ -202,7 +229,7 @@ foreach name : unit_tests
   test(
     name,
     program,
-    depends: [kernel_dump, script_trace, unit_samples, weft_stand_in],
+    depends: [kernel_dump, script_trace, weft_stand_in, has_samples ? unit_samples : []],
     protocol: 'tap',
     env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP', 'DEBUGINFOD_URLS': ''},
     timeout: 120,

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/memory.h"
@@ -402,6 +403,14 @@ static void test_the_real_kernel_tells_of_every_thread_in_order(void **state)
 		&events,
 		&(struct pmu_request){ "a test", { .attach_pid = child }, group, 2, 64 << 10 });
 
+	if (error && strstr(error->message, "no perf events")) { // as under qemu-user
+		assert_int_equal(syscall(SYS_perf_event_open, &group[0], 0, -1, -1, 0), -1);
+		assert_int_equal(errno, ENOSYS);
+		error_free(error);
+		kill(child, SIGKILL);
+		pmu_events_deinit(&events);
+		return;
+	}
 	if (error && (error->errnum == EACCES || error->errnum == EPERM)) {
 		error_report(error);
 		kill(child, SIGKILL);

@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "sources/cpu.h"
 #include "sources/probes/prototype.h"
 
 // In the order in which `describe_types` adds them.
@@ -155,7 +156,10 @@ static void large_values_travel_in_memory(void **state)
 {
 	PROTOTYPE(types, true, LARGE, INT, LARGE, DOUBLE, INT);
 
-	assert_words(types, 1, NO_WORD, NO_WORD, 2);
+	if (this_cpu.abi == ABI_X86_64)
+		assert_words(types, 1, NO_WORD, NO_WORD, 2);
+	else
+		assert_words(types, 0, NO_WORD, NO_WORD, 2);
 }
 
 static void trampolines_take_only_some_types(void **state)

@@ -63,6 +63,15 @@ static void negation_removes_the_rest_of_its_list(void **state)
 	assert_false(wants(choose("%file,!openat"), SYS_read));
 }
 
+static void any_call_of_32_bit_arm_may_be_a_chosen_one(void **state)
+{
+	struct syscall_choice some = choose("read"), most = choose("!read"), none = choose("none");
+
+	assert_true(syscall_capture_rules(&some, ABI_ARM, 4).is_wanted);
+	assert_true(syscall_capture_rules(&most, ABI_ARM, 3).is_wanted);
+	assert_false(syscall_capture_rules(&none, ABI_ARM, 3).is_wanted);
+}
+
 static void lists_add_up(void **state)
 {
 	struct syscall_choice some = choose("read"), most = choose("!read");
@@ -132,6 +141,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(names_and_classes_choose_calls),
 		cmocka_unit_test(negation_removes_the_rest_of_its_list),
+		cmocka_unit_test(any_call_of_32_bit_arm_may_be_a_chosen_one),
 		cmocka_unit_test(lists_add_up),
 		cmocka_unit_test(a_bad_list_changes_nothing),
 		cmocka_unit_test(buffers_are_copied_only_on_request),

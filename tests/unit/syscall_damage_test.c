@@ -67,7 +67,8 @@ static void any_call_is_one_printable_line(void **state)
 
 		call.number =
 			random_below(&seed, 50) ? random_below(&seed, 480) : random_next(&seed);
-		call.abi = random_below(&seed, 50) ? random_below(&seed, 2) : random_next(&seed);
+		call.abi = random_below(&seed, 50) ? random_below(&seed, SYSCALL_ABIS)
+						   : random_next(&seed);
 		call.flags = random_below(&seed, 8) ? 0 : random_next(&seed);
 		call.result = random_any_width(&seed) ^ -random_below(&seed, 2);
 		for (int i = 0; i < SYSCALL_ARGUMENTS; i++)

@@ -1,7 +1,10 @@
 // The table agrees with the kernel's headers, and every row is one that the code can serve.
+#include <asm/unistd.h>
 #include <glob.h>
 
 #include "base/cleanup.h"
+#include "base/memory.h"
+#include "sources/cpu.h"
 #include "syscalls/capturing.h"
 #include "syscalls/describe.h"
 #include "syscalls/table.h"
@@ -9,7 +12,8 @@
 
 // Headers may be newer than the table.
 enum {
-	NEWEST_NUMBER = 472
+	NEWEST_NUMBER = 472,
+	LAST_OWN_NUMBER = 334, // in Linux 6.1, of those that differ between CPUs
 };
 
 static void check_numbers(const char *header, enum syscall_abi abi)
@@ -38,14 +42,39 @@ static void check_numbers(const char *header, enum syscall_abi abi)
 	assert_true(count > 300);
 }
 
+static void this_cpu_has_just_the_calls_of_its_header(void **state)
+{
+	static const struct {
+		const char *name;
+		uint32_t number;
+	} calls[] = {
+#include "own_system_calls.h"
+	};
+	size_t wanted = 0, named = 0;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(calls); i++) {
+		if (calls[i].number > NEWEST_NUMBER)
+			continue;
+		assert_string_equal(
+			syscall_name(&(struct syscall){ calls[i].number, this_cpu.abi }).text,
+			calls[i].name);
+		wanted += calls[i].number <= LAST_OWN_NUMBER;
+	}
+	for (uint32_t number = 0; number <= LAST_OWN_NUMBER; number++)
+		named += signature_find(this_cpu.abi, number) != NULL;
+	assert_int_equal(named, wanted);
+	assert_true(named > 250);
+}
+
 static void numbers_are_those_of_the_kernel(void **state)
 {
-	check_numbers("/usr/include/{,x86_64-linux-gnu/}asm/unistd_64.h", ABI_X86_64);
 	check_numbers("/usr/include/{,x86_64-linux-gnu/}asm/unistd_32.h", ABI_I386);
 	for (uint32_t number = 424; number <= NEWEST_NUMBER; number++) {
 		assert_non_null(signature_find(ABI_X86_64, number));
 		assert_ptr_equal(signature_find(ABI_X86_64, number),
 				 signature_find(ABI_I386, number));
+		assert_ptr_equal(signature_find(ABI_X86_64, number),
+				 signature_find(ABI_AARCH64, number));
 	}
 }
 
@@ -70,8 +99,9 @@ static void check_type(const struct type *type, unsigned abi)
 			check_type(chosen, abi);
 		} else {
 			for (size_t other = 0; other < i; other++)
-				assert_int_not_equal(type->names[other].value,
-						     type->names[i].value);
+				assert_true(type->names[other].value != type->names[i].value ||
+					    !constant_exists(&type->names[other], abi) ||
+					    !constant_exists(&type->names[i], abi));
 		}
 	}
 }
@@ -139,6 +169,7 @@ static void every_row_is_sound(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(this_cpu_has_just_the_calls_of_its_header),
 		cmocka_unit_test(numbers_are_those_of_the_kernel),
 		cmocka_unit_test(every_row_is_sound),
 	};

@@ -1,4 +1,5 @@
-// The text of system calls. Constants and structs come from the C library, not from the table.
+// The text of system calls. Constants and structs come from the C library, not from the table, so
+// each CPU's build checks its own ABI.
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -17,12 +18,16 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "sources/cpu.h"
 #include "syscalls/describe.h"
 #include "syscalls/put.h"
 #include "unit.h"
 
 enum {
-	AT = 0x1000 // any address
+	AT = 0x1000, // any address
+	X86_64_POLL = 7,
+	X86_64_ACCESS = 21,
+	X86_64_SELECT = 23,
 };
 
 // The captures of the next call.
@@ -38,13 +43,14 @@ static void add(unsigned slot, enum capture_state state, const void *bytes, size
 #define CALL(name, returned, ...)                                                                  \
 	(struct syscall)                                                                           \
 	{                                                                                          \
-		.number = SYS_##name, .result = (returned), .arguments = { __VA_ARGS__ }           \
+		SYS_##name, this_cpu.abi, .result = (returned), .arguments = { __VA_ARGS__ }       \
 	}
-#define CALL_32(which, returned, ...)                                                              \
+#define CALL_OF(abi, which, returned, ...)                                                         \
 	(struct syscall)                                                                           \
 	{                                                                                          \
-		(which), ABI_I386, .result = (returned), .arguments = { __VA_ARGS__ }              \
+		(which), (abi), .result = (returned), .arguments = { __VA_ARGS__ }                 \
 	}
+#define CALL_32(...) CALL_OF(ABI_I386, __VA_ARGS__)
 
 static void check(struct buffer *line, const char *wanted)
 {
@@ -90,11 +96,11 @@ static void flags_and_errors_have_names(void **state)
 	expect(CALL(openat, 3, (uint32_t)AT_FDCWD, AT, O_RDONLY | O_CLOEXEC, 0777),
 	       "openat(dfd: CWD, filename: \"/etc/ld.so.cache\", flags: RDONLY|CLOEXEC) = 3");
 	TEXT(0, "/etc/nope");
-	expect(CALL(access, -ENOENT, AT, R_OK),
+	expect(CALL_OF(ABI_X86_64, X86_64_ACCESS, -ENOENT, AT, R_OK),
 	       "access(filename: \"/etc/nope\", mode: R) = -1 ENOENT (No such file or directory)");
-	expect(CALL(open, 3, 0, O_RDWR | O_TMPFILE | O_DIRECT | O_NOFOLLOW | 1 << 30, 04644),
-	       "open(filename: NULL, flags: RDWR|TMPFILE|DIRECT|NOFOLLOW|0x40000000, mode: 04644) "
-	       "= 3");
+	expect(CALL(openat, 3, 4, 0, O_RDWR | O_TMPFILE | O_DIRECT | O_NOFOLLOW | 1 << 30, 04644),
+	       "openat(dfd: 4, filename: NULL, flags: RDWR|TMPFILE|DIRECT|NOFOLLOW|0x40000000, "
+	       "mode: 04644) = 3");
 	expect(CALL(mmap, 0x7f0000001000, 0, 8192, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
 	       "mmap(addr: NULL, len: 8192, prot: NONE, flags: PRIVATE|ANONYMOUS, fd: -1, off: 0)"
 	       " = 0x7f0000001000");
@@ -102,7 +108,8 @@ static void flags_and_errors_have_names(void **state)
 	       "kill(pid: 7, sig: SIGTERM) = -1 E4000 (Unknown error)");
 	expect(CALL(lseek, 1LL << 40, 3, -1, 9),
 	       "lseek(fd: 3, offset: -1, whence: 9) = 1099511627776");
-	expect((struct syscall){ SYS_exit_group, .flags = SYSCALL_NO_RESULT, .arguments = { 42 } },
+	expect((struct syscall){ SYS_exit_group, this_cpu.abi, .flags = SYSCALL_NO_RESULT,
+				 .arguments = { 42 } },
 	       "exit_group(error_code: 42) = ?");
 	expect((struct syscall){ 1234, .arguments = { 1, 255 } },
 	       "syscall_1234(arg0: 0x1, arg1: 0xff, arg2: 0, arg3: 0, arg4: 0, arg5: 0) = 0");
@@ -226,19 +233,19 @@ static void results_in_memory(void **state)
 static void sets_and_arrays(void **state)
 {
 	VALUE(0, struct pollfd, 3, POLLIN, -1);
-	expect(CALL(poll, 0, AT, 1, -1),
+	expect(CALL_OF(ABI_X86_64, X86_64_POLL, 0, AT, 1, -1),
 	       "poll(ufds: [{fd: 3, events: IN}], nfds: 1, timeout_msecs: -1) = 0");
 	VALUE(0, struct pollfd, 3, POLLIN, -1);
 	VALUE(SLOT_OUTPUT, struct pollfd, 3, POLLIN, POLLHUP);
-	expect(CALL(poll, 1, AT, 1, 0),
+	expect(CALL_OF(ABI_X86_64, X86_64_POLL, 1, AT, 1, 0),
 	       "poll(ufds: [{fd: 3, events: IN, revents: HUP}], nfds: 1, timeout_msecs: 0) = 1");
 	VALUE(SLOT_OUTPUT + 1, struct epoll_event[2], { EPOLLIN, { .u64 = 9 } }, { EPOLLET });
-	expect(CALL(epoll_wait, 2, 3, AT, 8, 400),
-	       "epoll_wait(epfd: 3, events: [{events: IN, data: 0x9}, {events: ET, data: 0}], "
-	       "maxevents: 8, timeout: 400) = 2");
+	expect(CALL(epoll_pwait, 2, 3, AT, 8, 400),
+	       "epoll_pwait(epfd: 3, events: [{events: IN, data: 0x9}, {events: ET, data: 0}], "
+	       "maxevents: 8, timeout: 400, sigmask: NULL, sigsetsize: 0) = 2");
 	VALUE(1, uint64_t, 0xffba);
 	VALUE(SLOT_OUTPUT + 1, uint64_t, 0x08);
-	expect(CALL(select, 1, 8, AT),
+	expect(CALL_OF(ABI_X86_64, X86_64_SELECT, 1, 8, AT),
 	       "select(n: 8, inp: [1, 3-5, 7] => [3], outp: NULL, exp: NULL, tvp: NULL) = 1");
 	VALUE(1, uint64_t, 1 << (SIGINT - 1) | 1ULL << 33);
 	VALUE(SLOT_OUTPUT + 2, uint64_t, ~(1ULL << (SIGKILL - 1)));
@@ -257,6 +264,40 @@ static void i386_has_its_own_numbers_and_layouts(void **state)
 	expect(CALL_32(19, 0, 3, UINT32_MAX, SEEK_END),
 	       "lseek(fd: 3, offset: -1, whence: END) = 0");
 	expect(CALL_32(45, 0xf7001000, 0), "brk(brk: NULL) = 0xf7001000");
+}
+
+// Whichever CPU this is.
+static void each_cpu_is_read_by_its_own_rules(void **state)
+{
+	expect(CALL_OF(ABI_X86_64, 257, 3, 4, 0, 0140000),
+	       "openat(dfd: 4, filename: NULL, flags: RDONLY|DIRECT|LARGEFILE) = 3");
+	expect(CALL_OF(ABI_AARCH64, 56, 3, 4, 0, 0140000),
+	       "openat(dfd: 4, filename: NULL, flags: RDONLY|DIRECTORY|NOFOLLOW) = 3");
+	expect(CALL_OF(ABI_X86_64, 56, 9, 0x280000, 0, 0, 0xa, 0xb),
+	       "clone(clone_flags: SETTLS|CHILD_CLEARTID, newsp: NULL, child_tidptr: 0xa, tls: "
+	       "0xb) = 9");
+	expect(CALL_OF(ABI_AARCH64, 220, 9, 0x280000, 0, 0, 0xa, 0xb),
+	       "clone(clone_flags: SETTLS|CHILD_CLEARTID, newsp: NULL, tls: 0xa, child_tidptr: "
+	       "0xb) = 9");
+	expect(CALL_OF(ABI_X86_64, 9, AT, 0, 1, 0x11, 0x42),
+	       "mmap(addr: NULL, len: 1, prot: READ|0x10, flags: PRIVATE|32BIT, fd: 0, off: 0) = "
+	       "0x1000");
+	expect(CALL_OF(ABI_AARCH64, 222, AT, 0, 1, 0x11, 0x42),
+	       "mmap(addr: NULL, len: 1, prot: READ|BTI, flags: PRIVATE|0x40, fd: 0, off: 0) = "
+	       "0x1000");
+	VALUE(SLOT_OUTPUT + 1, uint32_t[14], [4] = 040755, [6] = 0100644, [12] = 77);
+	expect(CALL_OF(ABI_X86_64, 5, 0, 3, AT),
+	       "fstat(fd: 3, statbuf: {st_mode: REG|0644, st_size: 77}) = 0");
+	VALUE(SLOT_OUTPUT + 1, uint32_t[14], [4] = 040755, [6] = 0100644, [12] = 77);
+	expect(CALL_OF(ABI_AARCH64, 80, 0, 3, AT),
+	       "fstat(fd: 3, statbuf: {st_mode: DIR|0755, st_size: 77}) = 0");
+}
+
+static void calls_of_32_bit_arm_are_not_named(void **state)
+{
+	expect(CALL_OF(ABI_ARM, 56, 2, 1, 0xffffffff),
+	       "arm32_syscall_56(arg0: 0x1, arg1: 0xffffffff, arg2: 0, arg3: 0, arg4: 0, arg5: 0) "
+	       "= 2");
 }
 
 static void arguments_are_visited_with_their_forms(void **state)
@@ -296,6 +337,8 @@ int main(void)
 		cmocka_unit_test(results_in_memory),
 		cmocka_unit_test(sets_and_arrays),
 		cmocka_unit_test(i386_has_its_own_numbers_and_layouts),
+		cmocka_unit_test(each_cpu_is_read_by_its_own_rules),
+		cmocka_unit_test(calls_of_32_bit_arm_are_not_named),
 		cmocka_unit_test(arguments_are_visited_with_their_forms),
 		cmocka_unit_test(a_users_fields_replace_the_arguments),
 	};

@@ -241,7 +241,7 @@ struct buffer join_chunks(const struct loose_chunks *chunks)
 	CLEANUP(chunk_output_deinit) struct chunk_output output;
 	uint64_t end_ns = 0;
 
-	chunk_output_init(&output, fd, 1);
+	chunk_output_init(&output, fd, FORMAT_MAJOR, 1);
 	VECTOR_FOR_EACH(chunk, chunks) {
 		if (chunk->header.kind == CHUNK_END) {
 			end_ns = chunk->header.last_ns;

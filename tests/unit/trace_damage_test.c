@@ -296,8 +296,8 @@ static void other_contents_are_refused(void **state)
 	expect_refusal(trace_from_bytes("PERFILE2h", 9, &trace), "perf");
 	expect_refusal(trace_open("/proc/self/exe", &trace), "ELF");
 	expect_refusal(trace_from_bytes(newer.file.bytes, 10, &trace), "cut off");
-	newer.file.bytes[offsetof(struct preamble, major)] = 2;
-	expect_refusal(trace_from_bytes(newer.file.bytes, newer.file.size, &trace), "version 2.5");
+	newer.file.bytes[offsetof(struct preamble, major)] = 3;
+	expect_refusal(trace_from_bytes(newer.file.bytes, newer.file.size, &trace), "version 3.");
 }
 
 static void other_kinds_of_file_are_refused(void **state)

@@ -20,7 +20,7 @@ static const char *lttng_name(const struct syscall *call)
 
 	if (!signature)
 		return "unknown";
-	for (size_t i = 0; call->abi == ABI_X86_64 && i < ARRAY_LENGTH(renamed); i++)
+	for (size_t i = 0; !abi_is_32_bit(call->abi) && i < ARRAY_LENGTH(renamed); i++)
 		if (*signature->name == *renamed[i][0] && !strcmp(signature->name, renamed[i][0]))
 			return renamed[i][1];
 	return signature->name;
@@ -28,7 +28,7 @@ static const char *lttng_name(const struct syscall *call)
 
 static void name_exit(const struct syscall *call, struct ctf_record *exit)
 {
-	ctf_record_name(exit, call->abi == ABI_I386 ? "compat_syscall_exit_" : "syscall_exit_",
+	ctf_record_name(exit, abi_is_32_bit(call->abi) ? "compat_syscall_exit_" : "syscall_exit_",
 			lttng_name(call));
 }
 
@@ -124,7 +124,8 @@ void ctf_syscall_records(const struct syscall *call, bool resumed, struct ctf_re
 	put_path(exit, "ret", call_view_result(&view).path);
 	if (resumed || call->flags & SYSCALL_BEGAN_EARLIER)
 		ctf_put_number(entry, "weft_resumed", CTF_FLAG, true);
-	ctf_record_name(entry, call->abi == ABI_I386 ? "compat_syscall_entry_" : "syscall_entry_",
+	ctf_record_name(entry,
+			abi_is_32_bit(call->abi) ? "compat_syscall_entry_" : "syscall_entry_",
 			lttng_name(call));
 	name_exit(call, exit);
 }

@@ -6,7 +6,7 @@
 
 enum {
 	KERNEL_NAME_SIZE = 16,
-	KERNEL_ABIS = 2,
+	KERNEL_ABIS = 2, // for 64-bit calls, and 32-bit ones
 	KERNEL_ARGUMENTS = 6,
 };
 
@@ -46,13 +46,15 @@ enum call_phase {
 	CALL_NONE,
 	CALL_IGNORED,
 	CALL_OPEN,
+	// A child's return from the fork is no call of its own. Only some CPUs report it.
+	CALL_FORKED,
 };
 
 struct kernel_call {
 	__u64 start_ns; // 0 if it began before weft attached
 	__u64 arguments[KERNEL_ARGUMENTS];
 	__u32 number;
-	__u8 abi;
+	__u8 is_32_bit;
 };
 
 struct kernel_wake_up {

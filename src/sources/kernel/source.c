@@ -60,18 +60,33 @@ static struct error *open_attached(struct kernel_source *source, pid_t pid)
 
 static void fill_rules(struct kernel_shared *shared, const struct syscall_choice *choice)
 {
-	for (enum syscall_abi abi = 0; abi < SYSCALL_ABIS; abi++)
+	for (int is_32_bit = 0; is_32_bit < KERNEL_ABIS; is_32_bit++)
 		for (uint32_t number = 0; number <= CAPTURED_NUMBER_LIMIT; number++)
-			shared->rules[abi][number] = syscall_capture_rules(
-				choice, abi, number < CAPTURED_NUMBER_LIMIT ? number : UINT32_MAX);
+			shared->rules[is_32_bit][number] = syscall_capture_rules(
+				choice, kernel_abi(is_32_bit),
+				number < CAPTURED_NUMBER_LIMIT ? number : UINT32_MAX);
+}
+
+// A list may name other CPUs' calls too, as in open,openat, so that one command suits all.
+static void warn_of_absent_calls(const struct syscall_choice *choice)
+{
+	bool names_any = false;
+
+	for (enum syscall_abi abi = 0; abi < SYSCALL_ABIS; abi++)
+		names_any |= syscall_choice_names_any(choice, abi);
+	if (names_any && !syscall_choice_names_any(choice, this_cpu.abi) &&
+	    !syscall_choice_names_any(choice, this_cpu.abi_32))
+		notice("%s has none of the system calls that -e chose; try a newer one, such as "
+		       "openat for open, or a class",
+		       this_cpu.name);
 }
 
 // A sleep that weft has interrupted ends in restart_syscall, whichever calls were chosen.
 static void watch_restarts(struct kernel_source *source)
 {
-	for (enum syscall_abi abi = 0; abi < SYSCALL_ABIS; abi++) {
+	for (int is_32_bit = 0; is_32_bit < KERNEL_ABIS; is_32_bit++) {
 		struct capture_rules *rules =
-			&source->programs.shared->rules[abi][restart_number(abi)];
+			&source->programs.shared->rules[is_32_bit][restart_number(is_32_bit)];
 
 		source->tasks.hides_restarts |= !rules->is_wanted;
 		rules->is_wanted = true;
@@ -114,8 +129,10 @@ static struct error *load(struct kernel_source *source)
 	};
 
 	TRY(programs_init(&source->programs, &config, RING_SIZE));
-	if (options->syscalls)
+	if (options->syscalls) {
+		warn_of_absent_calls(options->syscalls);
 		fill_rules(source->programs.shared, options->syscalls);
+	}
 	if (options->syscalls && options->with_functions)
 		watch_restarts(source);
 	source->ring = ring_buffer__new(source->programs.events_fd, take_record, source, NULL);

@@ -31,8 +31,8 @@ static struct captures captures_in(const struct buffer *buffer)
 
 static struct syscall syscall_of(const struct kernel_call *call, struct captures captures)
 {
-	struct syscall made = { call->number, call->abi, call->start_ns ? 0 : SYSCALL_BEGAN_EARLIER,
-				.captures = captures };
+	struct syscall made = { call->number, kernel_abi(call->is_32_bit),
+				call->start_ns ? 0 : SYSCALL_BEGAN_EARLIER, .captures = captures };
 
 	memcpy(made.arguments, call->arguments, sizeof(made.arguments));
 	return made;
@@ -229,8 +229,8 @@ static bool is_restart(const struct kernel_task *task, const struct kernel_call 
 		return task->restart.phase == RESTART_RUNNING &&
 		       call->start_ns == task->restart.start_ns;
 	if (task->restart.result == -ERESTART_RESTARTBLOCK)
-		return call->number == restart_number(call->abi);
-	return call->abi == task->call.abi && call->number == task->call.number &&
+		return call->number == restart_number(call->is_32_bit);
+	return call->is_32_bit == task->call.is_32_bit && call->number == task->call.number &&
 	       memcmp(call->arguments, task->call.arguments, sizeof(call->arguments)) == 0;
 }
 
@@ -245,7 +245,7 @@ static void take_call(struct kernel_tasks *tasks, struct kernel_task *task,
 		task->restart.start_ns = call->start_ns;
 	} else {
 		give_up_restart(tasks, task);
-		if (tasks->hides_restarts && call->number == restart_number(call->abi))
+		if (tasks->hides_restarts && call->number == restart_number(call->is_32_bit))
 			return;
 		open_call(task, call);
 	}
@@ -502,8 +502,11 @@ void kernel_tasks_find_sleepers(struct kernel_tasks *tasks, const struct syscall
 		struct kernel_call call = { 0 };
 		struct task_call found;
 
-		if (!task_system_call(task->tid, &found) ||
-		    !syscall_capture_rules(choice, ABI_X86_64, found.number).is_wanted)
+		if (!task_system_call(task->tid, &found))
+			continue;
+		call.is_32_bit = process_is_32_bit(task->tid);
+		if (!syscall_capture_rules(choice, kernel_abi(call.is_32_bit), found.number)
+			     .is_wanted)
 			continue;
 		call.number = found.number;
 		for (size_t i = 0; i < KERNEL_ARGUMENTS; i++)

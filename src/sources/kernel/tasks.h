@@ -3,6 +3,7 @@
 
 #include <sys/syscall.h>
 
+#include "sources/cpu.h"
 #include "sources/kernel/user_programs.h"
 #include "sources/ledger.h"
 #include "syscalls/capturing.h"
@@ -95,8 +96,13 @@ bool kernel_tasks_any_alive(const struct kernel_tasks *tasks);
 // Notes the chosen calls in which tasks are asleep. They show nothing to BPF, but /proc knows them.
 void kernel_tasks_find_sleepers(struct kernel_tasks *tasks, const struct syscall_choice *choice);
 
-// The number of restart_syscall.
-static inline uint32_t restart_number(enum syscall_abi abi)
+static inline enum syscall_abi kernel_abi(bool is_32_bit)
 {
-	return abi == ABI_I386 ? 0 : SYS_restart_syscall;
+	return is_32_bit ? this_cpu.abi_32 : this_cpu.abi;
+}
+
+// The number of restart_syscall.
+static inline uint32_t restart_number(bool is_32_bit)
+{
+	return is_32_bit ? 0 : SYS_restart_syscall;
 }

@@ -11,6 +11,7 @@
 #include "base/numbers.h"
 #include "base/units.h"
 #include "process/program_files.h"
+#include "symbols/elf_outline.h"
 
 enum {
 	OPEN_FILES_MAX = 4096,
@@ -194,11 +195,10 @@ static int open_in_program(const struct perf_mapping *mapping, uint64_t inode)
 	return program ? program->opener.open(program->opener.context, mapping->path) : -1;
 }
 
-static char *read_build_id(int fd, const char *path)
+static char *read_build_id(int fd)
 {
-	AUTO_DESTROY(elf_file) struct elf_file *elf = NULL;
+	AUTO_DESTROY(elf_outline) struct elf_outline *elf = elf_outline_create(fd);
 
-	error_free(elf_file_open(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, &own_file_opener, &elf));
 	if (!elf || !elf->build_id || strlen(elf->build_id) > (size_t)2 * PERF_BUILD_ID_MAX)
 		return NULL;
 	return xstrdup(elf->build_id);
@@ -215,7 +215,7 @@ static const struct kept_file *keep_new(struct mapped_files *files,
 	if (fd < 0 || fstat(fd, &facts) ||
 	    !is_what_was_mapped(&facts, inode, age_ns, in_program >= 0))
 		return NULL;
-	char *build_id = read_build_id(fd, mapping->path);
+	char *build_id = read_build_id(fd);
 	const struct kept_file *rival = find_by_path(files, mapping->path);
 
 	// Nothing would tell the two apart.

@@ -5,6 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "sources/cpu.h"
+
 static int open_event(const struct perf_event_attr *attr, pid_t tid, int cpu, int group_fd)
 {
 	// The kernel writes to it when it refuses its size.
@@ -26,21 +28,6 @@ static int control_event(int fd, unsigned long request, uintptr_t argument)
 	return ioctl(fd, request, argument);
 }
 
-static uint64_t read_ticks(void)
-{
-#ifdef __aarch64__
-	uint64_t ticks;
-
-	__asm__ volatile("isb; mrs %0, cntvct_el0; isb" : "=r"(ticks) : : "memory");
-#else
-	__builtin_ia32_lfence();
-	uint64_t ticks = __builtin_ia32_rdtsc();
-
-	__builtin_ia32_lfence();
-#endif
-	return ticks;
-}
-
 const struct pmu_system pmu_system = {
-	"/sys", "/proc", open_event, map_ring, control_event, read_ticks,
+	"/sys", "/proc", open_event, map_ring, control_event, cpu_ticks_in_order,
 };

@@ -11,7 +11,9 @@
 
 #include "base/memory.h"
 #include "process/proc.h"
+#include "sources/cpu.h"
 #include "sources/probes/btf_index.h"
+#include "sources/probes/records.h"
 #include "symbols/kernel_symbols.h"
 
 #define KPROBE_EVENT_TYPE "/sys/bus/event_source/devices/kprobe/type"
@@ -65,11 +67,21 @@ static int load_empty_program(enum bpf_prog_type type, enum bpf_attach_type hook
 	return bpf_prog_load(type, "weft_check", "GPL", code, ARRAY_LENGTH(code), &options);
 }
 
+static bool kernel_is_at_least(const char *release)
+{
+	struct utsname kernel;
+
+	return uname(&kernel) == 0 && strverscmp(kernel.release, release) >= 0;
+}
+
 static struct error *check_fentry(struct btf_index *types)
 {
 	const struct module_btf *own = btf_index_module(types, KERNEL_OWN_MODULE);
 	uint32_t function = module_btf_function(own, "vfs_read");
 
+	if (!kernel_is_at_least(this_cpu.first_release_with_fentry))
+		return error_remedy(error_new("the kernel is too old for it on %s", this_cpu.name),
+				    "use Linux %s or later", this_cpu.first_release_with_fentry);
 	if (!function)
 		return error_remedy(
 			error_new("the kernel does not describe its functions in %s",
@@ -176,10 +188,9 @@ struct error *mechanisms_narrow(unsigned *mechanisms, struct btf_index *types)
 	return error_context(narrow(mechanisms, types), "cannot probe kernel functions");
 }
 
-// Linux 6.6 taught x86-64's trampolines to copy arguments from the stack.
 unsigned trampoline_words_max(void)
 {
-	struct utsname kernel;
-
-	return uname(&kernel) == 0 && strverscmp(kernel.release, "6.6") >= 0 ? 12 : 6;
+	return kernel_is_at_least(this_cpu.first_release_with_stack_arguments)
+		       ? TRAMPOLINE_WORDS_MAX
+		       : this_cpu.argument_registers;
 }

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "sources/cpu.h"
 
 enum {
 	WORD_SIZE = 8,
@@ -112,8 +113,8 @@ static void add_arguments(struct probe_types *types, const struct btf *btf,
 			  const struct btf_type *prototype, bool wanted)
 {
 	const struct btf_type *result = plain_type(btf, prototype->type, NULL);
-	// A large result is written through a hidden first argument.
-	uint32_t word = size_of(result) > REGISTER_PAIR_SIZE, saved = 0;
+	uint32_t word = this_cpu.large_result_takes_word && size_of(result) > REGISTER_PAIR_SIZE;
+	uint32_t saved = 0;
 
 	for (uint32_t i = 0; i < btf_vlen(prototype); i++) {
 		const struct btf_param *parameter = &btf_params(prototype)[i];
@@ -123,6 +124,8 @@ static void add_arguments(struct probe_types *types, const struct btf *btf,
 		types->suits_trampoline &= trampoline_takes(type);
 		if (btf_is_void(type)) // stands for "..."
 			break;
+		if (this_cpu.aligns_register_pairs && btf_is_int(type) && words == 2)
+			word += word % 2;
 		if (wanted && types->signature.count < SIGNATURE_FIELDS_MAX) {
 			types->word_of_argument[i] =
 				is_scalar(type) && word < PROBE_ARGUMENT_WORDS ? word : NO_WORD;
@@ -132,7 +135,9 @@ static void add_arguments(struct probe_types *types, const struct btf *btf,
 		saved += words;
 		// A pair that finds one register left goes to the stack. The next argument is then
 		// not the same word to a kprobe and to a trampoline, and is not shown.
-		if (size_of(type) <= REGISTER_PAIR_SIZE && !btf_is_float(type))
+		if (size_of(type) > REGISTER_PAIR_SIZE)
+			word += this_cpu.large_argument_takes_word;
+		else if (!btf_is_float(type))
 			word += words;
 	}
 	types->argument_words = MIN(saved, UINT8_MAX);

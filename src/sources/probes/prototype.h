@@ -1,4 +1,4 @@
-// Reads a function's BTF prototype as the x86-64 calling convention and BPF's trampolines see it.
+// Reads a function's BTF prototype as this CPU's calling convention and BPF's trampolines see it.
 #pragma once
 
 #include "base/value.h"
@@ -6,7 +6,7 @@
 struct btf;
 
 enum {
-	PROBE_ARGUMENT_WORDS = 6, // those that travel in registers
+	PROBE_ARGUMENT_WORDS = 6, // the first of those that travel in registers
 	NO_WORD = UINT8_MAX,
 };
 

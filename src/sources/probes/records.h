@@ -47,7 +47,7 @@ struct probe_record {
 	__u32 who;      // the task's id in the first pid namespace, or in an interrupt the CPU
 	__u64 time_ns;
 	__u64 value; // the function's return address, or its result
-	__u32 frame; // the low half of where that address is
+	__u32 frame; // the low half of the stack pointer at its entry
 	__u16 probe;
 	__u8 kind;    // an enum hit_kind
 	__u8 context; // an enum probe_context

@@ -40,7 +40,7 @@ static const struct {
 	{ "weft's own BPF programs read the clock with it",
 	  GLOBS("bpf_ktime_*", "ktime_get_mono_fast_ns", "read_tsc", "read_hpet", "acpi_pm_read*",
 		"kvm_clock_read", "kvm_clock_get_cycles", "pvclock_clocksource_read*",
-		"xen_clocksource_*", "read_hv_clock_*", "jiffies_read") },
+		"xen_clocksource_*", "read_hv_clock_*", "jiffies_read", "arch_counter_*") },
 	{ "weft's own BPF programs find the caller with it",
 	  GLOBS("get_perf_callchain", "perf_callchain_kernel", "get_callchain_entry",
 		"put_callchain_entry", "unwind_*", "__unwind_start", "orc_find", "__orc_find",
@@ -49,14 +49,17 @@ static const struct {
 	  GLOBS("exc_*", "asm_*", "do_int3*", "poke_int3_handler", "notify_die", "fixup_exception",
 		"kernelmode_fixup_or_oops", "ex_handler_*", "ex_get_fixup_type", "cmp_ex_search",
 		"search_exception_tables", "search_extable", "search_*_extables",
-		"search_kernel_exception_table") },
+		"search_kernel_exception_table", "do_debug_exception", "brk_handler",
+		"call_break_hook", "do_el1_*", "el1_*", "debug_exception_*") },
 	{ "it deals with non-maskable interrupts",
 	  GLOBS("nmi_*", "*_nmi", "*_nmi_*", "do_machine_check") },
-	{ "it patches the kernel's code", GLOBS("text_poke*", "__text_poke", "do_sync_core") },
+	{ "it patches the kernel's code",
+	  GLOBS("text_poke*", "__text_poke", "do_sync_core", "aarch64_insn_*", "__aarch64_insn_*",
+		"patch_map") },
 	{ "it returns in another context than it was called in",
 	  GLOBS("irq_enter", "irq_enter_rcu", "irq_exit", "irq_exit_rcu", "__irq_exit_rcu",
 		"softirq_handle_*", "__local_bh_disable_ip", "__local_bh_enable") },
-	{ "it changes the current task", GLOBS("__switch_to*") },
+	{ "it changes the current task", GLOBS("__switch_to*", "cpu_switch_to") },
 };
 
 static bool is_among(const char *const *globs, const char *name)
@@ -77,13 +80,14 @@ const char *unsafe_function_reason(const char *name)
 
 bool function_may_never_return(const char *name)
 {
-	return is_among(GLOBS("do_exit", "do_group_exit", "do_task_dead", "make_task_dead",
-			      "__*_sys_exit", "__*_sys_exit_group", "x64_sys_call", "x32_sys_call",
-			      "ia32_sys_call", "get_signal", "arch_do_signal_or_restart",
-			      "exit_to_user_mode_*", "kthread", "kthread_exit",
-			      "kthread_complete_and_exit", "__module_put_and_kthread_exit",
-			      "io_wq_worker", "io_wqe_worker", "io_sq_thread", "vhost_task_fn",
-			      "call_usermodehelper_exec_async", "__kunit_abort",
-			      "kunit_try_catch_throw", "cpu_startup_entry", "panic"),
-			name);
+	return is_among(
+		GLOBS("do_exit", "do_group_exit", "do_task_dead", "make_task_dead", "__*_sys_exit",
+		      "__*_sys_exit_group", "x64_sys_call", "x32_sys_call", "ia32_sys_call",
+		      "do_el0_svc*", "el0_svc_common*", "invoke_syscall*", "do_notify_resume",
+		      "do_signal", "get_signal", "arch_do_signal_or_restart", "exit_to_user_mode_*",
+		      "kthread", "kthread_exit", "kthread_complete_and_exit",
+		      "__module_put_and_kthread_exit", "io_wq_worker", "io_wqe_worker",
+		      "io_sq_thread", "vhost_task_fn", "call_usermodehelper_exec_async",
+		      "__kunit_abort", "kunit_try_catch_throw", "cpu_startup_entry", "panic"),
+		name);
 }

@@ -1,6 +1,5 @@
 #include "sources/pt/config.h"
 
-#include <cpuid.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -9,6 +8,7 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "sources/cpu.h"
 
 enum {
 	USUAL_PERIOD = 3, // an MTC every 8 ticks of the crystal, and a PSB every 16 KiB
@@ -16,6 +16,8 @@ enum {
 	BUFFER_LEAST = 32 << 10,
 	BUFFER_MOST = 1 << 30,
 	// Of CPUID.
+	VENDOR_LEAF = 0,
+	INTEL_EBX = 0x756e6547, // "Genu"
 	BASIC_LEAF = 1,
 	IN_GUEST_BIT = 31,
 	FEATURE_LEAF = 7,
@@ -86,23 +88,19 @@ void pt_options_deinit(struct pt_options *options)
 
 static struct error *explain_absence(void)
 {
-	unsigned eax, ebx = 0, ecx = 0, edx;
-
-	if (__get_cpuid_count(FEATURE_LEAF, 0, &eax, &ebx, &ecx, &edx) && ebx >> PT_BIT & 1)
+	if (cpu_identify(FEATURE_LEAF).ebx >> PT_BIT & 1)
 		return error_remedy(
 			error_new("this CPU has Intel PT, but the kernel does not offer it"),
 			"it needs CONFIG_CPU_SUP_INTEL and perf events, and sysfs; `dmesg | grep "
 			"-w pt` may say why");
-	__get_cpuid(0, &eax, &ebx, &ecx, &edx);
-	bool is_intel = ebx == signature_INTEL_ebx;
+	bool is_intel = cpu_identify(VENDOR_LEAF).ebx == INTEL_EBX;
 
-	__get_cpuid(BASIC_LEAF, &eax, &ebx, &ecx, &edx);
 	return error_remedy(
-		error_new("this CPU has no Intel PT"),
-		"%s; here, record calls with --sources functions",
-		is_intel && ecx >> IN_GUEST_BIT & 1
+		error_new("this CPU has no Intel PT"), "%s%s",
+		is_intel && cpu_identify(BASIC_LEAF).ecx >> IN_GUEST_BIT & 1
 			? "most hypervisors hide it, so use a bare-metal machine"
-			: "it takes an Intel CPU, Broadwell or later, usually on bare metal");
+			: "it takes an Intel CPU, Broadwell or later, usually on bare metal",
+		this_cpu.abi == ABI_X86_64 ? "; here, record calls with --sources functions" : "");
 }
 
 struct error *pt_find_pmu(struct pmu *pmu)
@@ -202,11 +200,12 @@ static void read_crystal_ratio(const struct pmu *pmu, struct pt_setup *setup)
 {
 	AUTO_FREE char *text = read_first_line(pmu->folder, "tsc_art_ratio");
 	const char *colon = text ? strchr(text, ':') : NULL;
-	unsigned unused;
 
 	if (!colon) {
-		__get_cpuid(CRYSTAL_LEAF, &setup->crystal_ticks, &setup->tsc_ticks, &unused,
-			    &unused);
+		struct cpuid ratio = cpu_identify(CRYSTAL_LEAF);
+
+		setup->crystal_ticks = ratio.eax;
+		setup->tsc_ticks = ratio.ebx;
 		return;
 	}
 	setup->tsc_ticks = (uint32_t)strtoul(text, NULL, 10);

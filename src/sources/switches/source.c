@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "sources/pmu/ring.h"
 #include "sources/pmu/system.h"
 #include "sources/polling.h"
@@ -13,8 +14,8 @@
 #define DISABLED_PATIENCE_NS (50 * NS_PER_MS)
 
 enum {
-	RING_PAGES = 64, // half of what any user may lock for each CPU
-	FEWEST_RING_PAGES = 4,
+	RING_SIZE = 256 << 10, // half of what any user may lock for each CPU
+	LEAST_RING_SIZE = 16 << 10,
 	BUSY_RECORDS = 64, // in a round
 };
 
@@ -79,7 +80,7 @@ static bool open_rings(struct switch_source *source, pid_t child)
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
 	};
-	size_t pages = RING_PAGES;
+	size_t size = RING_SIZE, least = larger(LEAST_RING_SIZE, (size_t)getpagesize());
 
 	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
 		int fd = pmu_system.open(&attributes, child, cpu, -1);
@@ -90,9 +91,8 @@ static bool open_rings(struct switch_source *source, pid_t child)
 			&VECTOR_PUSH(&source->events, (struct cpu_event){ fd })->ring;
 
 		// Other recordings may hold some of the memory that this user may lock.
-		for (; fd >= 0 && !perf_ring_init(ring, fd, pages * (size_t)getpagesize(), 0);
-		     pages /= 2)
-			if (pages == FEWEST_RING_PAGES)
+		for (; fd >= 0 && !perf_ring_init(ring, fd, size, 0); size /= 2)
+			if (size == least)
 				return false;
 	}
 	return true;

@@ -18,16 +18,26 @@
 #define RESCAN(...) __VA_ARGS__
 
 // Constants take their values from the system's headers, and are shown without the prefix or
-// with it. IS is for those that Linux 6.1's headers lack, or that differ between architectures.
+// with it. IS is for those that Linux 6.1's headers lack. Those that differ between CPUs must not
+// come from the headers, since a trace may be another CPU's.
 #define SHORT(prefix, ...) EACH(SHORT_NAME, prefix, __VA_ARGS__)
 #define FULL(prefix, ...) EACH(FULL_NAME, prefix, __VA_ARGS__)
 #define SHORT_NAME(prefix, name) { #name, (uint32_t)(prefix##name) },
 #define FULL_NAME(prefix, name) { #prefix #name, (uint32_t)(prefix##name) },
 #define IS(name, value) { #name, value },
+#define ON_X86(name, value) { #name, value, 1 << ABI_AARCH64 | 1 << ABI_ARM },
+#define ON_ARM(name, value) { #name, value, 1 << ABI_X86_64 | 1 << ABI_I386 },
+#define DIFFERS(name, on_x86, on_arm) ON_X86(name, on_x86) ON_ARM(name, on_arm)
+
+// Sizes and offsets are those of 64-bit programs, and then of 32-bit ones. Where the two 64-bit
+// CPUs disagree, the first is EITHER(x86-64's, aarch64's), whose high half holds the difference.
+#define EITHER(x86_64, aarch64) ((x86_64) | ((x86_64) ^ (aarch64)) << 16)
+#define BY_ABI(of_64, of_32) \
+	{ (uint16_t)(of_64), of_32, (uint16_t)((of_64) ^ (of_64) >> 16), of_32 }
 
 #define TYPE(name, kind, size_64, size_32, ...) \
 	static const struct type name##_type = \
-		{ .form = FORM_##kind, .sizes = { size_64, size_32 }, __VA_ARGS__ };
+		{ .form = FORM_##kind, .sizes = BY_ABI(size_64, size_32), __VA_ARGS__ };
 
 #define NAMED(name, kind, size_64, size_32, choice_bits, ...) \
 	static const struct constant name##_names[] = { __VA_ARGS__ }; \
@@ -38,15 +48,15 @@
 #define FLAGS(name, ...) NAMED(name, FLAGS, 4, 4, 0, __VA_ARGS__)
 #define CHOICE_AND_FLAGS(name, choice_bits, ...) NAMED(name, FLAGS, 4, 4, choice_bits, __VA_ARGS__)
 
-// Sizes and offsets are x86-64's and then i386's. A struct that is never in an array may end
-// with its last field shown.
+// A struct that is never in an array may end with its last field shown.
 #define STRUCT(name, size_64, size_32, ...) \
 	static const struct field name##_fields[] = { __VA_ARGS__ }; \
 	TYPE(name, STRUCT, size_64, size_32, .fields = name##_fields, \
 	     .count = ARRAY_LENGTH(name##_fields))
-#define FIELD(name, type, at_64, at_32) { #name, &type##_type, { at_64, at_32 } },
-#define OUTPUT_FIELD(name, type, at_64, at_32) { #name, &type##_type, { at_64, at_32 }, true },
-#define ITEM(type, at_64, at_32) { NULL, &type##_type, { at_64, at_32 } },
+#define FIELD(name, type, at_64, at_32) { #name, &type##_type, BY_ABI(at_64, at_32) },
+#define OUTPUT_FIELD(name, type, at_64, at_32) \
+	{ #name, &type##_type, BY_ABI(at_64, at_32), true },
+#define ITEM(type, at_64, at_32) { NULL, &type##_type, BY_ABI(at_64, at_32) },
 
 #define VARIANT(name, selector_bits, other_type, captured_type, ...) \
 	static const struct variant name##_variants[] = { __VA_ARGS__ }; \
@@ -91,8 +101,8 @@
 #define RETURNS_NEVER { NULL }
 #define RETURNS_AS(type) AS(result, type)
 #define RETURNS_BY(type, by) BY(result, type, by)
-#define CALL(x86_64, i386, name, classes, result, ...) \
-	{ { x86_64, i386 }, CLASSES classes, #name, RETURNS_##result, \
+#define CALL(x86_64, i386, aarch64, name, classes, result, ...) \
+	{ { x86_64, i386, aarch64, NO }, CLASSES classes, #name, RETURNS_##result, \
 	  __VA_OPT__({ __VA_ARGS__ }) },
 
 // clang-format on

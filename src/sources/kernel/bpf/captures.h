@@ -9,7 +9,6 @@
 #endif
 
 enum {
-	ABI_I386 = 1,
 	STRINGS_SIZE_LIMIT = 4 * CAPTURE_SIZE_LIMIT,
 	VECTOR_COUNT_LIMIT = 1024,
 	ADDRESS_SIZE_LIMIT = 128,
@@ -31,7 +30,7 @@ static __always_inline bool read_word(__u64 address, __u32 word_size, __u64 *wor
 
 static __always_inline __u32 word_size_of(const struct scratch *scratch)
 {
-	return scratch->record.call.abi == ABI_I386 ? 4 : 8;
+	return scratch->record.call.is_32_bit ? 4 : 8;
 }
 
 static long append_next_string(__u32 index, struct array_walk *walk)
@@ -127,7 +126,8 @@ static __always_inline const struct capture_rules *rules_for(const struct kernel
 {
 	struct kernel_shared *all = shared();
 
-	return all ? &all->rules[call->abi & 1][AT_MOST(call->number, CAPTURED_NUMBER_LIMIT)] : 0;
+	return all ? &all->rules[call->is_32_bit & 1][AT_MOST(call->number, CAPTURED_NUMBER_LIMIT)]
+		   : 0;
 }
 
 static __always_inline int append_by_rule(__u32 owner, const struct scratch *scratch,

@@ -9,15 +9,9 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
+#include "cpu_registers.h"
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct pt_regs {
-	unsigned long r12, bp, bx, r10, r9, r8, cx, dx, si, di, ax, orig_ax, ip, sp;
-};
-
-struct thread_info {
-	__u32 status;
-};
 
 struct ns_common {
 	unsigned int inum;

@@ -17,8 +17,7 @@ int BPF_PROG(task_fork, struct task_struct *parent, struct task_struct *child)
 
 	if (!mark)
 		return 0;
-	// The child's return from the fork is no call of its own.
-	mark->call_phase = CALL_IGNORED;
+	mark->call_phase = CALL_FORKED;
 	mark->is_blocked = mark->is_off_cpu = true;
 	bool is_process = mark->pid == mark->tid;
 

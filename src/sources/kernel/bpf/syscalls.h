@@ -6,9 +6,7 @@
 #include "sources/kernel/bpf/switches.h"
 
 enum {
-	STATUS_32_BIT_CALL = 2, // TS_COMPAT
-	NUMBER_EXECVE = 59,
-	ERROR_LIMIT = 4095,
+	ERROR_LIMIT = 4095
 };
 
 static __always_inline bool follow_calls(struct task_mark *mark)
@@ -20,40 +18,14 @@ static __always_inline bool follow_calls(struct task_mark *mark)
 	return state != PART_OFF;
 }
 
-static __always_inline void read_call(struct kernel_call *call, const struct task_struct *task,
-				      const struct pt_regs *registers)
-{
-	__u64 *arguments = call->arguments;
-
-	call->number = registers->orig_ax;
-	call->abi = task->thread_info.status & STATUS_32_BIT_CALL ? ABI_I386 : 0;
-	if (call->abi == ABI_I386) {
-		arguments[0] = (__u32)registers->bx;
-		arguments[1] = (__u32)registers->cx;
-		arguments[2] = (__u32)registers->dx;
-		arguments[3] = (__u32)registers->si;
-		arguments[4] = (__u32)registers->di;
-		arguments[5] = (__u32)registers->bp;
-		// Merged with the other branch, the loads would go through computed pointers.
-		asm volatile("" ::: "memory");
-	} else {
-		arguments[0] = registers->di;
-		arguments[1] = registers->si;
-		arguments[2] = registers->dx;
-		arguments[3] = registers->r10;
-		arguments[4] = registers->r8;
-		arguments[5] = registers->r9;
-	}
-}
-
 // Returns its rules, or NULL if the call is not to be recorded.
 static __always_inline const struct capture_rules *
 open_call(struct task_mark *mark, const struct task_struct *task, const struct pt_regs *registers)
 {
 	mark->call_phase = CALL_IGNORED;
-	if (config.own_call_key && registers->r12 == (registers->ip ^ config.own_call_key))
+	if (config.own_call_key && is_own_call(registers, config.own_call_key))
 		return 0;
-	read_call(&mark->call, task, registers);
+	read_call(&mark->call, &task->thread_info, registers);
 	const struct capture_rules *rules = rules_for(&mark->call);
 
 	if (!rules || !rules->is_wanted ||
@@ -124,7 +96,7 @@ static __always_inline void open_call_late(struct task_mark *mark, const struct 
 {
 	bool began_earlier = mark->call_phase == CALL_UNKNOWN;
 	const struct capture_rules *rules =
-		(long)registers->orig_ax >= 0 ? open_call(mark, task, registers) : 0;
+		is_in_call(registers) ? open_call(mark, task, registers) : 0;
 
 	if (!rules)
 		return;
@@ -143,7 +115,8 @@ int BPF_PROG(syscall_exit, struct pt_regs *registers, long result)
 	__u64 now = bpf_ktime_get_ns();
 
 	note_running(mark, now);
-	if (mark->call_phase == CALL_UNKNOWN || mark->call_phase == CALL_NONE)
+	if (mark->call_phase == CALL_UNKNOWN || mark->call_phase == CALL_NONE ||
+	    (mark->call_phase == CALL_FORKED && result))
 		open_call_late(mark, task, registers, now);
 	const struct capture_rules *rules =
 		mark->call_phase == CALL_OPEN ? rules_for(&mark->call) : 0;
@@ -158,7 +131,7 @@ int BPF_PROG(syscall_exit, struct pt_regs *registers, long result)
 	if (!rules)
 		return 0;
 	// A 32-bit result is an address or a count unless it is an error.
-	if (mark->call.abi == ABI_I386)
+	if (mark->call.is_32_bit)
 		result = (__u32)result >= (__u32)-ERROR_LIMIT ? (long)(int)result
 							      : (long)(__u32)result;
 	struct call_record record = record_of(mark, KERNEL_CALL_ENDED, now, result);

@@ -1,6 +1,7 @@
 // What every mechanism does when a probe is hit.
 #pragma once
 
+#include "cpu_probes.h"
 #include "sources/kernel/bpf/tasks.h"
 #include "sources/probes/records.h"
 
@@ -16,14 +17,6 @@ enum {
 enum {
 	TASK_IS_EXITING = 4 // PF_EXITING
 };
-
-// It is in a struct from Linux 6.2 to 6.14.
-struct pcpu_hot {
-	int preempt_count;
-} __attribute__((preserve_access_index));
-
-extern const int __preempt_count __ksym __weak; // NOLINT(bugprone-reserved-identifier)
-extern const struct pcpu_hot pcpu_hot __ksym __weak;
 
 // The recorder sets its size.
 struct {
@@ -50,18 +43,13 @@ struct hit {
 	__u8 context;
 };
 
-// A kprobe that is a breakpoint runs as if in an NMI.
-static __always_inline __u8 current_context(bool may_be_trap)
+static __always_inline __u8 current_context(const struct task_struct *task, bool may_be_trap)
 {
-	int count = 0;
+	int count = preempt_count(task);
 
-	if (&__preempt_count)
-		count = *(const int *)bpf_this_cpu_ptr(&__preempt_count);
-	else if (&pcpu_hot)
-		count = ((const struct pcpu_hot *)bpf_this_cpu_ptr(&pcpu_hot))->preempt_count;
 	if (!(count & (NMI_MASK | HARDIRQ_MASK | SERVING_SOFTIRQ)))
 		return CONTEXT_THREAD;
-	if (may_be_trap && count & NMI_MASK)
+	if (BREAKPOINT_IS_LIKE_NMI && may_be_trap && count & NMI_MASK)
 		count -= NMI_ONE + HARDIRQ_ONE;
 	if (count & (NMI_MASK | HARDIRQ_MASK))
 		return CONTEXT_INTERRUPT;
@@ -70,9 +58,7 @@ static __always_inline __u8 current_context(bool may_be_trap)
 
 static __always_inline bool is_in_own_call(struct task_struct *task)
 {
-	const struct pt_regs *registers = (const void *)bpf_task_pt_regs(task);
-
-	return registers->r12 == (registers->ip ^ config.own_call_key);
+	return is_own_call((const void *)bpf_task_pt_regs(task), config.own_call_key);
 }
 
 static __always_inline __u64 *known_task(const struct hit *hit)
@@ -169,7 +155,7 @@ static __always_inline bool begin_hit(struct hit *hit, __u32 probe, bool is_entr
 		return false;
 	struct task_struct *task = hit->task = bpf_get_current_task_btf();
 
-	hit->context = current_context(may_be_trap);
+	hit->context = current_context(task, may_be_trap);
 	if (hit->context != CONTEXT_THREAD)
 		return begin_interrupts_hit(hit);
 	if (is_entry && config.own_call_key && is_in_own_call(task))

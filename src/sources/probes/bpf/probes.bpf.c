@@ -2,47 +2,23 @@
 // for that.
 #include "sources/probes/bpf/hits.h"
 
-enum {
-	// How far into its function the call of a trampoline may end.
-	TRAMPOLINE_CALL_REACH = 16
-};
-
 char licence[] SEC("license") = "Dual MIT/GPL";
 
 const volatile struct trampoline_constants constants SEC(".rodata.clone");
-
-// A trampoline keeps the arguments, the result and a frame pointer just beneath two return
-// addresses: the one into the function, and the function's own.
-static __always_inline const __u64 *return_addresses(const __u64 *words)
-{
-	return words + constants.argument_words + 2;
-}
-
-static __always_inline __u64 trampoline_frame(const __u64 *words)
-{
-	const __u64 *frame = return_addresses(words) + 1;
-
-	// Only its low half is kept, but the verifier allows no 32-bit sums of pointers.
-	barrier_var(frame);
-	return (__u64)frame;
-}
 
 // These two are patterns, loaded as any kind that every kernel has, and then cloned.
 SEC("raw_tp")
 int fentry_enter(const __u64 *words)
 {
 	struct hit hit;
-	__u64 addresses[2];
 
 	if (!begin_entry(&hit, constants.probe, false))
 		return 0;
-	bpf_probe_read_kernel(addresses, sizeof(addresses), return_addresses(words));
-	// Some kernels jump to the trampoline, and so leave only the second.
-	__u64 parent = addresses[0] - hit.settings->address < TRAMPOLINE_CALL_REACH ? addresses[1]
-										    : addresses[0];
+	__u64 frame = trampoline_frame(words, constants.argument_words);
+	__u64 parent = trampoline_parent(words, constants.argument_words, hit.settings->address);
 
 	if (!hit.settings->wants_values) {
-		report(&hit, HIT_ENTERED, trampoline_frame(words), parent);
+		report(&hit, HIT_ENTERED, frame, parent);
 		return 0;
 	}
 	struct probe_values_record *record =
@@ -50,7 +26,7 @@ int fentry_enter(const __u64 *words)
 
 	bpf_probe_read_kernel(record->words, sizeof(record->words), words);
 	copy_strings(record, hit.settings);
-	submit(&hit, &record->entry, trampoline_frame(words), parent);
+	submit(&hit, &record->entry, frame, parent);
 	return 0;
 }
 
@@ -70,18 +46,19 @@ int fentry_return(const __u64 *words)
 			asm volatile("%0 = *(u64 *)(%1 + %2)"
 				     : "=r"(result)
 				     : "r"(words), "i"(i * sizeof(*words)));
-	report(&hit, HIT_RETURNED, trampoline_frame(words), result);
+	report(&hit, HIT_RETURNED, trampoline_frame(words, constants.argument_words), result);
 	return 0;
 }
 
 static __always_inline int enter_with_registers(struct pt_regs *registers, bool may_be_trap)
 {
-	__u64 frame = registers->sp, parent = 0;
+	__u64 frame = registers->sp;
 	struct hit hit;
 
 	if (!begin_entry(&hit, bpf_get_attach_cookie(registers), may_be_trap))
 		return 0;
-	bpf_probe_read_kernel(&parent, sizeof(parent), (const void *)frame);
+	__u64 parent = parent_at_entry(registers);
+
 	if (!hit.settings->wants_values) {
 		report(&hit, HIT_ENTERED, frame, parent);
 		return 0;
@@ -89,12 +66,7 @@ static __always_inline int enter_with_registers(struct pt_regs *registers, bool 
 	struct probe_values_record *record =
 		(void *)reserve(&hit, VALUES_RECORD_SLOTS, HIT_ENTERED_WITH_VALUES);
 
-	record->words[0] = registers->di;
-	record->words[1] = registers->si;
-	record->words[2] = registers->dx;
-	record->words[3] = registers->cx;
-	record->words[4] = registers->r8;
-	record->words[5] = registers->r9;
+	copy_argument_registers(record->words, registers);
 	copy_strings(record, hit.settings);
 	submit(&hit, &record->entry, frame, parent);
 	return 0;
@@ -107,7 +79,7 @@ static __always_inline int return_with_registers(struct pt_regs *registers, bool
 	struct hit hit;
 
 	if ((!is_shared || settings_if_on(probe)) && begin_return(&hit, probe))
-		report(&hit, HIT_RETURNED, registers->sp - sizeof(__u64), registers->ax);
+		report(&hit, HIT_RETURNED, frame_at_return(registers), result_register(registers));
 	return 0;
 }
 

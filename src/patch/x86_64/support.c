@@ -1,0 +1,6 @@
+#include "patch/plan.h"
+
+struct error *patching_check(void)
+{
+	return NULL;
+}
