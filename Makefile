@@ -11,7 +11,7 @@ FUZZ_TARGETS ?= trace elf kernel import
 VERSION := $(shell sed -n "s/^  version: '\(.*\)',$$/\1/p" meson.build)
 FULL_PREFIX := $(abspath $(PREFIX:~/%=$(HOME)/%))
 
-.PHONY: all demo test bench lint format fuzz dist install clean
+.PHONY: all demo test test-aarch64 bench lint format fuzz dist install clean
 .NOTPARALLEL:
 
 all: packages-build build/build.ninja
@@ -27,6 +27,10 @@ test: packages-test all build-sanitize/build.ninja
 	@meson configure build -Dtests=enabled
 	@ninja -C build
 	@$(PYTHON) scripts/run_tests.py build build-sanitize
+
+test-aarch64: packages-aarch64 all build-aarch64/build.ninja
+	@ninja -C build-aarch64 weft
+	@PYTEST_ADDOPTS=tests/aarch64 $(PYTHON) scripts/run_tests.py build-aarch64
 
 bench: packages-bench all
 	@ninja -C build bench/pt_flow
@@ -55,7 +59,7 @@ install: packages-build build/build.ninja
 	DESTDIR="$(abspath $(DESTDIR))" meson install -C build --no-rebuild
 
 clean:
-	rm -rf build build-sanitize build-fuzz
+	rm -rf build build-aarch64 build-sanitize build-fuzz
 
 packages-%:
 	@scripts/install-packages $*
@@ -66,3 +70,6 @@ build/build.ninja:
 build-sanitize/build.ninja:
 	meson setup build-sanitize -Db_sanitize=address,undefined -Doptimization=1 \
 		-Dtests=enabled -Dman=disabled
+
+build-aarch64/build.ninja:
+	scripts/cross-setup build-aarch64 -Doptimization=1 -Ddebug=false -Dtests=enabled -Dman=disabled
