@@ -31,10 +31,10 @@ struct pt_graph {
 };
 
 struct draft {
-	struct pt_block block;
 	int32_t offsets[BLOCK_INSTRUCTIONS_MAX];
 	unsigned jumps;
 	bool replaces_return;
+	struct pt_block block;
 };
 
 struct pt_graph *pt_graph_create(void)
@@ -67,14 +67,16 @@ static struct pt_block *store(struct pt_graph *graph, const struct pt_block *hea
 			      const int32_t *offsets)
 {
 	size_t offsets_size = head->count * sizeof(*offsets);
-	size_t size = (sizeof(*head) + offsets_size + BLOCK_ALIGNMENT - 1) & -(size_t)BLOCK_ALIGNMENT;
+	size_t size =
+		(sizeof(*head) + offsets_size + BLOCK_ALIGNMENT - 1) & -(size_t)BLOCK_ALIGNMENT;
 
 	if (graph->slab_used + size > SLAB_SIZE) {
 		VECTOR_PUSH(&graph->slabs, xmalloc(SLAB_SIZE));
 		graph->slab_used = 0;
 	}
 
-	struct pt_block *block = (struct pt_block *)(*VECTOR_LAST(&graph->slabs) + graph->slab_used);
+	struct pt_block *block =
+		(struct pt_block *)(*VECTOR_LAST(&graph->slabs) + graph->slab_used);
 
 	graph->slab_used += size;
 	*block = *head;
@@ -133,9 +135,9 @@ static void draw(const struct pt_graph *graph, const struct code_span *span, str
 
 		if (instruction.operation >= PT_OPERATION_MISSING) {
 			if (!block->count)
-				block->kind = instruction.operation == PT_OPERATION_MISSING ?
-						      PT_BLOCK_MISSING :
-						      PT_BLOCK_INVALID;
+				block->kind = instruction.operation == PT_OPERATION_MISSING
+						      ? PT_BLOCK_MISSING
+						      : PT_BLOCK_INVALID;
 			break;
 		}
 		draft->offsets[block->count++] = (int32_t)(address - block->address);
@@ -221,9 +223,9 @@ static struct pt_block *make_link(struct pt_graph *graph, const struct pt_block 
 		return next;
 	return store(graph,
 		     &(struct pt_block){ .links[PT_EDGE_TAKEN] = next,
-					 .kind = next->routine->switches_task && next->is_entry ?
-							 PT_BLOCK_TASK_SWITCH :
-							 PT_BLOCK_CROSSING,
+					 .kind = next->routine->switches_task && next->is_entry
+							 ? PT_BLOCK_TASK_SWITCH
+							 : PT_BLOCK_CROSSING,
 					 .routine = next->routine,
 					 .address = next->address,
 					 .ends[PT_EDGE_TAKEN] = next->address },

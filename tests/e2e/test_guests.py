@@ -68,5 +68,6 @@ def test_all_processes_but_weft_are_traced(guest):
 
 def test_all_processes_are_recorded_for_a_time(guest):
     events = guest.events("all.weft")
+    assert [event["reason"] for event in events if event["type"] == "gap"] == []
     assert {"syscall", "sched", "process"} == {event["type"] for event in events}
     assert any(event.get("args", {}).get("filename") == "/seen-from-outside" for event in events)

@@ -142,11 +142,13 @@ static int compare_candidates(const void *left, const void *right)
 	return (a->score < b->score) - (a->score > b->score);
 }
 
-// The more calls and the shorter, the less its absence hides.
+// The more calls and the shorter, the less its absence hides. Calls that were not timed can
+// at most have shared all of the time.
 static double score_of(const struct budget *budget, const struct function_tally *function)
 {
-	double mean_ns =
-		function->timed ? (double)function->timed_ns / (double)function->timed : INFINITY;
+	double mean_ns = function->timed
+				 ? (double)function->timed_ns / (double)function->timed
+				 : (budget->work_ns + budget->cost_ns) / (double)function->weight;
 
 	return (double)function->weight / (mean_ns + budget->read_ns);
 }
@@ -172,7 +174,9 @@ static bool drop_functions(struct budget *budget, struct function_source *source
 			continue;
 		if (sites->states[function->site].is_kept)
 			kept += (double)function->weight;
-		else if (site_is_on(sites, function->site))
+		else if (!site_is_on(sites, function->site))
+			left -= (double)function->weight; // calls from before it was dropped
+		else
 			VECTOR_PUSH(&candidates,
 				    (struct candidate){ score_of(budget, function),
 							(double)function->weight, function->site });
