@@ -1,6 +1,7 @@
 #include "live/memory_columns.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
@@ -9,7 +10,7 @@
 
 enum {
 	COMM_WIDTH = 16,
-	NUMBERS_SIZE_MAX = 160,
+	NUMBERS_SIZE_MAX = 256,
 };
 
 #define MIDDLE_COLUMNS " %12s %7s %7s %18s %18s %-11s "

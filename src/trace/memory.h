@@ -120,6 +120,16 @@ struct memory_access {
 	uint64_t offset;        // from the start of the global, block or file; otherwise 0
 };
 
+static inline bool access_reads(const struct memory_access *access)
+{
+	return access->op == MEMORY_OP_LOAD || access->op == MEMORY_OP_UPDATE;
+}
+
+static inline bool access_writes(const struct memory_access *access)
+{
+	return access->op == MEMORY_OP_STORE || access->op == MEMORY_OP_UPDATE;
+}
+
 // Only in a global or a block is an offset of 0 sure to be one.
 static inline bool object_has_offset(const struct trace_object *object, uint64_t offset)
 {
