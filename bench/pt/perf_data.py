@@ -3,6 +3,7 @@ import struct
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from bench.pt.options import FAMILY, MODEL, STEPPING, Options, Timing
 from bench.pt.recording import Recording
@@ -19,10 +20,12 @@ MTC_PERIOD_SHIFT, PSB_PERIOD_SHIFT = 14, 24
 SAMPLE_TYPE = 0x10087  # IP, TID, TIME, CPU and IDENTIFIER
 READ_ID = 4
 FLAGS = {"disabled": 0, "inherit": 1, "exclude_kernel": 5, "exclude_hv": 6, "mmap": 8, "comm": 9,
-         "enable_on_exec": 12, "task": 13, "sample_id_all": 18, "mmap2": 23, "comm_exec": 24,
-         "context_switch": 26}
+         "enable_on_exec": 12, "task": 13, "mmap_data": 17, "sample_id_all": 18, "mmap2": 23,
+         "comm_exec": 24, "context_switch": 26}
 PT_ID, SIDEBAND_ID = 1, 2
 HEADER_SIZE, ATTR_SIZE = 104, 128
+
+Event = tuple[str, int, bytes]  # its name, id and attribute
 
 
 @dataclass(frozen=True)
@@ -70,14 +73,13 @@ def pt_config(options: Options) -> int:
             | NORETCOMP_BIT * (not options.return_compression) | psb_period << PSB_PERIOD_SHIFT)
 
 
-def attribute(kind: int, config: int, flags: Iterable[str]) -> bytes:
+def attribute(kind: int, config: int, flags: Iterable[str], fields: int = SAMPLE_TYPE) -> bytes:
     bits = sum(1 << FLAGS[name] for name in flags)
-    return struct.pack("<IIQQQQQ", kind, ATTR_SIZE, config, 1, SAMPLE_TYPE, READ_ID,
+    return struct.pack("<IIQQQQQ", kind, ATTR_SIZE, config, 1, fields, READ_ID,
                        bits).ljust(ATTR_SIZE, b"\0")
 
 
-def events(options: Options, kernel: bool) -> list[tuple[str, int, bytes]]:
-    """Return the name, id and attribute of each."""
+def events(options: Options, kernel: bool) -> list[Event]:
     common = ["disabled", "enable_on_exec", "sample_id_all", *["inherit"] * bool(options.cpus)]
     user = ["exclude_kernel", "exclude_hv"]
     sideband = ["mmap", "mmap2", "comm", "comm_exec", "task",
@@ -103,20 +105,27 @@ def build_id_record(path: str, build_id: bytes) -> bytes:
                   MISC_BUILD_ID_SIZE | (MISC_KERNEL if is_kernel else MISC_USER))
 
 
+def event_names(described: list[Event]) -> bytes:
+    return struct.pack("<II", len(described), ATTR_SIZE) + b"".join(
+        attr + struct.pack("<I", 1) + counted_text(name) + struct.pack("<Q", event)
+        for name, event, attr in described)
+
+
+def piece_index(pieces: list[int]) -> bytes:
+    return struct.pack("<Q", len(pieces)) + b"".join(struct.pack("<QQ", at, 48) for at in pieces)
+
+
 def features(options: Options, kernel: bool, build_ids: Mapping[str, bytes],
              pieces: list[int]) -> dict[int, bytes]:
-    described = [attr + struct.pack("<I", 1) + counted_text(name) + struct.pack("<Q", event)
-                 for name, event, attr in events(options, kernel)]
     return {
         BUILD_IDS: b"".join(build_id_record(*each) for each in build_ids.items()),
         ARCH: counted_text("x86_64"),
         NR_CPUS: struct.pack("<II", options.cpus or 1, options.cpus or 1),
         CPUID: counted_text(f"GenuineIntel,{FAMILY},{MODEL},{STEPPING}"),
-        EVENT_NAMES: struct.pack("<II", len(described), ATTR_SIZE) + b"".join(described),
+        EVENT_NAMES: event_names(events(options, kernel)),
         PMU_MAPPINGS: (struct.pack("<II", 2, PT_TYPE) + counted_text("intel_pt")
                        + struct.pack("<I", SOFTWARE_TYPE) + counted_text("software")),
-        AUXTRACE_INDEX: (struct.pack("<Q", len(pieces))
-                         + b"".join(struct.pack("<QQ", offset, 48) for offset in pieces)),
+        AUXTRACE_INDEX: piece_index(pieces),
     }
 
 
@@ -137,17 +146,32 @@ def feature_table(sections: dict[int, bytes], start: int) -> bytes:
     return table + b"".join(sections.values())
 
 
+def begin_file(file: BinaryIO, described: list[Event]) -> int:
+    """Return where the records start."""
+    ids = b"".join(struct.pack("<Q", event) for _, event, _ in described)
+    attrs = b"".join(attr + struct.pack("<QQ", HEADER_SIZE + 8 * index, 8)
+                     for index, (_, _, attr) in enumerate(described))
+    return file.write(bytes(HEADER_SIZE) + ids + attrs)
+
+
+def end_file(file: BinaryIO, described: list[Event], start: int,
+             sections: dict[int, bytes]) -> None:
+    end, attrs_start = file.tell(), HEADER_SIZE + 8 * len(described)
+    file.write(feature_table(sections, end))
+    file.seek(0)
+    file.write(struct.pack("<8s6Q16xQ", b"PERFILE2", HEADER_SIZE, ATTR_SIZE + 16, attrs_start,
+                           start - attrs_start, start, end - start,
+                           sum(1 << number for number in sections)))
+
+
 def write_perf_data(path: Path, recording: Recording, records: Iterable[Record],
                     build_ids: Mapping[str, bytes], kernel: bool = False) -> None:
     options, timing = recording.options, recording.timing
     described = events(options, kernel)
-    ids = b"".join(struct.pack("<Q", event) for _, event, _ in described)
-    attrs = b"".join(attr + struct.pack("<QQ", HEADER_SIZE + 8 * index, 8)
-                     for index, (_, _, attr) in enumerate(described))
     waiting = sorted(records, key=lambda each: each.origin.tsc)[::-1]
     pieces = []
     with path.open("wb") as file:
-        start = file.write(bytes(HEADER_SIZE) + ids + attrs)
+        start = begin_file(file, described)
         file.write(setup_records(options, timing))
         for entry in recording.journal:
             if entry.kind == "piece":
@@ -157,10 +181,4 @@ def write_perf_data(path: Path, recording: Recording, records: Iterable[Record],
                 file.write(piece_record(recording, entry.tsc, *entry.numbers))
                 file.write(record(FINISHED_ROUND, b""))
         file.writelines(each.packed(timing) for each in reversed(waiting))
-        end = file.tell()
-        sections = features(options, kernel, build_ids, pieces)
-        file.write(feature_table(sections, end))
-        file.seek(0)
-        file.write(struct.pack("<8s6Q16xQ", b"PERFILE2", HEADER_SIZE, ATTR_SIZE + 16,
-                               HEADER_SIZE + len(ids), len(attrs), start, end - start,
-                               sum(1 << number for number in sections)))
+        end_file(file, described, start, features(options, kernel, build_ids, pieces))

@@ -2,8 +2,8 @@
 from collections.abc import Callable
 
 from bench.context import Context
-from bench.suites import (cpu_share, flight, kernel, overhead, pause, planning, pt, report, size,
-                          startup, syscalls, xray)
+from bench.suites import (cpu_share, flight, kernel, mem, overhead, pause, planning, pt, report,
+                          size, startup, syscalls, xray)
 from bench.table import Row
 
 SUITES: dict[str, Callable[[Context], list[Row]]] = {
@@ -24,4 +24,5 @@ SUITES: dict[str, Callable[[Context], list[Row]]] = {
     "xray": xray.measure,
     "kernel": kernel.measure,
     "pt": pt.measure,
+    "mem": mem.measure,
 }

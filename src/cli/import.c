@@ -1,5 +1,6 @@
 #include "import/import.h"
 
+#include <ctype.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -17,7 +18,8 @@ enum {
 struct import_settings {
 	const char *output;
 	struct code_search search;
-	uint64_t jobs;
+	uint64_t jobs, midr;
+	bool dumps;
 };
 
 static struct error *parse_jobs(void *field, const char *text)
@@ -26,12 +28,28 @@ static struct error *parse_jobs(void *field, const char *text)
 	return *(uint64_t *)field ? NULL : error_new("it must be at least 1");
 }
 
+static struct error *parse_midr(void *field, const char *text)
+{
+	char *end;
+	uint64_t midr = *(uint64_t *)field = strtoull(text, &end, 16);
+
+	// The top byte is the maker's, which is never 0.
+	if (!isxdigit((unsigned char)*text) || *end || midr > UINT32_MAX || !(midr >> 24))
+		return error_new("it must be a main ID register in hex, such as 0x410fd0c0");
+	return NULL;
+}
+
 #define SETTING(field) offsetof(struct import_settings, field)
 
 static const struct option_spec specs[] = {
 	{ 'o', "output", "FILE", "write the trace here (default: trace.weft)", option_text,
 	  SETTING(output) },
 	{ 'j', "jobs", "N", "decode on N cores (default: all)", parse_jobs, SETTING(jobs) },
+};
+
+static const struct option_spec spe_specs[] = {
+	{ 0, "midr", "HEX", "the recorded CPU's main ID register", parse_midr, SETTING(midr) },
+	{ 0, "dump", NULL, "list the packets, and write no trace", option_flag, SETTING(dumps) },
 };
 
 static const struct option_spec code_specs[] = {
@@ -110,7 +128,11 @@ static void print_summary(const struct import_result *result, const char *output
 
 	if (result->has_pt)
 		add_count(&list, count_of(result->pt.calls, "call", "calls"));
-	if (result->samples || !result->has_pt)
+	if (result->has_memory)
+		add_count(&list, count_of(result->accesses, "memory access", "memory accesses"));
+	if (result->branches)
+		add_count(&list, count_of(result->branches, "branch", "branches"));
+	if (result->samples || !list.size)
 		add_count(&list, count_of(result->samples, "sample", "samples"));
 	if (result->switches)
 		add_count(&list, count_of(result->switches, "switch", "switches"));
@@ -146,10 +168,10 @@ static struct error *import_to_file(const struct import_settings *settings, cons
 	TRY(private_file_init(&file, settings->output));
 	unfinished_file = file.temporary;
 
-	struct error *error =
-		import_recording(&(struct import_options){ input, file.fd, settings->search,
-							   (unsigned)settings->jobs },
-				 &result);
+	struct error *error = import_recording(
+		&(struct import_options){ input, file.fd, settings->search,
+					  (unsigned)settings->jobs, .midr = settings->midr },
+		&result);
 
 	unfinished_file = NULL;
 	TRY(error);
@@ -166,6 +188,7 @@ static int run_import(struct invocation *call)
 	const struct option_group groups[] = {
 		OPTION_GROUP("Options", specs, &settings),
 		OPTION_GROUP("Finding the code", code_specs, &settings),
+		OPTION_GROUP("Arm SPE", spe_specs, &settings),
 	};
 
 	if (!command_parse(call, groups, ARRAY_LENGTH(groups)))
@@ -174,6 +197,8 @@ static int run_import(struct invocation *call)
 		return command_misuse(call,
 				      error_remedy(error_new("no recording is named"),
 						   "name one, as in 'weft import perf.data'"));
+	if (settings.dumps)
+		return command_finish(call, import_dump(call->operands[0], stdout));
 	return command_finish(call, import_to_file(&settings, call->operands[0]));
 }
 
@@ -182,8 +207,9 @@ const struct command import_command = {
 	.summary = "turn a recording of perf or simple-pt into a trace",
 	.usage = "[options] INPUT",
 	.description =
-		"Reads a perf.data, as a file, a folder or a pipe ('-' is standard input), or\n"
-		"simple-pt's trace or sideband file. Intel PT becomes calls.",
+		"Reads a perf.data, as a file, a folder or a pipe ('-' is standard input),\n"
+		"a raw buffer of Arm SPE, or simple-pt's trace or sideband file. Intel PT becomes\n"
+		"calls, and samples of SPE, PEBS and IBS become accesses for 'weft mem'.",
 	.most_operands = 1,
 	.run = run_import,
 };

@@ -10,12 +10,15 @@ struct import_options {
 	struct code_search search;
 	unsigned workers;                   // as in `struct pt_job`
 	const struct pt_observer *observer; // or NULL
+	uint64_t midr; // of the CPU that made SPE; 0 leaves it to the recording
 };
 
 // All zeroes is the empty result.
 struct import_result {
 	uint64_t start_ns; // the trace's time 0, on the recording's own clock
 	uint64_t samples, switches;
+	uint64_t accesses, branches; // that were sampled
+	bool has_memory;
 	bool has_pt;
 	struct pt_summary pt;
 	uint64_t gaps, lost;
@@ -28,3 +31,6 @@ void import_result_deinit(struct import_result *result);
 // Of a recording that is cut or damaged, it keeps what is sound, with a remark and a gap. After an
 // error the output is of no use.
 struct error *import_recording(const struct import_options *options, struct import_result *result);
+
+// Lists the SPE packets of a recording, whose name is as in `struct import_options`.
+struct error *import_dump(const char *path, FILE *out);

@@ -128,6 +128,12 @@ struct error *import_input_init(struct import_input *input, const char *path)
 	return NULL;
 }
 
+void import_input_extend_head(struct import_input *input, size_t size)
+{
+	if (input->head.size < size)
+		read_fully(input->fd, -1, size - input->head.size, &input->head);
+}
+
 // /tmp is often in memory, and a recording may not fit there.
 static const char *temporary_folder(void)
 {

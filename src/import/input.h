@@ -26,6 +26,10 @@ struct import_input {
 
 struct error *import_input_init(struct import_input *input, const char *path);
 
+// Waits until the head of a stream has `size` bytes, or it ends. A failure shows when it is
+// settled.
+void import_input_extend_head(struct import_input *input, size_t size);
+
 // Copies all of a stream to a temporary file that has no name, which takes its place.
 struct error *import_input_settle(struct import_input *input);
 

@@ -42,7 +42,7 @@ static bool is_trace(const struct buffer *head)
 }
 
 // A program that handles PT holds a PSB too.
-bool simple_pt_suits(const struct import_input *input)
+bool simple_pt_suits(struct import_input *input)
 {
 	const struct buffer *head = &input->head;
 

@@ -4,7 +4,7 @@
 #include "import/input.h"
 #include "import/target.h"
 
-bool simple_pt_suits(const struct import_input *input);
+bool simple_pt_suits(struct import_input *input);
 
 // A sideband file brings every CPU's trace. A trace brings only the sideband file.
 struct error *simple_pt_import(struct import_input *input, struct import_target *target);

@@ -60,18 +60,60 @@ struct error *import_target_decode_pt(struct import_target *target, const struct
 	return NULL;
 }
 
-static void tell_absence(void *target, const char *sentence)
+static uint32_t thread_of(void *context, const struct trace_thread *task, uint32_t known)
 {
-	import_target_remark(target, "%s", sentence);
+	const struct import_target *target = context;
+
+	return known == NO_THREAD ? trace_writer_add_thread(target->writer, task) : known;
+}
+
+static void rename_thread(void *target, uint32_t thread, const char *name)
+{
+	trace_writer_rename_thread(((struct import_target *)target)->writer, thread, name);
+}
+
+static void add_gap(void *target, uint32_t thread, uint64_t time_ns, const struct gap *gap)
+{
+	import_target_add_gap(target, thread, time_ns, gap);
+}
+
+static void add_remark(void *target, const char *text)
+{
+	import_target_remark(target, "%s", text);
+}
+
+struct perf_session_setup import_target_session_setup(struct import_target *target,
+						      const struct perf_events *events)
+{
+	return (struct perf_session_setup){
+		{ target, NULL, NULL, thread_of, rename_thread, add_gap, add_remark },
+		target->writer,
+		target->finder,
+		target->map,
+		target->catalog,
+		events,
+	};
 }
 
 struct error *import_target_finish(struct import_target *target, uint64_t end_ns)
 {
 	code_catalog_locate(target->catalog);
-	code_finder_tell_absences(target->finder, tell_absence, target);
+	code_finder_tell_absences(target->finder, add_remark, target);
 	TRY(trace_writer_finish(target->writer, larger(end_ns, target->result->pt.end_ns)));
 	target->result->size = trace_writer_size(target->writer);
 	return NULL;
+}
+
+struct error *import_target_finish_session(struct import_target *target,
+					   const struct perf_session *session)
+{
+	struct perf_totals totals = perf_session_totals(session);
+
+	target->result->samples = totals.samples;
+	target->result->switches = totals.switches;
+	target->result->accesses = totals.accesses;
+	target->result->branches = totals.branches;
+	return import_target_finish(target, totals.end_ns);
 }
 
 void import_target_deinit(struct import_target *target)

@@ -3,6 +3,12 @@
 
 #include "base/memory.h"
 #include "import/import.h"
+#include "perf/session.h"
+
+enum {
+	// Of a cache line. Few CPUs have another.
+	IMPORT_LINE_SIZE = 64
+};
 
 struct import_target {
 	const struct import_options *options;
@@ -13,6 +19,7 @@ struct import_target {
 	struct code_map *map;
 	struct code_catalog *catalog;
 	char *kcore_dir;
+	void *format; // for the importer's own use
 };
 
 // `kcore_dir` is the recording's own, or NULL.
@@ -27,8 +34,14 @@ struct error *import_target_decode_pt(struct import_target *target, const struct
 				      struct pt_sideband sideband, const struct pt_stream *streams,
 				      size_t count);
 
+// Its host's context is the target, and lacks the two functions for times.
+struct perf_session_setup import_target_session_setup(struct import_target *target,
+						      const struct perf_events *events);
+
 // The trace ends at `end_ns`, or with its PT if that is later.
 struct error *import_target_finish(struct import_target *target, uint64_t end_ns);
+struct error *import_target_finish_session(struct import_target *target,
+					   const struct perf_session *session);
 
 void import_target_deinit(struct import_target *target);
 

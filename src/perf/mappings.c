@@ -94,11 +94,13 @@ static void take_module(struct perf_session *session, const struct perf_mapping 
 				      end_of(mapping));
 }
 
-static void take_user_code(struct perf_session *session, const struct perf_mapping *mapping)
+static void take_user_mapping(struct perf_session *session, const struct perf_mapping *mapping)
 {
-	code_map_add(session->setup.map, mapping->pid, session->totals.end_ns,
-		     &(struct code_mapping){ mapping->start, end_of(mapping), mapping->file_offset,
-					     file_of(session, mapping) });
+	const struct code_mapping mapped = { mapping->start, end_of(mapping), mapping->file_offset,
+					     file_of(session, mapping) };
+
+	(mapping->is_code ? code_map_add : code_map_add_data)(session->setup.map, mapping->pid,
+							      session->totals.end_ns, &mapped);
 	// An exec maps the program before its loader.
 	if (mapping->path[0] == '/' && mapping->path[1] != '/')
 		session_finish_exec(session, mapping->pid, mapping->path);
@@ -112,10 +114,10 @@ void session_take_mapping(struct perf_session *session, const struct perf_record
 
 	if (anchor)
 		take_kernel(session, mapping, anchor);
-	else if (!mapping->is_code || end_of(mapping) == mapping->start)
+	else if (!(mapping->is_code || session->namer) || end_of(mapping) == mapping->start)
 		return;
-	else if (mode == PERF_RECORD_MISC_KERNEL)
+	else if (mode == PERF_RECORD_MISC_KERNEL && mapping->is_code)
 		take_module(session, mapping);
 	else if (mode == PERF_RECORD_MISC_USER || mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN)
-		take_user_code(session, mapping);
+		take_user_mapping(session, mapping);
 }

@@ -27,7 +27,10 @@ struct perf_tick_clock {
 	uint64_t cycles, mask;
 };
 
-// It holds for all bytes that are decoded from now on. Without one, a tick is a nanosecond.
+// With a multiplier of 0, a tick is a nanosecond.
+uint64_t perf_tick_clock_ns(const struct perf_tick_clock *clock, uint64_t ticks);
+
+// It holds for all bytes that are decoded from now on.
 void perf_session_set_spe_clock(struct perf_session *session, const struct perf_tick_clock *clock);
 
 struct perf_spe_stream;
@@ -41,6 +44,8 @@ struct perf_spe_setup {
 	// run dry, and adds some more. False at their end.
 	bool (*refill)(void *context, struct perf_spe_stream *stream);
 	void *context;
+	// For records of another pid namespace than the first, whose ids the context packets hold.
+	bool ignores_context;
 };
 
 // It lasts as long as the session.
@@ -48,9 +53,9 @@ struct perf_spe_stream *perf_session_add_spe(struct perf_session *session,
 					     const struct perf_spe_setup *setup);
 
 // Copies the next bytes, which may end anywhere. `aux_flags` are those of a PERF_RECORD_AUX that
-// ends with them, or 0; `size` may be 0. Its accesses are written as the session's time passes
-// theirs, so add them before any later record. Those that come too late keep their own times and
-// threads.
+// ends with them, or 0; `size` may be 0. OVERWRITE says that the next bytes may repeat these or
+// leave some out. Its accesses are written as the session's time passes theirs, so add them before
+// any later record. Those that come too late keep their own times and threads.
 void perf_spe_add(struct perf_spe_stream *stream, const void *bytes, size_t size,
 		  uint64_t aux_flags);
 

@@ -32,6 +32,8 @@ static void take_exec(struct perf_session *session, struct perf_task *task)
 {
 	session_finish_exec(session, task->ids.pid, NULL);
 	perf_tasks_revive(&session->tasks, task);
+	if (session->namer)
+		memory_namer_end_program(session->namer, task->ids.pid);
 	code_map_exec(session->setup.map, task->ids.pid, session->totals.end_ns);
 	*map_insert(&session->exec_time_of_pid, (uint32_t)task->ids.pid) = session->totals.end_ns;
 }
@@ -74,6 +76,8 @@ void session_take_fork(struct perf_session *session, const struct perf_record *r
 	if (ids.pid == parent_ids.pid)
 		return;
 	code_map_fork(session->setup.map, parent_ids.pid, ids.pid, time_ns);
+	if (session->namer)
+		memory_namer_fork(session->namer, parent_ids.pid, ids.pid);
 	add_change(session, task, time_ns, (struct process_change){ PROCESS_FORK, parent_ids.pid });
 }
 
@@ -97,6 +101,8 @@ void session_take_exit(struct perf_session *session, const struct perf_record *r
 	session_finish_exec(session, task->ids.pid, NULL);
 	// The record has neither a status nor a signal.
 	if (perf_tasks_end(&session->tasks, task, time_ns) && leader_has_exited(session, task)) {
+		if (session->namer)
+			memory_namer_end_program(session->namer, task->ids.pid);
 		code_map_exit(session->setup.map, task->ids.pid, time_ns);
 		add_change(session, task, time_ns,
 			   (struct process_change){ PROCESS_EXIT, .status = -1 });

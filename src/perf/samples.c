@@ -64,6 +64,9 @@ static void count_unread_fields(struct perf_session *session, const struct perf_
 
 void session_take_sample(struct perf_session *session, const struct perf_record *record)
 {
+	if (session_take_memory_sample(session, record))
+		return;
+
 	uint32_t thread = session_thread(session, session_task(session, record));
 	struct sample sample = { record->sample.ip, record->sample.period,
 				 .cpu = record->cpu == PERF_NO_CPU ? NO_CPU : record->cpu };

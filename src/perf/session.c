@@ -15,6 +15,8 @@ struct perf_session *perf_session_create(const struct perf_session_setup *setup)
 
 	session->setup = *setup;
 	session->kernel_start = UINT64_C(1) << 63;
+	if (setup->samples_memory)
+		session->namer = memory_namer_create(setup->writer, setup->map, setup->catalog);
 	return session;
 }
 
@@ -34,6 +36,10 @@ void perf_session_destroy(struct perf_session *session)
 	perf_ksymbols_deinit(&session->ksymbols);
 	map_deinit(&session->counter_of_event);
 	map_deinit(&session->reading_of_id);
+	if (session->namer)
+		memory_namer_destroy(session->namer);
+	map_deinit(&session->sampler_of_event);
+	session_deinit_spe(session);
 	free(session);
 }
 
@@ -99,6 +105,12 @@ static void take_ksymbol(struct perf_session *session, const struct perf_record 
 	perf_ksymbols_take(&session->ksymbols, record);
 }
 
+static bool tells_who_runs(const struct perf_record *record)
+{
+	return record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE ||
+	       record->type == PERF_RECORD_ITRACE_START || record->type == PERF_RECORD_AUX;
+}
+
 void perf_session_take(struct perf_session *session, const struct perf_record *record)
 {
 	static void (*const takers[])(struct perf_session *, const struct perf_record *) = {
@@ -117,14 +129,17 @@ void perf_session_take(struct perf_session *session, const struct perf_record *r
 		[PERF_RECORD_KSYMBOL] = take_ksymbol,
 	};
 	const struct perf_host *host = &session->setup.host;
+	uint64_t time_ns = record->time ? host->time_of(host->context, record->time) : 0;
 
-	if (record->time)
-		session->totals.end_ns =
-			larger(session->totals.end_ns, host->time_of(host->context, record->time));
+	// A switch also tells who ran just before it.
+	if (!tells_who_runs(record))
+		perf_session_advance(session, time_ns);
+	session->totals.end_ns = larger(session->totals.end_ns, time_ns);
 	if (record->type < ARRAY_LENGTH(takers) && takers[record->type])
 		takers[record->type](session, record);
 	else
 		count_caveat(session, record);
+	perf_session_advance(session, time_ns);
 }
 
 void perf_session_forget_before(struct perf_session *session, uint64_t time_ns)
@@ -151,6 +166,8 @@ static void remark_on_caveats(const struct perf_session *session)
 			"samples whose copy of the stack was not unwound to its end",
 		[CAVEAT_NO_PREEMPTION] =
 			"switches to blocked that may be preemptions, as Linux is before 4.17",
+		[CAVEAT_ACCESS_STACK] = "accesses whose call stack was left out",
+		[CAVEAT_UNTIMED_ACCESS] = "SPE records without a time, which show that of another",
 	};
 	const struct perf_host *host = &session->setup.host;
 
@@ -172,6 +189,7 @@ void perf_session_finish(struct perf_session *session)
 {
 	CLEANUP(map_deinit) struct map waiting = { 0 };
 
+	session_finish_spe(session);
 	for (size_t i = 0; i < session->exec_time_of_pid.capacity; i++)
 		if (session->exec_time_of_pid.entries[i].used)
 			map_insert(&waiting, session->exec_time_of_pid.entries[i].key);

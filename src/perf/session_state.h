@@ -4,6 +4,7 @@
 #include "perf/ksymbols.h"
 #include "perf/schedule.h"
 #include "perf/session.h"
+#include "perf/spe_stream.h"
 #include "perf/tasks.h"
 #include "trace/sample.h"
 
@@ -20,6 +21,8 @@ enum perf_caveat {
 	CAVEAT_DEFERRED_CHAIN,
 	CAVEAT_STACK_NOT_UNWOUND,
 	CAVEAT_NO_PREEMPTION,
+	CAVEAT_ACCESS_STACK,
+	CAVEAT_UNTIMED_ACCESS,
 	CAVEATS,
 };
 
@@ -45,6 +48,10 @@ struct perf_session {
 
 	struct map counter_of_event, reading_of_id;
 	struct sample_frame frames[SAMPLE_FRAMES_MAX];
+
+	struct memory_namer *namer;  // NULL unless it samples memory
+	struct map sampler_of_event; // with its route in the upper half
+	struct perf_spe spe;
 };
 
 // session.c
@@ -70,6 +77,16 @@ void session_take_mapping(struct perf_session *session, const struct perf_record
 
 // samples.c
 void session_take_sample(struct perf_session *session, const struct perf_record *record);
+
+// memory.c
+void session_write_access(struct perf_session *session, struct perf_task *task,
+			  uint64_t stack_pointer, uint64_t time_ns, struct memory_access *access);
+// False if its event is of another kind.
+bool session_take_memory_sample(struct perf_session *session, const struct perf_record *record);
+
+// spe_merge.c
+void session_finish_spe(struct perf_session *session);
+void session_deinit_spe(struct perf_session *session);
 
 // stacks.c. The frames last until the next call.
 void session_fill_stack(struct perf_session *session, const struct perf_record *record,

@@ -10,16 +10,21 @@ enum {
 	NEXT_TID_OFFSET = 56,
 };
 
+static bool keeps_schedule(const struct perf_session *session)
+{
+	return session->setup.keeps_schedule || session->spe.streams.count;
+}
+
 static void add_turn(struct perf_session *session, uint32_t cpu, int32_t pid, int32_t tid)
 {
-	if (session->setup.keeps_schedule)
+	if (keeps_schedule(session))
 		perf_schedule_add(&session->schedule, cpu, session->totals.end_ns,
 				  tid < 0 ? NOBODY : perf_task_ids(pid, tid, cpu));
 }
 
 static void add_departure(struct perf_session *session, const struct perf_record *record)
 {
-	if (session->setup.keeps_schedule && record->tid >= 0)
+	if (keeps_schedule(session) && record->tid >= 0)
 		perf_schedule_add_first(&session->schedule, record->cpu,
 					perf_task_ids(record->pid, record->tid, record->cpu));
 }
@@ -78,7 +83,9 @@ void session_take_trace_start(struct perf_session *session, const struct perf_re
 // A task's tracing stops only after its switch out is recorded, and an AUX record then says so.
 void session_take_aux(struct perf_session *session, const struct perf_record *record)
 {
-	session->caveats[CAVEAT_PARTIAL_AUX] += !!(record->aux.flags & PERF_AUX_FLAG_PARTIAL);
+	// SPE's streams count their own.
+	session->caveats[CAVEAT_PARTIAL_AUX] +=
+		record->aux.flags & PERF_AUX_FLAG_PARTIAL && !session->spe.streams.count;
 	if (record->tid > 0)
 		perf_schedule_extend(&session->schedule, record->cpu, session->totals.end_ns,
 				     record->tid);

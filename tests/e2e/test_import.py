@@ -160,12 +160,12 @@ def test_what_is_lost_or_unread_is_counted(weft):
         writer.sample(50, 1, [IN_USER, *range(1, 128)]),
         writer.sample(60, TEXT, [IN_KERNEL, TEXT, perf.DEFERRED, 9], KERNEL),
         writer.sample(70, TEXT, misc=perf.GUEST),
-        writer.bare(perf.AUXTRACE_INFO, writer.pack("I4x", 4)), writer.aux_chunk(0, bytes(64)),
+        writer.bare(perf.AUXTRACE_INFO, writer.pack("I4x", 3)), writer.aux_chunk(0, bytes(64)),
         writer.record(perf.LOST_SAMPLES, writer.pack("Q", 9), 0)]))
     assert of_type(events, "gap", "time_ns", "lost") == [(0, 5), (10, 2), (60, 4)]
     assert [event.get("truncated") for event in events if "stack" in event] == [True, True, None]
     remarks = "\n".join(weft.info()["remarks"])
-    for part in ("paused sampling", "unknown kinds", "deferred", "guest", "64 B of Arm SPE"):
+    for part in ("paused sampling", "unknown kinds", "deferred", "guest", "64 B of Arm CoreSight"):
         assert part in remarks
 
 

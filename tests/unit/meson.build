@@ -50,6 +50,10 @@ unit_tests = [
   'code_kernel',
   'code_map',
 
+  # memory and perf
+  'memory_facts',
+  'spe',
+
   # perf and import
   'perf_record',
   'pt_pieces',
@@ -109,6 +113,7 @@ unit_support = static_library(
   'unit_support',
   files(
     '../fuzz/kernel_check.c',
+    '../fuzz/spe_check.c',
     '../fuzz/trace_fuzzer.c',
     'call_model.c',
     'kernel_script.c',

@@ -5,6 +5,7 @@
 #include "import/perf_data/aux_kind.h"
 #include "import/perf_data/order.h"
 #include "import/perf_data/origin.h"
+#include "import/spe_input.h"
 #include "trace/format.h"
 
 struct perf_import {
@@ -18,7 +19,7 @@ struct perf_import {
 	bool has_checked_code;
 };
 
-bool perf_data_suits(const struct import_input *input)
+bool perf_data_suits(struct import_input *input)
 {
 	return perf_data_has_magic(&input->head);
 }
@@ -28,10 +29,21 @@ static bool counts_instructions(const struct perf_import *import)
 	return import->aux_kind && !import->aux_plan.has_time;
 }
 
+// The records' times then mean nothing in the trace.
+static bool has_other_clock(const struct perf_import *import)
+{
+	return counts_instructions(import) || import->aux_plan.own_clock;
+}
+
+static bool samples_memory(const struct perf_import *import)
+{
+	return import->aux_kind == &arm_spe_kind || import->survey.memory_events.indexes.count;
+}
+
 // No record's time can be set against a count of instructions, so all come before the first.
 static uint64_t time_of(void *context, uint64_t perf_ns)
 {
-	const struct perf_import *import = context;
+	const struct perf_import *import = ((struct import_target *)context)->format;
 
 	if (counts_instructions(import) || perf_ns < import->start_time)
 		return 0;
@@ -40,33 +52,11 @@ static uint64_t time_of(void *context, uint64_t perf_ns)
 
 static struct tick_scale scale_at(void *context, uint64_t tsc)
 {
-	const struct perf_import *import = context;
+	const struct perf_import *import = ((struct import_target *)context)->format;
 	struct tick_scale scale = import->aux_plan.scale;
 
 	scale.zero_ns -= import->start_time;
 	return scale;
-}
-
-static uint32_t thread_of(void *context, const struct trace_thread *task, uint32_t known)
-{
-	const struct perf_import *import = context;
-
-	return known == NO_THREAD ? trace_writer_add_thread(import->target->writer, task) : known;
-}
-
-static void rename_thread(void *context, uint32_t thread, const char *name)
-{
-	trace_writer_rename_thread(((struct perf_import *)context)->target->writer, thread, name);
-}
-
-static void add_gap(void *context, uint32_t thread, uint64_t time_ns, const struct gap *gap)
-{
-	import_target_add_gap(((struct perf_import *)context)->target, thread, time_ns, gap);
-}
-
-static void add_remark(void *context, const char *text)
-{
-	import_target_remark(((struct perf_import *)context)->target, "%s", text);
 }
 
 static void plan_aux(struct perf_import *import)
@@ -84,9 +74,10 @@ static void plan_aux(struct perf_import *import)
 static char *list_sources(const struct perf_import *import)
 {
 	const char *names[] = {
-		import->survey.has_samples ? "samples" : NULL,
-		import->survey.has_switches && !counts_instructions(import) ? "sched" : NULL,
+		perf_survey_has_plain_samples(&import->survey) ? "samples" : NULL,
+		import->survey.has_switches && !has_other_clock(import) ? "sched" : NULL,
 		import->aux_kind ? import->aux_kind->source : NULL,
+		samples_memory(import) ? "mem" : NULL,
 	};
 	struct buffer list = { 0 };
 
@@ -102,7 +93,9 @@ static char *list_sources(const struct perf_import *import)
 static void begin_trace(struct perf_import *import, time_t written)
 {
 	const struct perf_facts *facts = &import->data.facts;
-	uint64_t first_time = smaller(import->survey.first_time, import->aux_plan.first_time);
+	const struct aux_plan *plan = &import->aux_plan;
+	uint64_t first_time =
+		smaller(plan->own_clock ? UINT64_MAX : import->survey.first_time, plan->first_time);
 	bool has_time = first_time != UINT64_MAX && !counts_instructions(import);
 	AUTO_FREE char *sources = list_sources(import);
 
@@ -110,13 +103,13 @@ static void begin_trace(struct perf_import *import, time_t written)
 
 	const struct trace_header header = {
 		.start_monotonic_ns = import->start_time,
-		.start_realtime_ns = has_time && facts->clock_ns
+		.start_realtime_ns = has_time && facts->clock_ns && !plan->own_clock
 					     ? facts->realtime_ns + (first_time - facts->clock_ns)
 					     : 0,
 		.command = facts->command,
 		.host = facts->host,
 		.kernel = facts->release,
-		.clock = counts_instructions(import) ? "instructions" : "perf",
+		.clock = counts_instructions(import) ? "instructions" : plan->own_clock ?: "perf",
 		.sources = sources,
 	};
 
@@ -126,23 +119,24 @@ static void begin_trace(struct perf_import *import, time_t written)
 
 static void begin_session(struct perf_import *import)
 {
-	const struct import_target *target = import->target;
+	struct import_target *target = import->target;
 	const struct perf_facts *facts = &import->data.facts;
+	struct perf_session_setup setup = import_target_session_setup(target, &import->data.events);
 
-	import->session = perf_session_create(&(struct perf_session_setup){
-		{ import, time_of, scale_at, thread_of, rename_thread, add_gap, add_remark },
-		target->writer,
-		target->finder,
-		target->map,
-		target->catalog,
-		&import->data.events,
-		.omits_processes = counts_instructions(import),
-		.omits_sched = counts_instructions(import),
-		.keeps_schedule = import->aux_kind,
-	});
+	target->format = import;
+	setup.host.time_of = time_of;
+	setup.host.scale_at = scale_at;
+	setup.omits_processes = setup.omits_sched = has_other_clock(import);
+	setup.keeps_schedule = import->aux_kind == &intel_pt_kind;
+	setup.samples_memory = target->result->has_memory = samples_memory(import);
+	import->session = perf_session_create(&setup);
 	VECTOR_FOR_EACH(id, &facts->build_ids)
 		perf_session_add_build_id(import->session, id->path, id->hex);
 	perf_session_set_kernel(import->session, facts->release, facts->arch);
+	memory_events_begin(&import->survey.memory_events, &import->data.events, facts,
+			    import->session, target->writer);
+	if (import->aux_kind && import->aux_kind->begin)
+		import->aux_kind->begin(&import->aux_plan, import->session, target);
 }
 
 // The first records tell which kernel ran, and the first sample may need it.
@@ -154,13 +148,25 @@ static struct error *check_code(struct perf_import *import)
 	return code_finder_check(import->target->finder);
 }
 
+// Without its time, a record cannot tell who ran when.
+static void take_at_start(struct perf_import *import, struct perf_record record)
+{
+	record.time = smaller(record.time, 1);
+	if (record.type != PERF_RECORD_SWITCH && record.type != PERF_RECORD_SWITCH_CPU_WIDE &&
+	    record.type != PERF_RECORD_ITRACE_START)
+		perf_session_take(import->session, &record);
+}
+
 static struct error *take_record(void *context, const struct perf_record *record)
 {
 	struct perf_import *import = context;
 
 	if (record->type == PERF_RECORD_SAMPLE)
 		TRY(check_code(import));
-	perf_session_take(import->session, record);
+	if (import->aux_plan.own_clock)
+		take_at_start(import, *record);
+	else
+		perf_session_take(import->session, record);
 	return NULL;
 }
 
@@ -168,7 +174,7 @@ static void miss_records(void *context, uint64_t lost, const char *why)
 {
 	struct perf_import *import = context;
 
-	add_remark(import, why);
+	import_target_remark(import->target, "%s", why);
 	perf_session_add_gap(import->session, &(struct gap){ lost, why });
 }
 
@@ -188,7 +194,7 @@ static void remark_on_recording(struct perf_import *import, uint64_t late_count)
 	if (aux->size && !import->aux_kind)
 		import_target_remark(target, "the recording has %s of %s, which was not read",
 				     format_size(aux->size).text, aux_kind_of(aux->type)->name);
-	if (import->survey.has_samples && counts_instructions(import))
+	if (import->survey.has_samples && has_other_clock(import))
 		import_target_remark(target, "the samples are all at time 0, since %s had no clock",
 				     import->aux_kind->name);
 	else if (import->survey.has_untimed_samples)
@@ -200,7 +206,6 @@ static void remark_on_recording(struct perf_import *import, uint64_t late_count)
 static struct error *write_trace(struct perf_import *import)
 {
 	const struct perf_order_listener listener = { import, take_record, miss_records };
-	struct import_result *result = import->target->result;
 	uint64_t late_count;
 
 	TRY(perf_order_replay(&import->data, &listener, &late_count));
@@ -209,12 +214,7 @@ static struct error *write_trace(struct perf_import *import)
 	perf_session_finish(import->session);
 	if (import->aux_kind)
 		TRY(import->aux_kind->decode(&import->aux_plan, import->session, import->target));
-
-	struct perf_totals totals = perf_session_totals(import->session);
-
-	result->samples = totals.samples;
-	result->switches = totals.switches;
-	return import_target_finish(import->target, totals.end_ns);
+	return import_target_finish_session(import->target, import->session);
 }
 
 static void perf_import_deinit(struct perf_import *import)
@@ -237,4 +237,16 @@ struct error *perf_data_import(struct import_input *input, struct import_target 
 	begin_trace(&import, input->written);
 	begin_session(&import);
 	return write_trace(&import);
+}
+
+struct error *perf_data_dump(struct import_input *input, FILE *out)
+{
+	CLEANUP(perf_import_deinit) struct perf_import import = { 0 };
+
+	TRY(perf_data_init(&import.data, input));
+	TRY(perf_survey_init(&import.survey, &import.data));
+	plan_aux(&import);
+	if (!import.aux_kind || !import.aux_kind->dump)
+		return spe_refuse_dump(import.data.parts.items[0].name);
+	return import.aux_kind->dump(&import.aux_plan, out);
 }

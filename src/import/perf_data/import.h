@@ -5,5 +5,6 @@
 #include "import/input.h"
 #include "import/target.h"
 
-bool perf_data_suits(const struct import_input *input);
+bool perf_data_suits(struct import_input *input);
 struct error *perf_data_import(struct import_input *input, struct import_target *target);
+struct error *perf_data_dump(struct import_input *input, FILE *out);

@@ -9,39 +9,11 @@
 #define LOSS_BETWEEN_SNAPSHOTS "nothing was kept between two snapshots"
 
 enum {
-	PADDING_MAX = 7,
 	WINDOW_SIZE = 4096,
 	// Less than this would be a PSB alone, which is like any other.
 	OVERLAP_LEAST = 2 * PT_PSB_SIZE,
 	COMPARISONS_PER_BYTE = 16,
 };
-
-struct stop {
-	size_t buffer;
-	uint64_t position;
-};
-
-// Where the hardware stopped, in order, and how many of those places are behind.
-struct stops {
-	VECTOR(struct stop) list;
-	size_t passed;
-};
-
-static int compare_stops(const void *left, const void *right)
-{
-	const struct stop *a = left, *b = right;
-
-	return compare_numbers(a->buffer, b->buffer) ?: compare_numbers(a->position, b->position);
-}
-
-// Passes the buffer's next stop, if it lies before `end`.
-static const struct stop *take_stop(struct stops *stops, size_t buffer, uint64_t end)
-{
-	if (stops->passed == stops->list.count ||
-	    compare_stops(&stops->list.items[stops->passed], &(struct stop){ buffer, end }) >= 0)
-		return NULL;
-	return &stops->list.items[stops->passed++];
-}
 
 static struct pt_piece piece_of(const struct aux_chunk *chunk, const char *loss)
 {
@@ -54,19 +26,21 @@ static void drop_front(struct pt_piece *piece, uint64_t size)
 	piece->size -= size;
 }
 
-// A packet may go on in the next chunk, whose position tells how much of this one is padding.
-static uint64_t unpadded_size(const struct aux_chunk *chunk, const struct aux_chunk *next)
+// Passes the next place where the hardware stopped, if it lies before `end`.
+static const struct aux_mark *take_stop(const struct aux_buffer *buffer, size_t *passed,
+					uint64_t end)
 {
-	uint64_t size = next ? next->position - chunk->position : chunk->size;
-
-	return size && size <= chunk->size && chunk->size - size <= PADDING_MAX ? size
-										: chunk->size;
+	while (*passed < buffer->marks.count && buffer->marks.items[*passed].position < end)
+		if (buffer->marks.items[(*passed)++].flags & PERF_AUX_FLAG_TRUNCATED)
+			return &buffer->marks.items[*passed - 1];
+	return NULL;
 }
 
 static void add_chunk(struct pt_stream *stream, struct pt_piece piece, uint64_t position,
-		      struct stops *stops, size_t buffer)
+		      const struct aux_buffer *buffer, size_t *passed)
 {
-	for (const struct stop *stop; (stop = take_stop(stops, buffer, position + piece.size));) {
+	for (const struct aux_mark *stop;
+	     (stop = take_stop(buffer, passed, position + piece.size));) {
 		if (stop->position > position) {
 			uint64_t size = smaller(stop->position - position, piece.size);
 
@@ -79,40 +53,29 @@ static void add_chunk(struct pt_stream *stream, struct pt_piece piece, uint64_t 
 	VECTOR_PUSH(&stream->pieces, piece);
 }
 
-static void join_buffer(const struct aux_data *aux, size_t index, struct stops *stops,
-			struct pt_stream *stream)
+static void join_buffer(const struct aux_buffer *buffer, struct pt_stream *stream)
 {
-	const struct aux_buffer *buffer = &aux->buffers.items[index];
 	uint64_t expected = buffer->chunks.items[0].position;
-	bool ends_in_loss = false;
+	size_t passed = 0;
 
-	VECTOR_FOR_EACH(chunk, &buffer->chunks) {
+	for (size_t i = 0; i < buffer->chunks.count; i++) {
+		const struct aux_chunk *chunk = &buffer->chunks.items[i];
 		struct pt_piece piece =
 			piece_of(chunk, chunk->position > expected ? LOSS_BY_HOLE : NULL);
 
-		piece.size = unpadded_size(chunk,
-					   chunk < VECTOR_LAST(&buffer->chunks) ? chunk + 1 : NULL);
+		piece.size = aux_unpadded_size(buffer, i);
 		expected = chunk->position + piece.size;
-		add_chunk(stream, piece, chunk->position, stops, index);
+		add_chunk(stream, piece, chunk->position, buffer, &passed);
 	}
-	while (take_stop(stops, index + 1, 0))
-		ends_in_loss = true;
-	if (ends_in_loss)
+	if (take_stop(buffer, &passed, UINT64_MAX))
 		VECTOR_PUSH(&stream->pieces, (struct pt_piece){ buffer->chunks.items[0].fd,
 								.loss = LOSS_BY_TRUNCATION });
 }
 
 void pt_pieces_of_whole_trace(const struct aux_data *aux, struct pt_stream *streams)
 {
-	struct stops stops = { 0 };
-
-	VECTOR_FOR_EACH(truncation, &aux->truncations)
-		VECTOR_PUSH(&stops.list, (struct stop){ aux_data_buffer_of(aux, truncation),
-							truncation->position });
-	VECTOR_SORT(&stops.list, compare_stops);
 	for (size_t i = 0; i < aux->buffers.count; i++)
-		join_buffer(aux, i, &stops, &streams[i]);
-	VECTOR_DEINIT(&stops.list);
+		join_buffer(&aux->buffers.items[i], &streams[i]);
 }
 
 // A file that cannot be read gives too few bytes here, and its error when it is decoded.
@@ -180,8 +143,8 @@ static uint64_t closing_zeroes(struct pt_piece piece)
 	CLEANUP(buffer_deinit) struct buffer bytes = { 0 };
 	size_t count = 0;
 
-	drop_front(&piece, piece.size - smaller(piece.size, PADDING_MAX));
-	read_front(&piece, PADDING_MAX, &bytes);
+	drop_front(&piece, piece.size - smaller(piece.size, AUX_PADDING_MAX));
+	read_front(&piece, AUX_PADDING_MAX, &bytes);
 	while (count < bytes.size && !bytes.bytes[bytes.size - 1 - count])
 		count++;
 	return count;

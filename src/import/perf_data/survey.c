@@ -66,6 +66,9 @@ static struct error *take_tool_record(struct perf_survey *survey, struct perf_da
 	case TOOL_RECORD_AUX_DATA:
 		aux_data_take_chunk(&survey->aux, &fields, part->fd, entry);
 		return fields.error;
+	case TOOL_RECORD_TIME_CONVERSION:
+		aux_data_take_clock(&survey->aux, &fields);
+		return fields.error;
 	default:
 		return NULL;
 	}
@@ -82,8 +85,12 @@ static void take_record(struct perf_survey *survey, const struct perf_record *re
 	survey->has_untimed_samples |= record->type == PERF_RECORD_SAMPLE && !record->has_time;
 	survey->has_switches |=
 		record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
-	if (record->type == PERF_RECORD_AUX && record->aux.flags & PERF_AUX_FLAG_TRUNCATED)
-		aux_data_take_truncation(&survey->aux, record);
+	if (record->type == PERF_RECORD_SAMPLE) {
+		map_insert(&survey->sampled_events, record->event->index);
+		memory_events_note(&survey->memory_events, record);
+	}
+	if (record->type == PERF_RECORD_AUX)
+		aux_data_take_mark(&survey->aux, record);
 	if (anchor && *anchor && !survey->kernel_anchor) {
 		survey->kernel_anchor = xstrdup(anchor);
 		survey->kernel_anchor_address = record->mapping.file_offset;
@@ -134,6 +141,7 @@ struct error *perf_survey_init(struct perf_survey *survey, struct perf_data *dat
 		if (!first_trouble)
 			first_trouble = TAKE(trouble);
 	}
+	aux_data_place_marks(&survey->aux);
 	if (survey->record_count || survey->aux.buffers.count)
 		return NULL;
 	return error_remedy(error_new("%s has no records to import%s%s", data->parts.items[0].name,
@@ -145,4 +153,11 @@ void perf_survey_deinit(struct perf_survey *survey)
 {
 	free(survey->kernel_anchor);
 	aux_data_deinit(&survey->aux);
+	map_deinit(&survey->sampled_events);
+	memory_events_deinit(&survey->memory_events);
+}
+
+bool perf_survey_has_plain_samples(const struct perf_survey *survey)
+{
+	return survey->sampled_events.count > survey->memory_events.indexes.count;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "import/perf_data/aux_data.h"
+#include "import/perf_data/memory_events.h"
 
 // All zeroes is the empty survey.
 struct perf_survey {
@@ -12,8 +13,13 @@ struct perf_survey {
 	char *kernel_anchor; // or NULL
 	uint64_t kernel_anchor_address;
 	struct aux_data aux;
+	struct map sampled_events; // their indexes
+	struct memory_events memory_events;
 };
 
 // Fails if there is nothing to import.
 struct error *perf_survey_init(struct perf_survey *survey, struct perf_data *data);
 void perf_survey_deinit(struct perf_survey *survey);
+
+// Whether any are not of memory.
+bool perf_survey_has_plain_samples(const struct perf_survey *survey);
