@@ -10,6 +10,8 @@ sources += files(
   'kernel/tracefs.c',
   'kernel/user_programs.c',
   'ledger.c',
+  'memory/openeuler/programs.c',
+  'memory/openeuler/route.c',
   'pmu/aux_store.c',
   'pmu/capture.c',
   'pmu/events.c',
@@ -114,6 +116,14 @@ kernel_objects += custom_target(
   command: bpf_command,
 )
 
+kernel_objects += custom_target(
+  'openeuler.bpf.o',
+  input: 'memory/openeuler/bpf/openeuler.bpf.c',
+  output: 'openeuler.bpf.o',
+  depfile: 'openeuler.bpf.d',
+  command: bpf_command,
+)
+
 sources += custom_target(
   'kernel_object.o',
   input: 'kernel/object.S',
@@ -122,6 +132,7 @@ sources += custom_target(
   command: [
     cc.cmd_array(), '-DPLAIN_FILE="@0@"'.format(kernel_objects[0].full_path()),
     '-DPATHS_FILE="@0@"'.format(kernel_objects[1].full_path()),
+    '-DOPENEULER_FILE="@0@"'.format(kernel_objects[3].full_path()),
     '-DPROBES_FILE="@0@"'.format(kernel_objects[2].full_path()), '-c', '@INPUT@', '-o', '@OUTPUT@',
   ],
 )

@@ -11,5 +11,6 @@
 	embed plain_object, PLAIN_FILE
 	embed object_with_paths, PATHS_FILE
 	embed probes_object, PROBES_FILE
+	embed openeuler_object, OPENEULER_FILE
 
 	.section .note.GNU-stack, "", @progbits
