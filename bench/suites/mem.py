@@ -18,11 +18,11 @@ def timed_in_turn(commands: list[Command]) -> Timing:
 
 def require(count: int, tool: str, found: int) -> None:
     if found != count:
-        raise BenchError(f"{tool} read {found} accesses of {count}")
+        raise BenchError(f"{tool} counts {found} where the recording has {count}")
 
 
 def count_in(report: Command, label: str) -> int:
-    match = re.search(rf"^\W*{label}\s*:\s*(\d+)", output_of(report), re.M)
+    match = re.search(rf"{label}\s*:\s*(\d+)", output_of(report))
     return int(match[1]) if match else 0
 
 
@@ -46,7 +46,8 @@ def measure(context: Context) -> list[Row]:
     require(accesses, "weft",
             json.loads(output_of([context.weft_path, "mem", "--format", "json", trace]))["samples"])
     require(accesses, "perf c2c", count_in(commands["perf c2c"][0], "Total records"))
-    require(truth.latency_sum, "perf mem", count_in(commands["perf mem"][0], "Total weight"))
+    require(truth.latency_sum, "perf mem",
+            count_in(commands["perf mem"][0], "event 'memory'\n# Total weight"))
 
     speed = {name: records / best[name].wall_ns * 1e3 for name in commands}
     return [

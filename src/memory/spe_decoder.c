@@ -10,13 +10,15 @@ enum {
 	QUICK_SIZE = 9,
 	// Before a file counts as SPE though it starts inside a packet.
 	CONVINCING_RECORDS = 4,
+	NO_FIELDS = (1 << SPE_PC) - 1,
 	OPERATIONS = 1 << SPE_OTHER | 1 << SPE_LOAD_STORE | 1 << SPE_BRANCH,
 };
 
 // Returns whether it ends a record.
-static inline bool take_packet(struct spe_decoder *decoder, uint32_t *kinds, enum spe_kind kind,
-			       uint64_t payload)
+static bool take_packet(struct spe_decoder *decoder, enum spe_kind kind, uint64_t payload)
 {
+	uint32_t *kinds = &decoder->record.kinds;
+
 	if (kind < SPE_END) {
 		decoder->counts.unknown_packets += kind != SPE_PADDING;
 		return false;
@@ -39,31 +41,40 @@ static inline uint64_t word_at(const uint8_t *bytes)
 	return le64toh(word);
 }
 
-// Takes padding and packets with a header of one byte, as long as whole words can be read.
+// Takes zeroes, and the packets of a sound record that have a header of one byte, as long as whole
+// words can be read. Returns whether it reached the record's timestamp.
 static bool take_quickly(struct spe_decoder *decoder, struct spe_bytes *in)
 {
 	static const uint64_t payload_bits[QUICK_SIZE + 1] = {
 		[2] = UINT8_MAX, [3] = UINT16_MAX, [5] = UINT32_MAX, [9] = UINT64_MAX
 	};
 	const uint8_t *next = in->next, *last = in->end - QUICK_SIZE;
-	uint32_t kinds = decoder->record.kinds;
-	bool has_ended = false;
+	uint64_t *payloads = decoder->record.payloads;
+	// With these, one test finds both a second packet of a kind and any that is not a field.
+	uint32_t kinds = decoder->record.kinds | NO_FIELDS;
 
-	while (next <= last && !has_ended) {
-		struct spe_header header = spe_headers[*next];
+	while (next <= last) {
+		size_t kind = spe_headers[*next].kind, size = spe_headers[*next].size;
 		uint64_t word = word_at(next + 1);
 
-		if (header.size) {
-			has_ended = take_packet(decoder, &kinds, header.kind,
-						word & payload_bits[header.size]);
-			next += header.size;
-		} else if (!*next) {
+		if (__builtin_expect(!(kinds >> kind & 1), 1)) {
+			kinds |= 1U << kind;
+			payloads[kind] = word & payload_bits[size];
+			next += size;
+		} else if (kind == SPE_PADDING) {
 			next += word ? 1 + __builtin_ctzll(word) / 8 : QUICK_SIZE;
 		} else {
 			break;
 		}
 	}
-	decoder->record.kinds = kinds;
+	bool has_ended = next <= last && spe_headers[*next].kind == SPE_TIMESTAMP;
+
+	decoder->record.kinds = (kinds & ~(uint32_t)NO_FIELDS) | (uint32_t)has_ended
+									 << SPE_TIMESTAMP;
+	if (has_ended) {
+		payloads[SPE_TIMESTAMP] = word_at(next + 1);
+		next += QUICK_SIZE;
+	}
 	decoder->position += (uint64_t)(next - in->next);
 	in->next = next;
 	return has_ended;
@@ -88,7 +99,7 @@ static bool take_carefully(struct spe_decoder *decoder, struct spe_bytes *in)
 	decoder->held_size = 0;
 	decoder->position += size;
 	in->next += size - held;
-	return take_packet(decoder, &decoder->record.kinds, packet.kind, packet.payload);
+	return take_packet(decoder, packet.kind, packet.payload);
 }
 
 const struct spe_record *spe_decode(struct spe_decoder *decoder, struct spe_bytes *in)

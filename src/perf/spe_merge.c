@@ -5,7 +5,7 @@
 enum {
 	// Only a wrong clock or a stalled caller lets so much wait.
 	WAITING_SIZE_MAX = 64 << 20,
-	ADVANCES_BETWEEN_SWEEPS = 4096,
+	ADVANCES_BETWEEN_SWEEPS = 64,
 };
 
 void perf_session_set_spe_clock(struct perf_session *session, const struct perf_tick_clock *clock)
@@ -25,13 +25,7 @@ struct perf_spe_stream *perf_session_add_spe(struct perf_session *session,
 {
 	struct perf_spe_stream *stream = NEW(struct perf_spe_stream);
 
-	*stream = (struct perf_spe_stream){
-		session,
-		*setup,
-		spe_sources_of(setup->midr),
-		.last_task =
-			perf_task_ids(-1, setup->tid > 0 ? setup->tid : -1, (uint32_t)setup->cpu),
-	};
+	*stream = (struct perf_spe_stream){ session, *setup, spe_sources_of(setup->midr) };
 	VECTOR_PUSH(&session->spe.streams, stream);
 	session->spe.may_be_late |= !setup->refill;
 	wake(stream);

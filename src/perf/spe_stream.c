@@ -16,12 +16,14 @@ static void add_tally(struct perf_spe_stream *stream, const char *name, uint64_t
 	*amount = 0;
 }
 
+// What a CPU's buffer lost may have been any thread's, so the gap is that of its unknown one.
 static void add_gap(struct perf_spe_stream *stream, uint64_t lost, const char *reason)
 {
 	struct perf_session *session = stream->session;
 	const struct perf_host *host = &session->setup.host;
-	struct perf_task *task =
-		perf_tasks_meet(&session->tasks, stream->last_task, stream->last_ns);
+	struct pt_task ids = perf_task_ids(-1, stream->setup.tid > 0 ? stream->setup.tid : -1,
+					   (uint32_t)stream->setup.cpu);
+	struct perf_task *task = perf_tasks_meet(&session->tasks, ids, stream->last_ns);
 
 	host->add_gap(host->context, session_thread(session, task), stream->last_ns,
 		      &(struct gap){ lost, reason });
@@ -116,11 +118,23 @@ static struct pt_task scheduled_task(const struct perf_spe_stream *stream)
 				  stream->time_ns, PT_MOMENT_RUNNING);
 }
 
+static bool is_last_task(const struct perf_spe_stream *stream, int32_t tid, uint64_t time_ns)
+{
+	const struct perf_task *last = stream->last_task;
+
+	return tid > 0 && last && last->ids.tid == tid && !last->has_exited &&
+	       last->born_ns <= time_ns;
+}
+
 // A context is an id of the first pid namespace, and so may be none that the records know.
 static struct perf_task *task_of(const struct perf_spe_stream *stream, uint64_t time_ns)
 {
 	struct perf_tasks *tasks = &stream->session->tasks;
 	int32_t tid = stream->setup.ignores_context ? -1 : context_of(stream->record);
+
+	if (is_last_task(stream, tid, time_ns))
+		return stream->last_task;
+
 	struct perf_task *task =
 		tid > 0 ? perf_tasks_find(tasks, (struct pt_task){ -1, tid }, time_ns) : NULL;
 
@@ -129,6 +143,8 @@ static struct perf_task *task_of(const struct perf_spe_stream *stream, uint64_t 
 
 	struct pt_task ids = tid == 0 ? NOBODY : scheduled_task(stream);
 
+	if (is_last_task(stream, ids.tid, time_ns))
+		return stream->last_task;
 	if (ids.tid == -1)
 		ids = perf_task_ids(-1, tid, (uint32_t)stream->setup.cpu);
 	return perf_tasks_meet(tasks, ids, time_ns);
@@ -152,7 +168,7 @@ void spe_stream_write(struct perf_spe_stream *stream)
 
 	access.cpu = stream->setup.cpu < 0 ? NO_CPU : (uint32_t)stream->setup.cpu;
 	access.sampler = stream->setup.sampler;
-	stream->last_task = task->ids;
+	stream->last_task = task;
 	stream->saturated_latencies +=
 		access.latency == SHORT_LATENCY_MAX || access.latency == LONG_LATENCY_MAX;
 	session->caveats[CAVEAT_UNTIMED_ACCESS] += !spe_has(stream->record, SPE_TIMESTAMP);

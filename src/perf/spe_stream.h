@@ -18,7 +18,7 @@ struct perf_spe_stream {
 	const struct spe_record *record; // or NULL
 	uint64_t time_ns;
 
-	struct pt_task last_task; // which gets the gaps
+	struct perf_task *last_task; // or NULL
 	uint64_t last_ns;
 	uint64_t records, other_operations, saturated_latencies; // that no tally has yet
 };

@@ -10,7 +10,7 @@ from harness import ROOT, need, need_tool, run
 
 SHARED = ROOT.parent / "shared"
 NOT_YET = "patching functions is not supported on aarch64 yet"
-RECORDINGS = ["perf", "pt"]
+RECORDINGS = ["perf", "pt", "memory"]
 
 PT_SOURCE = """
 __attribute__((noipa)) int leaf(int number) { return number * 3; }

@@ -52,6 +52,7 @@ unit_tests = [
 
   # memory and perf
   'memory_facts',
+  'perf_memory',
   'spe',
 
   # perf and import
