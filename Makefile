@@ -38,7 +38,7 @@ bench: packages-bench all
 
 lint: packages-lint packages-build build/build.ninja
 	@meson configure build -Dtests=enabled
-	@ninja -C build products
+	@ninja -C build products tests/unit/own_system_calls.h
 	@scripts/lint
 
 format: packages-lint
