@@ -11,11 +11,12 @@ weft-import - turn a recording of perf or simple-pt into a trace
 # DESCRIPTION
 
 Reads another tool's recording, and writes a trace that every other command can
-read. Intel PT becomes calls, and samples keep their stacks. _INPUT_ is told by its
-content, and is one of:
+read. Intel PT becomes calls, samples keep their stacks, and those of Arm SPE, PEBS
+and IBS become accesses for *weft mem*. _INPUT_ is told by its content, and is one of:
 
 - a _perf.data_, as a file or a folder
 - the output of *perf record -o -*, from a FIFO or, as *-*, from standard input
+- a raw buffer of Arm SPE, whose times are the ticks of the CPU's counter
 - simple-pt's _PREFIX.sideband_, which brings every _PREFIX.N_ beside it, or one _PREFIX.N_
 
 weft prints what it wrote, and then what the trace lacks. *weft info* shows the same
@@ -48,6 +49,15 @@ remarks later.
 	A copy of the recorded kernel's _/proc/kallsyms_. It has names but no code, so it
 	serves for samples and not for Intel PT.
 
+*--midr* _HEX_
+	The main ID register of the CPU that recorded SPE, which gives its data sources
+	their meaning. It is in _/sys/devices/system/cpu/cpu0/regs/identification/midr_el1_
+	there. The default is what a _perf.data_ says.
+
+*--dump*
+	List SPE's packets on standard output, and write no trace. A line has the packet's
+	position, bytes, kind and value. Lines that start with *#* name a buffer or a loss.
+
 *-h*, *--help*
 	Show the usage of this command.
 
@@ -57,6 +67,8 @@ remarks later.
 perf record -g ./server && weft import perf.data && weft report
 perf record -e intel_pt//u -o - ./server | weft import -
 weft import --sysroot /mnt/board --vmlinux vmlinux board.data
+perf mem record ./server && weft import perf.data && weft mem
+weft import --midr 0x410fd0c0 buffer.spe
 ```
 
 When it reads a pipe, weft outlasts the first Ctrl-C, so that perf can finish.

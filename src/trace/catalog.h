@@ -18,7 +18,7 @@ struct trace_header {
 	uint64_t start_monotonic_ns, start_realtime_ns; // 0 if unknown
 	const char *command;                            // quoted as for a shell
 	const char *host, *kernel, *weft_version;
-	const char *clock; // "tsc", "clock_gettime", "perf", "intel-pt" or "instructions"
+	const char *clock; // "tsc", "clock_gettime", "perf", "intel-pt", "ticks" or "instructions"
 	const char *sources;
 	bool has_arm_calls; // it may have system calls of an Arm ABI
 };
