@@ -12,6 +12,7 @@ foreach page : [
   'weft-import',
   'weft-info',
   'weft-list',
+  'weft-mem',
   'weft-record',
   'weft-replay',
   'weft-report',

@@ -35,6 +35,9 @@ is gone.
 *weft-why*(1)
 	Show why a function's slowest calls were slow.
 
+*weft-mem*(1)
+	Show which data is slow to reach, in which function, and why.
+
 *weft-replay*(1)
 	Show the call tree in time order.
 

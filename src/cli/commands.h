@@ -13,6 +13,7 @@
 	/* Reading */ \
 	COMMAND(report) \
 	COMMAND(why) \
+	COMMAND(mem) \
 	COMMAND(replay) \
 	COMMAND(info) \
 	\

@@ -36,16 +36,9 @@ uint64_t info_truncated_stacks(const struct trace *trace)
 	return count;
 }
 
-static void add_fact_if(struct table *table, const char *key, enum cell_kind kind, bool known,
-			uint64_t number)
-{
-	VECTOR_PUSH(&table->columns, (struct column){ .key = key, .kind = kind });
-	table_add_number_if(table, known, number);
-}
-
 static void add_fact(struct table *table, const char *key, uint64_t number)
 {
-	add_fact_if(table, key, CELL_COUNT, true, number);
+	table_add_fact(table, key, CELL_COUNT, true, number);
 }
 
 static void add_text_fact(struct table *table, const char *key, const char *text)
@@ -58,7 +51,7 @@ static void add_totals(struct table *table, const struct trace *trace)
 {
 	const struct trace_totals *totals = &trace->totals;
 
-	add_fact_if(table, "complete", CELL_FLAG, true, !trace->damage);
+	table_add_fact(table, "complete", CELL_FLAG, true, !trace->damage);
 	add_text_fact(table, "damage", trace->damage);
 	add_fact(table, "events", totals->events);
 	add_fact(table, "calls", totals->calls);
@@ -88,8 +81,8 @@ static void add_header(struct table *table, const struct trace_header *header)
 	add_text_fact(table, "kernel", header->kernel);
 	add_text_fact(table, "sources", header->sources);
 	add_text_fact(table, "clock", header->clock);
-	add_fact_if(table, "start_realtime_ns", CELL_COUNT, header->start_realtime_ns,
-		    header->start_realtime_ns);
+	table_add_fact(table, "start_realtime_ns", CELL_COUNT, header->start_realtime_ns,
+		       header->start_realtime_ns);
 	add_fact(table, "start_monotonic_ns", header->start_monotonic_ns);
 	add_text_fact(table, "weft_version", header->weft_version);
 }
@@ -106,11 +99,11 @@ void info_summary(struct table *table, const struct trace *trace,
 	add_text_fact(table, "format_version", version);
 	add_text_fact(table, "path", trace->path);
 	add_fact(table, "file_size", trace->file_size);
-	add_fact_if(table, "bytes_per_call", CELL_HUNDREDTHS, calls,
-		    calls ? (trace->file_size * 100 + calls / 2) / calls : 0);
-	add_fact_if(table, "selected_events", CELL_COUNT, selected->known, selected->events);
-	add_fact_if(table, "selected_calls", CELL_COUNT, selected->known, selected->calls);
-	add_fact_if(table, "selected_syscalls", CELL_COUNT, selected->known, selected->syscalls);
+	table_add_fact(table, "bytes_per_call", CELL_HUNDREDTHS, calls,
+		       calls ? (trace->file_size * 100 + calls / 2) / calls : 0);
+	table_add_fact(table, "selected_events", CELL_COUNT, selected->known, selected->events);
+	table_add_fact(table, "selected_calls", CELL_COUNT, selected->known, selected->calls);
+	table_add_fact(table, "selected_syscalls", CELL_COUNT, selected->known, selected->syscalls);
 	add_fact(table, "marks", trace->totals.marks);
 	add_fact(table, "truncated_marks", trace->truncated_marks);
 	add_fact(table, "partial_functions",
@@ -119,11 +112,11 @@ void info_summary(struct table *table, const struct trace *trace,
 	add_fact(table, "kernel_calls", trace->totals.kernel_calls + trace->decoded_kernel_calls);
 	add_fact(table, "samples", trace->totals.samples);
 	add_fact(table, "truncated_stacks", info_truncated_stacks(trace));
-	add_fact_if(table, "selected_samples", CELL_COUNT, selected->known, selected->samples);
+	table_add_fact(table, "selected_samples", CELL_COUNT, selected->known, selected->samples);
 	add_fact(table, "memory_samples", trace->totals.accesses);
 	add_fact(table, "branch_samples", trace->totals.branches);
-	add_fact_if(table, "selected_memory_samples", CELL_COUNT, selected->known,
-		    selected->accesses);
+	table_add_fact(table, "selected_memory_samples", CELL_COUNT, selected->known,
+		       selected->accesses);
 }
 
 void info_threads(struct table *table, const struct trace *trace)

@@ -1,7 +1,15 @@
 # What the commands share.
 sources += files(
+  'bar.c',
   'command.c',
   'info_tallies.c',
+  'mem.c',
+  'mem_cells.c',
+  'mem_json.c',
+  'mem_notes.c',
+  'mem_sharing.c',
+  'mem_tables.c',
+  'mem_text.c',
   'options.c',
   'reading.c',
   'recording_settings.c',

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -36,9 +37,12 @@ void table_init(struct table *table, const struct column *columns, size_t count)
 
 void table_deinit(struct table *table)
 {
-	for (size_t i = 0; i < table->cells.count; i++)
-		if (table->columns.items[i % table->columns.count].kind == CELL_TEXT)
+	for (size_t i = 0; i < table->cells.count; i++) {
+		enum cell_kind kind = table->columns.items[i % table->columns.count].kind;
+
+		if (kind == CELL_TEXT || kind == CELL_JSON)
 			free(table->cells.items[i].text);
+	}
 	VECTOR_DEINIT(&table->columns);
 	VECTOR_DEINIT(&table->cells);
 	VECTOR_DEINIT(&table->order);
@@ -64,6 +68,13 @@ void table_add_number_if(struct table *table, bool known, uint64_t number)
 void table_add_number(struct table *table, uint64_t number)
 {
 	table_add_number_if(table, true, number);
+}
+
+void table_add_fact(struct table *table, const char *key, enum cell_kind kind, bool known,
+		    uint64_t number)
+{
+	VECTOR_PUSH(&table->columns, (struct column){ .key = key, .kind = kind });
+	table_add_number_if(table, known, number);
 }
 
 struct ranked_row {
@@ -230,40 +241,67 @@ void table_print_csv(const struct table *table, FILE *out)
 		print_csv_line(table, out, &table->cells.items[*row]);
 }
 
-static void print_json_cells(const struct table *table, FILE *out, const struct cell *cells,
-			     const char *between)
+static char *cell_json(const struct cell *cell, enum cell_kind kind)
 {
-	const char *separator = "";
+	if (!cell->known)
+		return xstrdup("null");
+	if (kind == CELL_TEXT)
+		return text_json(cell->text);
+	return xstrdup(kind == CELL_JSON ? cell->text : plain_number(cell->number, kind).text);
+}
+
+static char *row_json(const struct table *table, const struct cell *cells, const char *between)
+{
+	struct buffer out = { 0 };
 
 	for (size_t i = 0; i < table->columns.count; i++) {
 		const struct column *column = &table->columns.items[i];
 
 		if (!column->key)
 			continue;
-		fprintf(out, "%s\"%s\": ", separator, column->key);
-		separator = between;
-		if (!cells[i].known)
-			fputs("null", out);
-		else if (column->kind == CELL_TEXT)
-			text_write_json(out, cells[i].text);
-		else
-			fputs(plain_number(cells[i].number, column->kind).text, out);
+
+		AUTO_FREE char *value = cell_json(&cells[i], column->kind);
+
+		buffer_put_text(&out, out.size ? between : "");
+		buffer_put_text(&out, "\"");
+		buffer_put_text(&out, column->key);
+		buffer_put_text(&out, "\": ");
+		buffer_put_text(&out, value);
 	}
+	buffer_put_u8(&out, 0);
+	return (char *)out.bytes;
 }
 
 void table_print_json(const struct table *table, FILE *out, const char *key)
 {
 	fprintf(out, "  \"%s\": [", key);
 	VECTOR_FOR_EACH(row, &table->order) {
-		fputs(row == table->order.items ? "\n    {" : ",\n    {", out);
-		print_json_cells(table, out, &table->cells.items[*row], ", ");
-		fputc('}', out);
+		AUTO_FREE char *members = row_json(table, &table->cells.items[*row], ", ");
+
+		fprintf(out, "%s\n    {%s}", row == table->order.items ? "" : ",", members);
 	}
 	fputs(table->order.count ? "\n  ]" : "]", out);
 }
 
+char *table_json_list(const struct table *table)
+{
+	struct buffer out = { 0 };
+
+	buffer_put_text(&out, "[");
+	VECTOR_FOR_EACH(row, &table->order) {
+		AUTO_FREE char *members = row_json(table, &table->cells.items[*row], ", ");
+
+		buffer_put_text(&out, row == table->order.items ? "{" : ", {");
+		buffer_put_text(&out, members);
+		buffer_put_text(&out, "}");
+	}
+	buffer_put_string(&out, "]");
+	return (char *)out.bytes;
+}
+
 void table_print_json_members(const struct table *table, FILE *out)
 {
-	fputs("  ", out);
-	print_json_cells(table, out, table->cells.items, ",\n  ");
+	AUTO_FREE char *members = row_json(table, table->cells.items, ",\n  ");
+
+	fprintf(out, "  %s", members);
 }

@@ -20,6 +20,7 @@ enum cell_kind {
 	CELL_DURATION,
 	CELL_HUNDREDTHS,
 	CELL_FLAG,
+	CELL_JSON, // text that is JSON already, for a table that is printed as nothing else
 };
 
 struct column {
@@ -54,6 +55,10 @@ void table_add_text(struct table *table, const char *text);
 void table_add_number(struct table *table, uint64_t number);
 void table_add_number_if(struct table *table, bool known, uint64_t number);
 
+// Adds a column for programs, and its cell, to a table of one row.
+void table_add_fact(struct table *table, const char *key, enum cell_kind kind, bool known,
+		    uint64_t number);
+
 // Largest numbers first, text by its bytes, the unknown last. Ties keep their order.
 void table_sort(struct table *table, size_t column);
 
@@ -65,6 +70,9 @@ void table_print_csv(const struct table *table, FILE *out);
 
 // Prints `"key": [...]`, an object for each row, as a member of a top-level object.
 void table_print_json(const struct table *table, FILE *out, const char *key);
+
+// The same list on one line, for a CELL_JSON. The caller frees it.
+char *table_json_list(const struct table *table);
 
 // Prints the cells of the only row as members of a top-level object.
 void table_print_json_members(const struct table *table, FILE *out);

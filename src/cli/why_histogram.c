@@ -1,28 +1,14 @@
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "cli/bar.h"
 #include "cli/why_answer.h"
 
 enum {
-	BAR_WIDTH = 32,
 	MOST_MARKED_CALLS = 3,
 };
-
-static bool locale_is_utf8(void)
-{
-	static const char *const variables[] = { "LC_ALL", "LC_CTYPE", "LANG" };
-
-	for (size_t i = 0; i < ARRAY_LENGTH(variables); i++) {
-		const char *value = getenv(variables[i]);
-
-		if (value && *value)
-			return strcasestr(value, "utf-8") || strcasestr(value, "utf8");
-	}
-	return false;
-}
 
 static struct short_text format_bound(uint64_t ns)
 {
@@ -34,22 +20,6 @@ static struct short_text format_bound(uint64_t ns)
 		unit++;
 	snprintf(result.text, sizeof(result.text), "%3" PRIu64 " %-2s", ns, units[unit]);
 	return result;
-}
-
-// Even one call among millions leaves a mark.
-static void print_bar(const struct screen *screen, enum style style, double share)
-{
-	static const char *const blocks[] = { "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
-	bool has_blocks = locale_is_utf8();
-
-	fputs(screen_style(screen, style), screen->file);
-	for (int eighths = (int)ceil(share * BAR_WIDTH * 8); eighths > 0; eighths -= 8) {
-		if (has_blocks)
-			fputs(blocks[eighths < 8 ? eighths - 1 : 7], screen->file);
-		else
-			fputc(eighths < 4 ? '.' : '=', screen->file);
-	}
-	fputs(screen_style(screen, STYLE_PLAIN), screen->file);
 }
 
 // Returns " median #12 #7", or as much of it as applies. The caller frees it.
@@ -86,7 +56,7 @@ static void print_band(const struct call_census *census, const struct screen *sc
 		      format_count(calls).text);
 	if (calls) {
 		fputs("  ", screen->file);
-		print_bar(screen, strchr(marks, '#') ? STYLE_RED : STYLE_BLUE,
+		bar_print(screen, strchr(marks, '#') ? STYLE_RED : STYLE_BLUE,
 			  (double)calls / (double)tallest);
 	}
 	if (*marks)

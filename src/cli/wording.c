@@ -56,13 +56,18 @@ char *describe_loss(const struct trace_totals *totals)
 			 count_of(totals->lost, "event", "events").text, gaps.text);
 }
 
-char *function_source(const struct trace_function *function)
+char *source_text(const char *path, uint32_t line)
 {
-	if (!function || !function->file)
+	if (!path)
 		return NULL;
 
-	const char *slash = strrchr(function->file, '/');
-	const char *file = slash ? slash + 1 : function->file;
+	const char *slash = strrchr(path, '/');
+	const char *file = slash ? slash + 1 : path;
 
-	return function->line ? xasprintf("%s:%" PRIu32, file, function->line) : xstrdup(file);
+	return line ? xasprintf("%s:%" PRIu32, file, line) : xstrdup(file);
+}
+
+char *function_source(const struct trace_function *function)
+{
+	return function ? source_text(function->file, function->line) : NULL;
 }

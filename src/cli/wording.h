@@ -26,5 +26,6 @@ char *describe_switch_off(struct switch_off off, const struct trace *trace, bool
 // "12 events, in 2 gaps", for a trace that has gaps. The caller frees the result.
 char *describe_loss(const struct trace_totals *totals);
 
-// "file.c:12", or NULL. It takes NULL too, and the caller frees the result.
+// "file.c:12", or NULL. Both take NULL too, and the caller frees the result.
+char *source_text(const char *path, uint32_t line);
 char *function_source(const struct trace_function *function);

@@ -5,6 +5,7 @@
 #include "../unit/sample_values.h"
 #include "../unit/trace_builder.h"
 #include "../unit/trace_checks.h"
+#include "analysis/memory_profile.h"
 #include "base/memory.h"
 
 // Pairs whose first byte is this or more spoil the file. The others write it.
@@ -16,6 +17,18 @@ enum {
 enum {
 	PROGRAM_SIZE_MAX = 64,
 };
+
+static void profile_accesses(struct trace *trace)
+{
+	CLEANUP(memory_profile_deinit) struct memory_profile profile;
+	AUTO_DESTROY(event_stream)
+	struct event_stream *stream = all_threads_stream(trace, WHOLE_TRACE);
+
+	memory_profile_init(&profile, trace);
+	profile_memory(&profile, stream, true);
+	if (profile.all.cost.samples != trace->totals.accesses)
+		require_ok(error_new("the profile and the totals count different accesses"));
+}
 
 static void read_every_way(const struct buffer *file, uint8_t choice, bool is_sound)
 {
@@ -36,6 +49,8 @@ static void read_every_way(const struct buffer *file, uint8_t choice, bool is_so
 		trace, (struct time_window){ from_ns, from_ns + eighth_ns * (choice / 8) + 1 },
 		&seen));
 	require_ok(check_trace(trace));
+	if (trace->totals.accesses)
+		profile_accesses(trace);
 	if (is_sound && trace->damage)
 		require_ok(error_new("a sound trace is taken for damaged: %s", trace->damage));
 }
@@ -80,6 +95,12 @@ static void write_step(struct trace_builder *builder, uint8_t step, uint8_t amou
 		"sample:b/b/b/s@vmlinux,cpu-clock,1000,truncated",
 		"tally:pt.errors=1 tally:pt=2 tally:x.y",
 		"s@vmlinux(",
+		"mem:store,at=0x1008,size=8,global=g,field=g.b,offset=8 +1 mem:load,at=0x1000",
+		"mem:load,at=0x2010,phys=0x9010,cycles=90,level=dram,tlb=1,heap=h,offset=16,in=c:7",
+		"mem:update,via=timer,at=0x103f,size=16,stack=s mem:none,via=timer",
+		"mem:branch,to=0x40,mispredicted=1",
+		"thread:7 mem:store,at=0x1000 +1 mem:store,at=0x1000 thread:8 mem:load,at=0x1000 "
+		"+1",
 	};
 	struct built_thread *thread = builder->thread;
 

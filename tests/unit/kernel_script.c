@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "memory_script.h"
 #include "trace/kernel_writer.h"
 #include "trace/sample_writer.h"
 
@@ -258,6 +259,8 @@ bool run_kernel_word(struct trace_builder *builder, char *word)
 		add_mark(builder, word + strlen("mark:\""));
 	} else if (strncmp(word, "sample:", strlen("sample:")) == 0) {
 		add_sample(builder, word + strlen("sample:"));
+	} else if (strncmp(word, "mem:", strlen("mem:")) == 0) {
+		run_memory_word(builder, word + strlen("mem:"));
 	} else if (strncmp(word, "tally:", strlen("tally:")) == 0) {
 		add_tally(builder, word + strlen("tally:"));
 	} else {
@@ -298,6 +301,8 @@ void describe_kernel_event(FILE *out, const struct event *event)
 		describe_sched(out, event->sched);
 	else if (event->type == EVENT_SAMPLE)
 		describe_sample(out, event->sample);
+	else if (event_has_access(event))
+		describe_access(out, event->memory);
 	else if (event->type == EVENT_MARK)
 		fprintf(out, "mark:\"%s\"%s", event->mark->text,
 			event->mark->truncated ? "..." : "");

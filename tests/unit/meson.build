@@ -20,6 +20,7 @@ unit_tests = [
   'kernel_model',
   'kernel_stream',
   'live_trace',
+  'memory_stream',
   'samples',
   'trace_damage',
   'trace_format',
@@ -78,6 +79,7 @@ unit_tests = [
   'distribution',
   'filter',
   'profile',
+  'sharing',
 
   # export
   'call_tree',
@@ -118,6 +120,7 @@ unit_support = static_library(
     '../fuzz/trace_fuzzer.c',
     'call_model.c',
     'kernel_script.c',
+    'memory_script.c',
     'sample_values.c',
     'trace_builder.c',
     'trace_checks.c',
@@ -130,7 +133,7 @@ unit_support = static_library(
 # For the end-to-end tests, which run after `meson test` has built them.
 script_trace = executable(
   'script_trace',
-  files('kernel_script.c', 'sample_values.c', 'script_trace.c', 'trace_builder.c'),
+  files('kernel_script.c', 'memory_script.c', 'sample_values.c', 'script_trace.c', 'trace_builder.c'),
   dependencies: core_dep,
 )
 kernel_dump = executable('kernel_dump', 'kernel_dump.c', dependencies: core_dep)

@@ -70,6 +70,7 @@ void trace_builder_deinit(struct trace_builder *builder)
 	VECTOR_FOR_EACH(name, &builder->counters)
 		free(*name);
 	VECTOR_DEINIT(&builder->counters);
+	map_deinit(&builder->memory_entries);
 	VECTOR_DEINIT(&builder->modules);
 	VECTOR_DEINIT(&builder->functions);
 	trace_writer_destroy(builder->writer);

@@ -19,12 +19,14 @@
 //   flush, which ends every thread's chunk
 //
 // kernel_script.h has the words for system calls, scheduling, custom events, marks and samples.
+// memory_script.h has the word for accesses to memory.
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
 #include "base/buffer.h"
+#include "base/map.h"
 #include "base/vector.h"
 #include "trace/call_encoder.h"
 #include "trace/reader.h"
@@ -63,6 +65,8 @@ struct trace_builder {
 	const struct signature *signature; // of the functions added from now on, or NULL
 	VECTOR(struct built_thread *) threads;
 	VECTOR(char *) modules, functions, counters;
+	struct map
+		memory_entries; // their numbers plus 1, by the hash of what a script says of them
 };
 
 // `trace_builder_init` writes to a file in memory; the others take over `fd`. A `clock` makes

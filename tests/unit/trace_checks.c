@@ -62,6 +62,18 @@ static struct error *check_sample(const struct trace *trace, const struct sample
 	return NULL;
 }
 
+static struct error *check_access(const struct trace *trace, const struct event *event)
+{
+	const struct memory_access *access = event->memory;
+
+	REQUIRE(access->sampler < trace->samplers.count && access->site < trace->sites.count);
+	REQUIRE(access->object == NO_OBJECT || access->object < trace->objects.count);
+	REQUIRE(access->field == NO_FIELD || access->field < trace->fields.count);
+	REQUIRE(access->op < MEMORY_OPS && access->level < MEMORY_LEVELS);
+	REQUIRE((access->op == MEMORY_OP_BRANCH) == (event->type == EVENT_BRANCH));
+	return NULL;
+}
+
 static struct error *check_kernel_event(const struct trace *trace, const struct event *event)
 {
 	REQUIRE(!event->has_values);
@@ -76,6 +88,8 @@ static struct error *check_kernel_event(const struct trace *trace, const struct 
 		REQUIRE(strlen(event->mark->text) <= MARK_TEXT_MAX);
 	} else if (event->type == EVENT_SAMPLE) {
 		TRY(check_sample(trace, event->sample));
+	} else if (event_has_access(event)) {
+		TRY(check_access(trace, event));
 	} else {
 		const struct sched_change *change = event->sched;
 
@@ -114,6 +128,8 @@ static void count_event(struct trace_totals *seen, const struct event *event)
 	seen->custom_events += event->type == EVENT_CUSTOM;
 	seen->marks += event->type == EVENT_MARK;
 	seen->samples += event->type == EVENT_SAMPLE;
+	seen->accesses += event->type == EVENT_MEMORY;
+	seen->branches += event->type == EVENT_BRANCH;
 	if (event->type == EVENT_STALL) {
 		seen->stalls++;
 		seen->stalled_ns += event->duration_ns;
@@ -163,6 +179,20 @@ struct error *check_window(struct trace *trace, struct time_window window,
 	return error;
 }
 
+static struct error *check_memory_catalog(const struct trace *trace)
+{
+	VECTOR_FOR_EACH(sampler, &trace->samplers)
+		REQUIRE(sampler->route < MEMORY_ROUTES && sampler->description);
+	VECTOR_FOR_EACH(site, &trace->sites)
+		REQUIRE(site->function < trace->functions.count);
+	VECTOR_FOR_EACH(object, &trace->objects)
+		REQUIRE(object->kind < OBJECT_KINDS && object->name);
+	VECTOR_FOR_EACH(field, &trace->fields)
+		REQUIRE(field->name &&
+			(field->object == NO_OBJECT || field->object < trace->objects.count));
+	return NULL;
+}
+
 static struct error *check_catalog(const struct trace *trace)
 {
 	const struct trace_header *header = &trace->header;
@@ -184,16 +214,19 @@ static struct error *check_catalog(const struct trace *trace)
 	VECTOR_FOR_EACH(tally, &trace->tallies)
 		REQUIRE(tally_name_is_sound(tally->name) &&
 			(tally == trace->tallies.items || strcmp(tally[-1].name, tally->name) < 0));
-	return NULL;
+	return check_memory_catalog(trace);
 }
 
 static struct error *check_verified_counts(const struct trace *trace)
 {
-	uint64_t samples = 0;
+	uint64_t samples = 0, accesses = 0;
 
 	for (size_t i = 0; i < trace->counters.count; i++)
 		samples += trace->by_counter[i].samples;
 	REQUIRE(samples == trace->totals.samples);
+	for (size_t i = 0; i < trace->samplers.count; i++)
+		accesses += trace->by_sampler[i].accesses;
+	REQUIRE(accesses == trace->totals.accesses);
 	REQUIRE(trace->called_functions <= trace->functions.count);
 	REQUIRE(trace->decoded_kernel_calls + trace->totals.kernel_calls <= trace->totals.calls);
 	return NULL;

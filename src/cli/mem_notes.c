@@ -1,0 +1,139 @@
+// What the samples cannot tell, and what limits the meaning of the rest.
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "cli/mem_report.h"
+#include "cli/wording.h"
+
+static const char *unless_known(const struct memory_profile *profile, bool is_known)
+{
+	if (is_known)
+		return NULL;
+	if (profile->unit == COST_NS)
+		return "a timer cannot see them; that takes Arm SPE, Intel PEBS or AMD IBS";
+	return "the samples do not have them";
+}
+
+const char *mem_why_no_objects(const struct memory_profile *profile)
+{
+	VECTOR_FOR_EACH(cell, &profile->cells)
+		if (cell->object != NO_OBJECT)
+			return NULL;
+	return profile->unaddressed.samples == profile->all.cost.samples
+		       ? "no sample has an address"
+		       : "the recording does not say what lay at the sampled addresses";
+}
+
+const char *mem_why_no_levels(const struct memory_profile *profile)
+{
+	return unless_known(profile, profile->levels[LEVEL_UNKNOWN].cost.samples <
+					     profile->all.cost.samples);
+}
+
+const char *mem_why_no_latency(const struct memory_profile *profile)
+{
+	return unless_known(profile, profile->all.with_latency);
+}
+
+const char *mem_why_no_tlb(const struct memory_profile *profile)
+{
+	return unless_known(profile, profile->all.with_tlb);
+}
+
+const char *mem_why_no_numa(const struct memory_profile *profile)
+{
+	return unless_known(profile, profile->all.with_node);
+}
+
+const char *mem_why_no_sharing(const struct memory_profile *profile)
+{
+	if (!profile->watch.placed)
+		return "no sample has both an address and a known thread or CPU";
+	return profile->all.stores ? NULL : "no store was sampled";
+}
+
+static void note_filter(mem_notes *notes, const struct mem_report *report)
+{
+	uint64_t least = 0;
+
+	for (size_t i = 0; i < report->trace->samplers.count; i++)
+		if (report->profile->by_sampler[i])
+			least = larger(least, report->trace->samplers.items[i].least_latency);
+	if (least)
+		VECTOR_PUSH(notes, xasprintf("Accesses quicker than %s were filtered out, so hit "
+					     "ratios and means are not of all accesses.",
+					     count_of(least, "cycle", "cycles").text));
+}
+
+static void note_costs(mem_notes *notes, const struct memory_profile *profile)
+{
+	if (profile->uncosted)
+		VECTOR_PUSH(
+			notes,
+			xasprintf("%s no %s, and so no cost.",
+				  count_of(profile->uncosted, "sample has", "samples have").text,
+				  profile->unit == COST_NS ? "CPU time" : "latency"));
+	if (profile->unaddressed.samples)
+		VECTOR_PUSH(
+			notes,
+			xasprintf(
+				"%s no address: in the total and in the code, but in no data.",
+				count_of(profile->unaddressed.samples, "sample has", "samples have")
+					.text));
+}
+
+static void note_unnamed(mem_notes *notes, const struct memory_profile *profile)
+{
+	uint64_t unnamed = 0;
+
+	VECTOR_FOR_EACH(cell, &profile->cells)
+		unnamed += cell->object == NO_OBJECT ? cell->tally.cost.samples : 0;
+	if (unnamed > profile->unaddressed.samples && !mem_why_no_objects(profile))
+		VECTOR_PUSH(notes, xasprintf("%s an address in no known data.",
+					     count_of(unnamed - profile->unaddressed.samples,
+						      "sample has", "samples have")
+						     .text));
+	if (profile->lacks_offsets)
+		VECTOR_PUSH(notes, xstrdup("There were too many offsets in heap blocks to count "
+					   "them all, so some count only under their block."));
+}
+
+static void note_dropped_lines(mem_notes *notes, const struct line_watch *watch)
+{
+	uint64_t partial = 0;
+
+	VECTOR_FOR_EACH(line, &watch->lines)
+		partial += line->history.is_partial;
+	if (watch->dropped_lines)
+		VECTOR_PUSH(
+			notes,
+			xasprintf("To bound its memory, weft dropped %s, so rare sharing may be "
+				  "missed; --from and --to narrow the search.",
+				  count_of(watch->dropped_lines, "cold cache line",
+					   "cold cache lines")
+					  .text));
+	if (partial)
+		VECTOR_PUSH(
+			notes,
+			xasprintf("%s more threads than weft can follow, so some are left out.",
+				  count_of(partial, "cache line has", "cache lines have").text));
+}
+
+mem_notes mem_collect_notes(const struct mem_report *report)
+{
+	mem_notes notes = { 0 };
+
+	note_filter(&notes, report);
+	note_costs(&notes, report->profile);
+	if (mem_shows(report, MEM_OBJECTS) || report->view == MEM_NUMA)
+		note_unnamed(&notes, report->profile);
+	note_dropped_lines(&notes, &report->profile->watch);
+	return notes;
+}
+
+void mem_notes_deinit(mem_notes *notes)
+{
+	VECTOR_FOR_EACH(note, notes)
+		free(*note);
+	VECTOR_DEINIT(notes);
+}
