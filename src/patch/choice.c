@@ -98,10 +98,17 @@ void chooser_deinit(struct chooser *chooser)
 	VECTOR_DEINIT(&chooser->triggers);
 }
 
+void chooser_seek_allocators(struct chooser *chooser, const struct symbol_table *symbols)
+{
+	chooser->takes_allocators =
+		chooser->choice->takes_allocators &&
+		allocator_role_of(symbols->list.items, symbols->list.count).is_allocator;
+}
+
 bool chooser_may_take_any(const struct chooser *chooser)
 {
 	return chooser->takes_all || chooser->included.count || chooser->with_values.count ||
-	       chooser->triggers.count;
+	       chooser->triggers.count || chooser->takes_allocators;
 }
 
 static void match_for_values(struct chooser *chooser, struct lazy_name *name)
@@ -150,6 +157,9 @@ bool chooser_takes(struct chooser *chooser, const struct symbol *names, size_t c
 
 	chooser->wants_values = chooser->is_named = false;
 	chooser->trigger_ns = NO_TRIGGER;
+	if (chooser->takes_allocators)
+		chooser->allocator = allocator_role_of(names, count);
+	included |= chooser->allocator.is_allocator;
 	for (size_t i = 0; i < count; i++) {
 		CLEANUP(lazy_name_deinit) struct lazy_name name = { .symbol = names[i].name };
 

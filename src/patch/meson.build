@@ -1,4 +1,4 @@
-sources += files('choice.c', cpu / 'support.c')
+sources += files('allocators.c', 'choice.c', cpu / 'support.c')
 if not patches_functions
   subdir_done()
 endif
@@ -29,4 +29,5 @@ sources += files(
   'x86_64/syscall_hooks.c',
   'x86_64/syscall_number.c',
   'x86_64/syscall_paths.c',
+  'x86_64/tail_jumps.c',
 )

@@ -78,6 +78,22 @@ static struct error *plan_functions(struct planner *planner, struct chooser *cho
 	return NULL;
 }
 
+static void read_symbols(struct planner *planner, struct chooser *chooser, bool is_executable)
+{
+	struct symbol_table *symbols = &planner->plan->details->symbols;
+	// A static executable keeps the functions that need hooks among its other symbols.
+	enum symbol_scope for_hooks = is_executable ? SYMBOLS_AT_HAND : SYMBOLS_EXPORTED;
+	bool has_all = chooser_may_take_any(chooser);
+
+	symbol_table_init(symbols, planner->file, has_all ? SYMBOLS_ALL : for_hooks);
+	chooser_seek_allocators(chooser, symbols);
+	// The allocators' helpers are not exported, and are worth no download.
+	if (chooser->takes_allocators && !has_all && !is_executable) {
+		symbol_table_deinit(symbols);
+		symbol_table_init(symbols, planner->file, SYMBOLS_AT_HAND);
+	}
+}
+
 static struct error *plan_file(struct planner *planner, bool is_executable,
 			       const struct function_choice *choice)
 {
@@ -89,11 +105,7 @@ static struct error *plan_file(struct planner *planner, bool is_executable,
 	CLEANUP(chooser_deinit) struct chooser chooser;
 
 	chooser_init(&chooser, choice, planner->file, is_executable, plan);
-	// A static executable keeps the functions that need hooks among its other symbols.
-	enum symbol_scope for_hooks = is_executable ? SYMBOLS_AT_HAND : SYMBOLS_EXPORTED;
-
-	symbol_table_init(&plan->details->symbols, planner->file,
-			  chooser_may_take_any(&chooser) ? SYMBOLS_ALL : for_hooks);
+	read_symbols(planner, &chooser, is_executable);
 	claim_text_relocations(planner);
 	find_entry_hooks(planner);
 	if (chooser_may_take_any(&chooser))

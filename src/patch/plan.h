@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/pattern.h"
 #include "base/vector.h"
+#include "patch/allocators.h"
 #include "patch/units.h"
 #include "probe/recipe.h"
 #include "symbols/eh_frame.h"
@@ -27,6 +28,7 @@ struct function_choice {
 	VECTOR(struct pattern) included, excluded;
 	VECTOR(struct pattern) with_values; // --args, which adds to the choice and never narrows it
 	VECTOR(struct function_trigger) triggers; // which do so too
+	bool takes_allocators;                    // and so does this, in every file
 };
 
 void function_choice_deinit(struct function_choice *choice);
@@ -44,7 +46,8 @@ struct planned_function {
 	const char *reason;  // why it is not fully traced, or NULL
 	uint64_t trigger_ns; // the least of its triggers', or NO_TRIGGER
 	bool wants_values;
-	bool is_named;        // by a pattern with no wildcard
+	bool is_named; // by a pattern with no wildcard
+	struct allocator_role allocator;
 	uint8_t entry_offset; // of the instruction that reports a call
 };
 

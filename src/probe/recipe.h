@@ -41,7 +41,7 @@ struct site_recipe {
 
 // A recipe with no captures leaves its sites as they are.
 struct function_recipes {
-	struct recipe entry, exit;
+	struct recipe entry, exit, tail;
 };
 
 static inline size_t site_recipe_size(const struct recipe *recipe)

@@ -50,6 +50,7 @@ sources += files(
 
 function_source = files(
   'functions/advice.c',
+  'functions/allocator_signatures.c',
   'functions/attach.c',
   'functions/budget.c',
   'functions/call_tally.c',
@@ -58,6 +59,7 @@ function_source = files(
   'functions/code_writer.c',
   'functions/fast_loop.c',
   'functions/follow.c',
+  'functions/heap_watch.c',
   'functions/hold.c',
   'functions/in_progress.c',
   'functions/inject.c',

@@ -136,6 +136,7 @@ script_trace = executable(
   files('kernel_script.c', 'memory_script.c', 'sample_values.c', 'script_trace.c', 'trace_builder.c'),
   dependencies: core_dep,
 )
+allocation_dump = executable('allocation_dump', 'allocation_dump.c', dependencies: core_dep)
 kernel_dump = executable('kernel_dump', 'kernel_dump.c', dependencies: core_dep)
 weft_stand_in = executable('weft_stand_in', main_source, 'pmu_stand_in.c', dependencies: core_dep)
 
@@ -238,7 +239,7 @@ foreach name : unit_tests
   test(
     name,
     program,
-    depends: [kernel_dump, script_trace, weft_stand_in, has_samples ? unit_samples : []],
+    depends: [allocation_dump, kernel_dump, script_trace, weft_stand_in, has_samples ? unit_samples : []],
     protocol: 'tap',
     env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP', 'DEBUGINFOD_URLS': ''},
     timeout: 120,

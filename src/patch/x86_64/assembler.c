@@ -82,12 +82,13 @@ static void put_hook(struct assembler *assembler, uint32_t hook)
 
 static const struct recipe *recipe_for(const struct patch_placement *placement, uint32_t word)
 {
-	if (!placement->recipes || site_kind_of(word) == SITE_TAIL)
+	if (!placement->recipes)
 		return NULL;
-	const struct function_recipes *both = &placement->recipes[site_function_of(word)];
-	const struct recipe *recipe =
-		site_kind_of(word) == SITE_RETURN ? &both->exit : &both->entry;
+	const struct function_recipes *all = &placement->recipes[site_function_of(word)];
+	const struct recipe *recipe = site_kind_of(word) == SITE_RETURN ? &all->exit : &all->entry;
 
+	if (site_kind_of(word) == SITE_TAIL)
+		recipe = &all->tail;
 	return recipe->count ? recipe : NULL;
 }
 

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "probe/records.h"
+#include "sources/functions/allocator_signatures.h"
 #include "symbols/demangle.h"
 #include "symbols/symbol_table.h"
 #include "trace/packed_values.h"
@@ -44,7 +45,13 @@ static struct recipe make_recipe(struct located_signature *located, enum site_ki
 
 static bool wants_values(const struct planned_function *function)
 {
-	return function->wants_values && function->tracing != TRACING_SKIPPED;
+	return function->wants_values && !function->allocator.is_allocator &&
+	       function->tracing != TRACING_SKIPPED;
+}
+
+static bool is_traced_allocator(const struct planned_function *function)
+{
+	return function->allocator.is_allocator && function->tracing != TRACING_SKIPPED;
 }
 
 static void find_global_addresses(struct map *addresses, struct elf_file *file)
@@ -143,19 +150,40 @@ static void find_signatures(struct module_values *values, struct elf_file *file,
 		VECTOR_PUSH(&values->notices, word_unplaced(&shortfall, file->name));
 }
 
+// The values at a tail call, %rdi and %rsi, are for the heap's watch alone.
+static void add_allocator(struct module_values *values, size_t function, enum allocator_kind kind)
+{
+	static const struct recipe tail = {
+		2, { { CAPTURE_REGISTER, .where = 5 }, { CAPTURE_REGISTER, .where = 4 } }
+	};
+	struct located_signature *located = allocator_signature_create(kind);
+
+	values->signatures[function] = located;
+	values->recipes[function] =
+		(struct function_recipes){ make_recipe(located, SITE_ENTER),
+					   make_recipe(located, SITE_RETURN), tail };
+}
+
 void module_values_init(struct module_values *values, struct elf_file *file,
 			const struct patch_plan *plan)
 {
+	bool needs_dwarf = false;
+
 	*values = (struct module_values){ 0 };
-	VECTOR_FOR_EACH(function, &plan->functions)
-		if (wants_values(function))
+	VECTOR_FOR_EACH(function, &plan->functions) {
+		needs_dwarf |= wants_values(function);
+		if (needs_dwarf || is_traced_allocator(function))
 			values->count = plan->functions.count;
+	}
 	if (values->count == 0)
 		return;
 	values->signatures = xcalloc(values->count, sizeof(struct located_signature *));
 	values->recipes = xcalloc(values->count, sizeof(*values->recipes));
-	find_signatures(values, file, plan);
-
+	if (needs_dwarf)
+		find_signatures(values, file, plan);
+	for (size_t i = 0; i < values->count; i++)
+		if (is_traced_allocator(&plan->functions.items[i]))
+			add_allocator(values, i, plan->functions.items[i].allocator.kind);
 	values->stub_size = patch_stubs_size(plan, values->recipes);
 }
 
@@ -204,15 +232,28 @@ static bool unpack_one(struct cursor *record, const struct signature *signature,
 	return true;
 }
 
+static bool unpack_tail(const struct recipe *recipe, struct cursor record, struct buffer *entries)
+{
+	struct field number = { "", VALUE_UNSIGNED, sizeof(uint64_t) };
+	const struct signature signature = { 3, (struct field[]){ number, number, number } };
+
+	for (uint32_t i = 0; i < recipe->count; i++)
+		if (!unpack_one(&record, &signature, FIRST_ARGUMENT_FIELD + i, entries))
+			return false;
+	return recipe->count && cursor_left(&record) < sizeof(struct slot);
+}
+
 bool module_values_unpack(const struct module_values *values, size_t function, enum site_kind kind,
 			  struct cursor record, struct buffer *entries)
 {
-	if (!module_values_signature(values, function) || kind == SITE_TAIL)
+	if (!module_values_signature(values, function))
 		return false;
 	const struct located_signature *located = values->signatures[function];
 	struct field_range range = fields_at(located, kind);
 
 	entries->size = 0;
+	if (kind == SITE_TAIL)
+		return unpack_tail(&values->recipes[function].tail, record, entries);
 	for (uint32_t i = range.first; i < range.end; i++)
 		if (located->places[i].kind != PLACE_UNKNOWN &&
 		    !unpack_one(&record, &located->signature, i, entries))

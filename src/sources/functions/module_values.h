@@ -1,4 +1,5 @@
-// What --args captures in one file's functions, and how a captured record becomes values.
+// What is captured in one file's allocators and for --args, and how a captured record becomes
+// values.
 #pragma once
 
 #include "base/cursor.h"

@@ -32,6 +32,7 @@ void modules_deinit(struct modules *modules)
 	module_list_deinit(&modules->list);
 	module_list_deinit(&modules->foreseen);
 	site_numbers_deinit(&modules->sites);
+	VECTOR_DEINIT(&modules->allocator_sites);
 	VECTOR_FOR_EACH(rule, &modules->rules)
 		pattern_deinit(&rule->pattern);
 	VECTOR_DEINIT(&modules->rules);
@@ -63,6 +64,7 @@ static struct error *number_sites(struct site_numbers *sites, struct module *mod
 			.has_trigger = planned->trigger_ns != NO_TRIGGER,
 			.is_kept = planned->is_named || planned->trigger_ns != NO_TRIGGER,
 			.is_skipped = planned->tracing == TRACING_SKIPPED,
+			.allocator = planned->allocator,
 		};
 	}
 	return NULL;
@@ -130,6 +132,7 @@ static struct error *plan_module(struct module *module, int fd, const char *path
 {
 	TRY(elf_file_open(fd, path, &module->files->opener, &module->elf));
 	TRY(patch_plan_create(module->elf, counts_as_executable(module), choice, &module->plan));
+	module->took_allocators = choice->takes_allocators;
 	module_values_init(&module->values, module->elf, module->plan);
 	return NULL;
 }
@@ -264,6 +267,27 @@ struct switch_outcome modules_switch(struct modules *modules, const struct patte
 	return outcome;
 }
 
+static void enrol_allocators(struct modules *modules, const struct module *module)
+{
+	bool lacks_some = false;
+
+	for (uint32_t i = 0; i < module->plan->functions.count; i++) {
+		const struct planned_function *planned = &module->plan->functions.items[i];
+
+		if (planned->allocator.is_allocator && planned->tracing != TRACING_SKIPPED)
+			VECTOR_PUSH(&modules->allocator_sites, module->first_site + i);
+		else
+			lacks_some |= planned->allocator.is_allocator;
+	}
+	if (!lacks_some)
+		return;
+	AUTO_FREE char *remark = xasprintf("allocators in %s could not be patched, so heap blocks "
+					   "may lack their names or keep them too long",
+					   module->elf->name);
+
+	trace_writer_add_remark(modules->writer, remark);
+}
+
 static struct error *enrol_module(struct modules *modules, struct module *module)
 {
 	module->number = (uint32_t)modules->list.count;
@@ -271,6 +295,7 @@ static struct error *enrol_module(struct modules *modules, struct module *module
 	if (module->plan->functions.count)
 		write_coverage(modules, module);
 	remark_on_hooks(modules, module);
+	enrol_allocators(modules, module);
 	VECTOR_FOR_EACH(text, &module->values.notices)
 		trace_writer_add_remark(modules->writer, *text);
 	return NULL;
@@ -301,7 +326,7 @@ struct error *modules_open(struct modules *modules, pid_t tid, const struct mapp
 		*result = *known;
 		return NULL;
 	}
-	if (foreseen) {
+	if (foreseen && (*foreseen)->took_allocators == modules->choice->takes_allocators) {
 		module_destroy(module);
 		module = *foreseen;
 		*foreseen = modules->foreseen.items[--modules->foreseen.count];

@@ -28,6 +28,7 @@ struct module {
 	uint32_t number;
 	struct stat identity;
 	bool is_executable;
+	bool took_allocators; // the choice did, when it was planned
 	struct program_files *files;
 	struct elf_file *elf;
 	struct patch_plan *plan;
@@ -54,6 +55,7 @@ struct modules {
 	module_list list;     // in the order of their sites
 	module_list foreseen; // planned before the recording began, and not met yet
 	struct site_numbers sites;
+	VECTOR(uint32_t) allocator_sites; // of those that are patched
 	VECTOR(struct switch_rule) rules;
 	struct map excused_patterns;
 	uint64_t functions[TRACING_KINDS];

@@ -13,6 +13,7 @@
 // The trace follows at once, whether or not the code can be changed.
 static struct error *apply_switches(struct function_source *source)
 {
+	heap_watch_follow_switches(&source->heap, &source->modules);
 	VECTOR_FOR_EACH(thread, &source->threads)
 		call_tracker_cut(&(*thread)->tracker, source->clock->now.ns);
 	source->switch_attempts = 0;
@@ -25,6 +26,8 @@ void tend_switches(struct function_source *source)
 	uint64_t now = source->clock->now.ns;
 	struct error *error = NULL;
 
+	// A new file's allocators may have been disabled in advance.
+	heap_watch_follow_switches(&source->heap, &source->modules);
 	if (source->budget && budget_enforce(source->budget, source)) {
 		error = apply_switches(source);
 	} else if ((source->wants_switching || source->wants_catching_up) &&

@@ -203,6 +203,18 @@ static void take_record(const struct reading *reading, enum record_type type,
 	}
 }
 
+static void watch_heap(const struct reading *reading, const struct item *item, uint32_t word)
+{
+	struct traced_thread *thread = reading->ring->thread;
+
+	heap_watch_take(&reading->source->heap,
+			&(struct allocator_event){ &thread->tracker, &thread->allocating,
+						   thread->process->pid, site_function_of(word),
+						   site_kind_of(word), slot_sp(item->slot),
+						   call_encoder_time(thread->tracker.encoder),
+						   &reading->source->modules.values });
+}
+
 // `values` is the rest of a RECORD_VALUES, or NULL.
 static bool take_event(const struct reading *reading, const struct item *item, uint32_t word,
 		       const struct cursor *values)
@@ -228,6 +240,8 @@ static bool take_event(const struct reading *reading, const struct item *item, u
 		return false;
 	call_tracker_event_with(tracker, site, kind, slot_sp(item->slot), item->time_ns,
 				&modules->values);
+	if (values && modules->sites.states[site].allocator.is_allocator)
+		watch_heap(reading, item, word);
 	report_slow_call(reading->source, reading->ring->thread);
 	return true;
 }

@@ -48,6 +48,20 @@ static uint32_t thread_for_gaps(struct function_source *source, const struct ima
 							image->pid, image->pid, "");
 }
 
+// With no thread, the loss may be any process's.
+static void miss_allocations(struct function_source *source, struct traced_thread *thread)
+{
+	uint64_t now = source->clock->now.ns;
+
+	if (!thread) {
+		heap_watch_miss(&source->heap, -1, now, now);
+		return;
+	}
+	thread->allocating = (struct allocator_call){ 0 };
+	heap_watch_miss(&source->heap, thread->process->pid,
+			call_encoder_time(thread->tracker.encoder), now);
+}
+
 void ring_report_damage(struct function_source *source, struct image *image, struct ring *ring)
 {
 	struct traced_thread *thread = ring ? ring->thread : NULL;
@@ -59,6 +73,7 @@ void ring_report_damage(struct function_source *source, struct image *image, str
 	}
 	if (thread)
 		call_tracker_close_all(&thread->tracker, 0);
+	miss_allocations(source, thread);
 	if (now < image->next_complaint_ns)
 		return;
 	image->next_complaint_ns = now + COMPLAINT_INTERVAL_NS;
@@ -88,6 +103,7 @@ bool ring_report_loss(struct function_source *source, struct ring *ring, uint64_
 	if (!lost)
 		return false;
 	call_tracker_close_all(tracker, 0);
+	miss_allocations(source, ring->thread);
 	// A probe that may sleep never drops an event, so the count is not its own.
 	if (source->injection_options.wait_when_full &&
 	    !SHARED_LOAD(image_pool(ring->image)->control.modes)) {
@@ -106,9 +122,11 @@ void image_report_losses(struct function_source *source, struct image *image)
 	uint64_t lost = take_count(source, image, SHARED_LOAD(control->lost_without_ring),
 				   &image->lost_seen);
 
-	if (lost)
+	if (lost) {
 		ledger_add_gap(source->ledger, thread_for_gaps(source, image), now, lost,
 			       "a thread had no ring: too many were alive, or seccomp hid its id");
+		miss_allocations(source, NULL);
+	}
 	if (take_count(source, image, SHARED_LOAD(control->missed_execs),
 		       &image->missed_execs_seen))
 		ledger_add_gap(source->ledger, thread_for_gaps(source, image), now, LOST_UNKNOWN,

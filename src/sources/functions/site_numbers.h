@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "patch/allocators.h"
 #include "sources/functions/call_tally.h"
 
 #define UNNAMED UINT32_MAX
@@ -20,6 +21,7 @@ struct site_state {
 	bool has_trigger;
 	bool is_kept; // whatever the budget
 	bool is_skipped;
+	struct allocator_role allocator;
 	bool is_partial, is_located; // the trace has been told so
 };
 

@@ -40,7 +40,10 @@ struct function_source *function_source_create(const struct function_options *op
 		(struct injection_options){ ledger->clock->tsc, options->wait_when_full,
 					    options->suspends_seccomp,
 					    patience_ticks(*ledger->clock) };
-	source->modules = (struct modules){ ledger->writer, ledger->clock, &options->choice,
+	source->choice = options->choice;
+	source->choice.takes_allocators = options->allocations.take != NULL;
+	source->heap.listener = options->allocations;
+	source->modules = (struct modules){ ledger->writer, ledger->clock, &source->choice,
 					    .foreseen = *foreseen };
 	*foreseen = (module_list){ 0 };
 	if (options->budget > 0)
@@ -293,6 +296,7 @@ void function_source_stop(struct function_source *source)
 	detach_from_all(source);
 	*source->clock = at_end;
 	end_sweep(source, false);
+	heap_watch_finish(&source->heap, source->writer);
 	modules_write_lines(&source->modules);
 }
 

@@ -15,6 +15,7 @@ struct function_options {
 	bool suspends_seccomp;
 	double budget; // the share of the program's CPU time that tracing may add, or 0
 	// If it has a function, the allocators are traced as well, whatever `choice` includes.
+	// Files that were foreseen without `choice.takes_allocators` are then planned again.
 	struct allocation_listener allocations;
 };
 

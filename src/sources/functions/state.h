@@ -5,6 +5,7 @@
 #include "process/exit_watch.h"
 #include "sources/clock.h"
 #include "sources/functions/advice.h"
+#include "sources/functions/heap_watch.h"
 #include "sources/functions/inject.h"
 #include "sources/functions/source.h"
 
@@ -52,6 +53,7 @@ struct traced_thread {
 	pid_t tid;
 	uint32_t trace_thread;
 	struct call_tracker tracker;
+	struct allocator_call allocating;
 	VECTOR(struct ring *) rings;
 	uint64_t born_ns, alive_ns, next_check_ns;
 	bool dead;
@@ -69,7 +71,9 @@ struct function_source {
 	struct trace_writer *writer;
 	struct trace_clock *clock;
 	struct injection_options injection_options;
+	struct function_choice choice; // its patterns are the options'
 	struct modules modules;
+	struct heap_watch heap;
 	struct budget *budget; // or NULL
 	pid_t attached_pid;    // or 0
 	uid_t attached_uid;

@@ -103,6 +103,7 @@ void thread_leave_image(struct function_source *source, struct traced_thread *th
 	}
 	thread->rings.count = 0;
 	thread->is_adopted = false;
+	heap_watch_end_call(&source->heap, &thread->allocating);
 	call_tracker_close_all(&thread->tracker, time_ns);
 }
 
