@@ -8,9 +8,10 @@
 
 enum pt_frame_kind {
 	PT_FRAME_CALL,
-	// These two are no calls. They keep the address at which the interrupted code goes on.
+	// These are no calls. They keep the address at which the code beneath them goes on.
 	PT_FRAME_TRAP,
 	PT_FRAME_SIGNAL,
+	PT_FRAME_COROUTINE,
 };
 
 struct pt_frame {
@@ -43,7 +44,7 @@ static inline struct pt_frame *pt_stack_top(struct pt_stack *stack)
 
 static inline struct pt_routine *pt_shown_routine(const struct pt_block *block)
 {
-	return block->routine->is_hidden ? NULL : block->routine;
+	return block->routine->is_hidden || block->routine->is_orphan ? NULL : block->routine;
 }
 
 void pt_stack_write_entry(struct pt_stack *stack, struct pt_routine *routine);

@@ -20,12 +20,21 @@ static void add_caller(struct pt_callers *callers, const struct pt_event *event)
 				       .is_kernel = pt_is_kernel(event->address) });
 }
 
+// No call ends where a function begins, so that is the start of a handler, a stack or a program.
+static bool leads_to_caller(const struct pt_callers *callers, const struct pt_event *event)
+{
+	const struct pt_routine *left = VECTOR_LAST(&callers->frames)->routine;
+
+	return event->block && !event->block->is_entry &&
+	       event->block->kind != PT_BLOCK_SIGNAL_RETURN &&
+	       !(left && (left->jumps_away || left->switches_stack));
+}
+
 static bool take_return(struct pt_callers *callers, const struct pt_event *event)
 {
 	if (callers->pending.count)
 		return callers->pending.items[--callers->pending.count] == event->address;
-	// No call ends where a function begins, so it is a signal's return or a new stack's start.
-	if (!event->block || (pt_event_kind(event) == PT_EVENT_RETURN && event->block->is_entry))
+	if (!leads_to_caller(callers, event))
 		return false;
 	if (pt_event_kind(event) == PT_EVENT_RETURN)
 		VECTOR_LAST(&callers->frames)->return_address = event->address;
@@ -37,8 +46,20 @@ static bool take_return(struct pt_callers *callers, const struct pt_event *event
 	return true;
 }
 
+// A task that has run elsewhere meanwhile may come back to the same place with other callers.
+static bool take_task(struct pt_callers *callers, const struct pt_events *events,
+		      const struct pt_event *event)
+{
+	if (!pt_is_same_task(event->task, events->task))
+		return false;
+	if (!callers->horizon_ns)
+		callers->horizon_ns = larger(events->horizon(events->context, events->task), 1);
+	return pt_event_time(event) + events->base_ns < callers->horizon_ns;
+}
+
 // Returns false where the events no longer nest plainly.
-static bool take(struct pt_callers *callers, const struct pt_event *event, int32_t tid)
+static bool take(struct pt_callers *callers, const struct pt_events *events,
+		 const struct pt_event *event)
 {
 	switch (pt_event_kind(event)) {
 	case PT_EVENT_CALL:
@@ -56,20 +77,51 @@ static bool take(struct pt_callers *callers, const struct pt_event *event, int32
 	case PT_EVENT_JUMP:
 		return event->block->is_entry;
 	case PT_EVENT_TASK:
-		return event->task.tid == tid;
+		return take_task(callers, events, event);
 	default:
 		return false;
 	}
 }
 
-void pt_callers_find(struct pt_callers *callers, const struct pt_event *here,
-		     const struct pt_event *end, int32_t tid)
+// A retpoline inside a function calls a label, and so has a frame that is not the function's.
+static bool is_in_retpoline(const struct pt_event *here, const struct pt_event *end)
 {
-	callers->frames.count = callers->pending.count = 0;
+	uint8_t kind = here->block->kind;
+
+	return (kind == PT_BLOCK_BARE_CALL || kind == PT_BLOCK_RETURN_JUMP) && here + 1 < end &&
+	       pt_event_kind(here + 1) == PT_EVENT_JUMP && here[1].block->is_entry;
+}
+
+// A stretch is searched once, so that the time stays linear.
+void pt_callers_find(struct pt_callers *callers, struct pt_events *events,
+		     const struct pt_event *here)
+{
+	const struct pt_event *next = here + 1;
+
+	callers->frames.count = callers->pending.count = callers->horizon_ns = 0;
 	add_caller(callers, here);
-	for (callers->stop = here + 1; callers->stop < end; callers->stop++)
-		if (!take(callers, callers->stop, tid))
-			break;
+	if (is_in_retpoline(here, events->end))
+		callers->frames.items[0].routine = NULL;
+	if (next >= events->searched) {
+		while (next < events->end && take(callers, events, next))
+			next++;
+		events->searched = next;
+	}
+	callers->until_ns = pt_event_time(next - 1) + events->base_ns;
+}
+
+void pt_callers_cut(struct pt_callers *callers, const struct pt_frame *base)
+{
+	for (size_t i = 0; i < callers->frames.count; i++) {
+		struct pt_frame *frame = &callers->frames.items[i];
+
+		if (frame->kind == PT_FRAME_TRAP && base->kind == PT_FRAME_TRAP) {
+			callers->frames.count = i;
+		} else if (frame->return_address == base->return_address) {
+			callers->frames.count = i + 1;
+			frame->return_address = 0;
+		}
+	}
 }
 
 static bool may_be_same(const struct pt_frame *a, const struct pt_frame *b)
@@ -78,33 +130,44 @@ static bool may_be_same(const struct pt_frame *a, const struct pt_frame *b)
 	       (!a->return_address || !b->return_address || a->return_address == b->return_address);
 }
 
-static bool agrees(const struct pt_callers *callers, const struct pt_frame *frames,
-		   struct pt_agreement *agreement, size_t *work)
+static const struct pt_frame *frame_at(struct pt_frames frames, size_t index)
 {
-	size_t shared = smaller(callers->frames.count - agreement->caller, agreement->frame + 1);
+	return (const struct pt_frame *)((const char *)frames.first + index * frames.stride);
+}
 
-	agreement->has_address = false;
+static bool agrees(const struct pt_callers *callers, struct pt_frames frames,
+		   struct pt_agreement agreement, size_t *work)
+{
+	size_t shared = smaller(callers->frames.count - agreement.caller, agreement.frame + 1);
+	bool has_proof = false;
+
 	for (size_t i = 0; i < shared; i++) {
-		const struct pt_frame *caller = &callers->frames.items[agreement->caller + i];
-		const struct pt_frame *frame = &frames[agreement->frame - i];
+		const struct pt_frame *caller = &callers->frames.items[agreement.caller + i];
+		const struct pt_frame *frame = frame_at(frames, agreement.frame - i);
 
 		++*work;
 		if (!may_be_same(caller, frame))
 			return false;
-		agreement->has_address |= caller->return_address && frame->return_address;
+		has_proof |= frame->routine || (caller->return_address && frame->return_address);
 	}
-	return frames[agreement->frame].routine || agreement->has_address;
+	return has_proof;
 }
 
-bool pt_callers_align(const struct pt_callers *callers, const struct pt_frame *frames, size_t count,
+bool pt_callers_agree(const struct pt_callers *callers, struct pt_frames frames,
+		      struct pt_agreement agreement)
+{
+	return agrees(callers, frames, agreement, &(size_t){ 0 });
+}
+
+bool pt_callers_align(const struct pt_callers *callers, struct pt_frames frames,
 		      struct pt_agreement *agreement)
 {
 	size_t work = 0;
 
-	for (size_t caller = 0; caller < callers->frames.count && count; caller++) {
-		for (size_t frame = count; frame-- > 0;) {
+	for (size_t caller = 0; caller < callers->frames.count && frames.count; caller++) {
+		for (size_t frame = frames.count; frame-- > 0;) {
 			*agreement = (struct pt_agreement){ caller, frame };
-			if (agrees(callers, frames, agreement, &work))
+			if (agrees(callers, frames, *agreement, &work))
 				return true;
 			if (work > ALIGNMENT_WORK_MAX)
 				return false;

@@ -5,21 +5,26 @@
 #include "pt/graph.h"
 #include "pt/input.h"
 
-// `block` is where the flow goes, and `address` is that block's as it ran, unless it says otherwise.
+// `block` is where the flow goes, and `address` is that block's as it ran, unless it says
+// otherwise.
 enum pt_event_kind {
-	PT_EVENT_CALL,     // `address` is where it will return
+	PT_EVENT_CALL, // `address` is where it will return
 	PT_EVENT_RETURN,
 	PT_EVENT_LAST_RETURN, // it leaves what is traced, and has neither
-	PT_EVENT_CROSSING, // a direct jump into another function
-	PT_EVENT_JUMP,     // an indirect one, or one to a function's entry
-	PT_EVENT_TRAP,     // into the kernel, which should come back to `address`
+	PT_EVENT_CROSSING,    // a direct jump into another function
+	PT_EVENT_JUMP,        // an indirect one, or one to a function's entry
+	PT_EVENT_ABORT,       // of a transaction
+	// For these two, `address` is where the flow should go on later. It is 0 where only the
+	// thread can know that, as at the end of a signal.
+	PT_EVENT_TRAP,        // into the kernel
+	PT_EVENT_LEAVE,       // for what is not traced
 	PT_EVENT_TRAP_RETURN, // `block` is NULL if it leaves what is traced
-	PT_EVENT_LEAVE,       // tracing is disabled, and should go on at `address`, or 0
-	PT_EVENT_ARRIVE,      // tracing is enabled
+	PT_EVENT_ARRIVE,      // from what is not traced
 	PT_EVENT_FOUND,       // the flow is known again, or goes on from the segment before
-	PT_EVENT_LOST,
-	PT_EVENT_TASK,       // the events that follow are this task's
-	PT_EVENT_FIRST_TASK, // the same, unless the flow goes on from the segment before
+	PT_EVENT_FOUND_CALL,  // the same, just as a branch enters a function
+	PT_EVENT_LOST,        // `address` is that of code which is missing, or 0
+	PT_EVENT_TASK,        // the events that follow are this task's
+	PT_EVENT_FIRST_TASK,  // the same, unless the flow goes on from the segment before
 };
 
 struct pt_event {
@@ -27,7 +32,10 @@ struct pt_event {
 	union {
 		const struct pt_block *block;
 		const char *reason;
-		uint32_t program; // as in `struct code_epoch`
+		struct {
+			uint32_t program;   // as in `struct code_epoch`
+			uint32_t turn_size; // how far the next event of a task is, or the end
+		};
 	};
 	union {
 		uint64_t address;
@@ -53,4 +61,9 @@ static inline uint64_t pt_event_time(const struct pt_event *event)
 static inline bool pt_is_kernel(uint64_t address)
 {
 	return (int64_t)address < 0;
+}
+
+static inline bool pt_is_same_task(struct pt_task a, struct pt_task b)
+{
+	return a.pid == b.pid && a.tid == b.tid;
 }

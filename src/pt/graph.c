@@ -33,7 +33,6 @@ struct pt_graph {
 struct draft {
 	int32_t offsets[BLOCK_INSTRUCTIONS_MAX];
 	unsigned jumps;
-	bool replaces_return;
 	struct pt_block block;
 };
 
@@ -85,7 +84,8 @@ static struct pt_block *store(struct pt_graph *graph, const struct pt_block *hea
 	return block;
 }
 
-static enum pt_block_kind kind_of(const struct draft *draft, const struct pt_instruction *last)
+static enum pt_block_kind kind_of(struct code_image *image, const struct code_span *span,
+				  uint64_t address, const struct pt_instruction *last)
 {
 	static const uint8_t kinds[] = {
 		[PT_OPERATION_CONDITIONAL] = PT_BLOCK_CONDITIONAL,
@@ -97,21 +97,23 @@ static enum pt_block_kind kind_of(const struct draft *draft, const struct pt_ins
 		[PT_OPERATION_FAR_RETURN] = PT_BLOCK_FAR_RETURN,
 	};
 
-	if (last->operation == PT_OPERATION_RETURN && draft->replaces_return)
+	if (last->operation == PT_OPERATION_RETURN &&
+	    pt_follows_store_of_return(image, span->start, address))
 		return PT_BLOCK_RETURN_JUMP;
-	if (pt_is_bare_call(draft->block.routine->image, last))
+	if (last->operation == PT_OPERATION_FAR_CALL &&
+	    pt_follows_choice_of_sigreturn(image, span->start, address))
+		return PT_BLOCK_SIGNAL_RETURN;
+	if (pt_is_bare_call(image, last))
 		return PT_BLOCK_BARE_CALL;
 	return kinds[last->operation];
 }
 
 // Hardware takes a call to the next instruction for a jump.
-static bool goes_straight_on(const struct pt_instruction *instruction, uint64_t *next)
+static bool goes_straight_on(const struct pt_instruction *instruction)
 {
 	enum pt_operation operation = instruction->operation;
 
-	*next = operation == PT_OPERATION_JUMP ? instruction->target : instruction->end;
-	return operation == PT_OPERATION_PLAIN || operation == PT_OPERATION_REPLACE_RETURN ||
-	       operation == PT_OPERATION_JUMP ||
+	return operation == PT_OPERATION_PLAIN || operation == PT_OPERATION_JUMP ||
 	       (operation == PT_OPERATION_CALL && instruction->target == instruction->end);
 }
 
@@ -142,13 +144,14 @@ static void draw(const struct pt_graph *graph, const struct code_span *span, str
 		}
 		draft->offsets[block->count++] = (int32_t)(address - block->address);
 		block->ends[PT_EDGE_NEXT] = instruction.end;
-		if (!goes_straight_on(&instruction, &address)) {
-			block->kind = kind_of(draft, &instruction);
+		if (!goes_straight_on(&instruction)) {
+			block->kind = kind_of(block->routine->image, span, address, &instruction);
 			address = instruction.target;
 			break;
 		}
+		address = instruction.operation == PT_OPERATION_JUMP ? instruction.target
+								     : instruction.end;
 		draft->jumps += instruction.operation == PT_OPERATION_JUMP;
-		draft->replaces_return = instruction.operation == PT_OPERATION_REPLACE_RETURN;
 	} while (has_room_for(draft, span, address));
 	block->ends[PT_EDGE_TAKEN] = address;
 }
@@ -208,7 +211,7 @@ static bool is_in_function(const struct pt_block *block)
 // Code that nothing names goes on being the function that it was entered as.
 static bool crosses(const struct pt_block *from, const struct pt_block *to)
 {
-	return to->routine != from->routine && !to->routine->is_hidden &&
+	return to->routine != from->routine && !to->routine->is_hidden && !to->routine->is_orphan &&
 	       (is_in_function(to) || is_in_function(from));
 }
 

@@ -9,15 +9,16 @@
 
 // A function, or a kind of code that has none.
 struct pt_routine {
-	const struct code_function *function; // NULL for the PLT
+	const struct code_function *function; // NULL for the PLT and nameless thunks
 	struct code_image *image;
-	// Stubs, thunks and nameless parts are no calls, and stand for what they lead to.
-	bool is_hidden;
-	bool sets_jump;     // as setjmp does
-	bool jumps_away;    // as longjmp and the unwinder do
+	bool is_hidden;      // stubs and thunks are no calls, and stand for what they lead to
+	bool is_orphan;      // a .cold part of a function that nothing tells
+	bool is_unknown;     // all its module's code that has no function
+	bool sets_jump;      // as setjmp does
+	bool jumps_away;     // as longjmp and the unwinder do
 	bool switches_stack; // as swapcontext does
-	bool switches_task; // the kernel's __switch_to
-	uint32_t number;    // in the trace, plus 1, once known; for the thread that writes alone
+	bool switches_task;  // the kernel's __switch_to
+	uint32_t number;     // in the trace, plus 1, once known; for the thread that writes alone
 };
 
 enum pt_block_kind {
@@ -26,12 +27,13 @@ enum pt_block_kind {
 	PT_BLOCK_RETURN,
 	PT_BLOCK_INDIRECT_JUMP,
 	PT_BLOCK_INDIRECT_CALL,
-	PT_BLOCK_JUMP,         // also where a block ends with no branch
-	PT_BLOCK_CROSSING,     // no instruction: it stands on an edge into another function
-	PT_BLOCK_BARE_CALL,    // of a retpoline: hardware expects a return, but none will come
-	PT_BLOCK_RETURN_JUMP,  // of a retpoline: it returns to an address that it has just stored
+	PT_BLOCK_JUMP,        // also where a block ends with no branch
+	PT_BLOCK_CROSSING,    // no instruction: it stands on an edge into another function
+	PT_BLOCK_BARE_CALL,   // of a retpoline: hardware expects a return, but none will come
+	PT_BLOCK_RETURN_JUMP, // of a retpoline: it returns to an address that it has just stored
 	// From here on, the quick walk stops.
 	PT_BLOCK_FAR_CALL,
+	PT_BLOCK_SIGNAL_RETURN, // the system call that ends a signal
 	PT_BLOCK_FAR_RETURN,
 	PT_BLOCK_TASK_SWITCH, // a crossing into the kernel's __switch_to
 	PT_BLOCK_MISSING,
@@ -69,6 +71,16 @@ static inline struct pt_block *pt_block_follow(struct pt_graph *graph, struct pt
 	struct pt_block *next = __atomic_load_n(&block->links[edge], __ATOMIC_ACQUIRE);
 
 	return __builtin_expect(next != NULL, 1) ? next : pt_graph_link(graph, block, edge);
+}
+
+// Whether the block can be part of a call of `routine`, which may be NULL.
+static inline bool pt_may_run(const struct pt_routine *routine, const struct pt_block *block)
+{
+	const struct pt_routine *own = block->routine;
+
+	return routine == own ||
+	       (routine && routine->image == own->image &&
+		(own->is_orphan || (own->is_unknown && !routine->function->symbol)));
 }
 
 static inline uint64_t pt_block_instruction(const struct pt_block *block, unsigned index)

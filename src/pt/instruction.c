@@ -8,13 +8,6 @@ void pt_instruction_decoder_init(ZydisDecoder *decoder)
 	ZydisDecoderEnableMode(decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
 }
 
-// mov %REG,(%rsp)
-static bool replaces_return(const uint8_t *bytes, size_t size)
-{
-	return size == 4 && (bytes[0] & 0xfb) == 0x48 && bytes[1] == 0x89 &&
-	       (bytes[2] & 0xc7) == 0x04 && bytes[3] == 0x24;
-}
-
 static bool is_conditional(const ZydisDecodedInstruction *decoded)
 {
 	uint8_t opcode = decoded->opcode;
@@ -37,16 +30,16 @@ static enum pt_operation classify(const ZydisDecodedInstruction *decoded)
 
 	switch (decoded->mnemonic) {
 	case ZYDIS_MNEMONIC_JMP:
-		return decoded->opcode == THROUGH_OPERAND ? PT_OPERATION_INDIRECT_JUMP :
-							    PT_OPERATION_JUMP;
+		return decoded->opcode == THROUGH_OPERAND ? PT_OPERATION_INDIRECT_JUMP
+							  : PT_OPERATION_JUMP;
 	case ZYDIS_MNEMONIC_CALL:
 		if (decoded->opcode != THROUGH_OPERAND)
 			return PT_OPERATION_CALL;
-		return decoded->raw.modrm.reg == FAR_CALL_EXTENSION ? PT_OPERATION_FAR_CALL :
-								      PT_OPERATION_INDIRECT_CALL;
+		return decoded->raw.modrm.reg == FAR_CALL_EXTENSION ? PT_OPERATION_FAR_CALL
+								    : PT_OPERATION_INDIRECT_CALL;
 	case ZYDIS_MNEMONIC_RET:
-		return decoded->opcode >= FIRST_FAR_RETURN ? PT_OPERATION_FAR_RETURN :
-							     PT_OPERATION_RETURN;
+		return decoded->opcode >= FIRST_FAR_RETURN ? PT_OPERATION_FAR_RETURN
+							   : PT_OPERATION_RETURN;
 	case ZYDIS_MNEMONIC_SYSCALL:
 	case ZYDIS_MNEMONIC_SYSENTER:
 	case ZYDIS_MNEMONIC_INT:
@@ -91,9 +84,36 @@ struct pt_instruction pt_instruction_at(const ZydisDecoder *decoder, struct code
 	struct pt_instruction instruction = { classify(&decoded), address + decoded.length };
 
 	instruction.target = instruction.end + (uint64_t)decoded.raw.imm[0].value.s;
-	if (replaces_return(bytes, decoded.length))
-		instruction.operation = PT_OPERATION_REPLACE_RETURN;
 	return instruction;
+}
+
+// NULL unless all `size` are there.
+static const uint8_t *bytes_before(struct code_image *image, uint64_t start, uint64_t address,
+				   size_t size)
+{
+	const uint8_t *bytes = NULL;
+
+	if (address < start || address - start < size)
+		return NULL;
+	return code_image_bytes(image, address - size, size, &bytes) == size ? bytes : NULL;
+}
+
+// mov %REG,(%rsp)
+bool pt_follows_store_of_return(struct code_image *image, uint64_t start, uint64_t address)
+{
+	const uint8_t *bytes = bytes_before(image, start, address, 4);
+
+	return bytes && (bytes[0] & 0xfb) == 0x48 && bytes[1] == 0x89 &&
+	       (bytes[2] & 0xc7) == 0x04 && bytes[3] == 0x24;
+}
+
+// mov $15,%eax, or the end of mov $15,%rax
+bool pt_follows_choice_of_sigreturn(struct code_image *image, uint64_t start, uint64_t address)
+{
+	const uint8_t *bytes = bytes_before(image, start, address, 5);
+
+	return bytes && (bytes[0] == 0xb8 || bytes[0] == 0xc0) &&
+	       memcmp(bytes + 1, "\x0f\0\0\0", 4) == 0;
 }
 
 bool pt_is_speculation_trap(struct code_image *image, uint64_t address)

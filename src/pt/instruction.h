@@ -9,7 +9,6 @@
 
 enum pt_operation {
 	PT_OPERATION_PLAIN,
-	PT_OPERATION_REPLACE_RETURN, // plain: it stores a register on top of the stack
 	PT_OPERATION_CONDITIONAL,
 	PT_OPERATION_JUMP,
 	PT_OPERATION_CALL,
@@ -32,6 +31,10 @@ void pt_instruction_decoder_init(ZydisDecoder *decoder);
 
 struct pt_instruction pt_instruction_at(const ZydisDecoder *decoder, struct code_image *image,
 					uint64_t address);
+
+// Whether the instruction before `address` does this. No byte below `start` is read.
+bool pt_follows_store_of_return(struct code_image *image, uint64_t start, uint64_t address);
+bool pt_follows_choice_of_sigreturn(struct code_image *image, uint64_t start, uint64_t address);
 
 // Whether it is int3 or pause, which a retpoline puts where only speculation goes.
 bool pt_is_speculation_trap(struct code_image *image, uint64_t address);

@@ -45,40 +45,82 @@ static void copy_frames(struct pt_parked_stack *copy, const struct pt_stack *sta
 	}
 }
 
-void pt_park(struct pt_parked *parked, struct pt_stack *stack, size_t depth)
+// Stacks that have the same calls differ only in their times.
+static void add_twin(struct pt_parked_stack *place, const struct pt_stack *stack, size_t depth)
 {
-	uint64_t address = pt_stack_pop(stack, EXIT_RETURN).return_address;
+	if (place->frames.count != stack->frames.count - depth)
+		place->frames.count = 0;
+	for (size_t i = 0; i < place->frames.count; i++) {
+		struct pt_parked_frame *kept = &place->frames.items[i];
+		const struct pt_frame *frame = &stack->frames.items[depth + i];
+
+		kept->earlier_ns = 0;
+		if (kept->frame.routine != frame->routine ||
+		    (i && kept->frame.return_address != frame->return_address))
+			place->frames.count = 0;
+	}
+}
+
+// Suspends the frames from `depth` up, which will go on at `address`.
+static void suspend(struct pt_parked *parked, struct pt_stack *stack, size_t depth,
+		    uint64_t address)
+{
 	struct pt_parked_stack *place = find(parked, address);
+	size_t count = stack->frames.count - depth;
 
 	if (place) {
-		place->twins++;
-		place->frames.count = 0;
-	} else if (parked->stacks.count < PLACES_MAX && stack->frames.count - depth <= FRAMES_MAX) {
-		copy_frames(VECTOR_PUSH(&parked->stacks, (struct pt_parked_stack){ address }), stack,
-			    depth);
+		add_twin(place, stack, depth);
+		place->waiting++;
+	} else if (parked->stacks.count < PLACES_MAX && count && count <= FRAMES_MAX) {
+		place = VECTOR_PUSH(&parked->stacks, (struct pt_parked_stack){ address, 1 });
+		copy_frames(place, stack, depth);
+		place->frames.items[0].frame.return_address = 0;
 	}
 	pt_stack_pop_to(stack, depth, EXIT_SWITCHED);
 }
 
-bool pt_unpark(struct pt_parked *parked, struct pt_stack *stack, uint64_t address,
-	       uint64_t return_address)
+// The index of the innermost frame from `depth` up that marks a coroutine, or SIZE_MAX.
+static size_t find_mark(const struct pt_stack *stack, size_t depth)
+{
+	for (size_t i = stack->frames.count; i-- > depth;)
+		if (stack->frames.items[i].kind == PT_FRAME_COROUTINE)
+			return i;
+	return SIZE_MAX;
+}
+
+bool pt_park(struct pt_parked *parked, struct pt_stack *stack, size_t depth, bool is_switch)
+{
+	bool has_mark = find_mark(stack, depth) != SIZE_MAX;
+
+	if (stack->frames.count == depth + 1 || !(has_mark || is_switch))
+		return false;
+
+	uint64_t address = pt_stack_pop(stack, EXIT_RETURN).return_address;
+
+	if (!has_mark)
+		suspend(parked, stack, depth, address);
+	for (size_t mark; (mark = find_mark(stack, depth)) != SIZE_MAX;) {
+		suspend(parked, stack, mark + 1, address);
+		address = pt_stack_pop(stack, EXIT_RETURN).return_address;
+	}
+	pt_stack_pop_to(stack, depth, EXIT_RETURN);
+	return true;
+}
+
+bool pt_unpark(struct pt_parked *parked, struct pt_stack *stack, uint64_t address)
 {
 	struct pt_parked_stack *place = find(parked, address);
 
 	if (!place)
 		return false;
-	if (place->twins) {
-		place->twins--;
-		return false;
-	}
 
 	bool is_known = place->frames.count > 0;
 
-	if (is_known)
-		place->frames.items[0].frame.return_address = return_address;
 	VECTOR_FOR_EACH(frame, &place->frames)
 		pt_stack_resume(stack, frame->frame, frame->earlier_ns);
-	VECTOR_DEINIT(&place->frames);
-	*place = parked->stacks.items[--parked->stacks.count];
+	if (!--place->waiting) {
+		VECTOR_DEINIT(&place->frames);
+		*place = parked->stacks.items[--parked->stacks.count];
+	}
 	return is_known;
 }

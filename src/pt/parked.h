@@ -11,8 +11,8 @@ struct pt_parked_frame {
 
 struct pt_parked_stack {
 	uint64_t address;
-	VECTOR(struct pt_parked_frame) frames; // the outermost first
-	size_t twins; // more stacks that wait there; then there are no frames, as any may be meant
+	size_t waiting;                        // how many stacks; any of them may be meant
+	VECTOR(struct pt_parked_frame) frames; // the outermost first; none if those stacks differ
 };
 
 struct pt_parked {
@@ -21,12 +21,12 @@ struct pt_parked {
 
 void pt_parked_deinit(struct pt_parked *parked);
 
-// The top frame is the function that switches. It has been left, and so have those from `depth` up.
-void pt_park(struct pt_parked *parked, struct pt_stack *stack, size_t depth);
+// The top frame is a function that has switched to where the frame at `depth` returns. Suspends the
+// coroutines above that, and ends the other frames from there up. If no frame marks a coroutine,
+// it does nothing and returns false, unless `is_switch` says that one begins at `depth`.
+bool pt_park(struct pt_parked *parked, struct pt_stack *stack, size_t depth, bool is_switch);
 
 bool pt_parked_has(const struct pt_parked *parked, uint64_t address);
 
-// Resumes the stack that goes on at `address`, whose outermost call will return to `return_address`.
-// False if none waits there, or if it is not known which.
-bool pt_unpark(struct pt_parked *parked, struct pt_stack *stack, uint64_t address,
-	       uint64_t return_address);
+// Resumes the stack that goes on at `address`. False if none waits there, or it is not known which.
+bool pt_unpark(struct pt_parked *parked, struct pt_stack *stack, uint64_t address);

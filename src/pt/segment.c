@@ -63,7 +63,8 @@ static struct error *read_piece(struct pt_cutter *cutter, size_t wanted, struct 
 static struct error *fill(struct pt_cutter *cutter, size_t wanted, struct pt_segment *segment)
 {
 	while (segment->bytes.size < wanted && !is_at_break(cutter)) {
-		segment->reference_tsc = cutter->stream->pieces.items[cutter->piece].reference_tsc;
+		segment->reference_tsc = cutter->stream->pieces.items[cutter->piece].reference_tsc
+						 ?: segment->reference_tsc;
 		TRY(read_piece(cutter, wanted - segment->bytes.size, &segment->bytes));
 	}
 	return NULL;

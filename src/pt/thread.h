@@ -4,36 +4,36 @@
 // address, and any other way out of a function by the frame that can explain where it lands.
 #pragma once
 
-#include "pt/callers.h"
+#include "pt/old_calls.h"
 #include "pt/parked.h"
+
+// Writes the gaps of all threads.
+struct pt_gaps {
+	const struct pt_sideband *sideband;
+	uint64_t count, unlisted;
+};
 
 struct pt_thread {
 	struct pt_stack stack;
+	struct pt_gaps *gaps;
 	uint32_t number;
-	int32_t tid;
 	uint32_t program;
+	size_t stream;        // in which it ran last
 	bool has_new_program; // its user calls are of the program before an exec
 	bool is_lost;         // nothing has been decoded since its last gap
-	const char *loss;     // the reason for that gap
+	bool is_away;         // in code that is not traced
+	bool has_coroutines;
+	uint64_t left_ns, resume_address; // when it last went away, and where it should go on, or 0
+	size_t search_depth; // a search for a frame has failed at this depth, and costs less there
 
-	uint64_t left_ns, resume_address; // when tracing was last disabled, and where it should go on
-	VECTOR(struct pt_frame) before_gap;
+	struct pt_events *events;    // while it takes them
+	VECTOR(const char *) causes; // of gaps, that have been told since its flow was last known
+	struct pt_old_calls old;
 	struct pt_parked parked;
 	struct pt_callers callers;
-	size_t search_depth; // a search for a frame has failed at this depth, and costs less there
-};
-
-// The events of one batch that have yet to be taken.
-struct pt_events {
-	const struct pt_event *next, *end;
-	uint64_t base_ns;
-	const struct pt_event *searched; // for callers, up to here
 };
 
 void pt_thread_deinit(struct pt_thread *thread);
 
-// Takes events up to the first that tells of a task or a loss. False if the calls nest too deeply.
-bool pt_thread_take(struct pt_thread *thread, struct pt_events *events);
-
-// Its calls exit as unfinished.
-void pt_thread_lose(struct pt_thread *thread, uint64_t time_ns);
+// Takes events up to the first that tells of a task.
+void pt_thread_take(struct pt_thread *thread, struct pt_events *events);

@@ -18,6 +18,24 @@ struct pt_cached_target {
 	struct pt_position position;
 };
 
+// How the flow was last lost or found.
+struct pt_bearings {
+	const char *loss; // the last reason in this segment, or NULL
+	bool is_lost, has_told_loss;
+	bool is_in_unknown_kernel;
+	uint64_t user_address; // at which that was entered, if the calls before it are still known
+	size_t turn;           // the index of the last event of a task
+	bool has_task, has_used_target;
+
+	// The flow was found at a target. That may have been a deferred one, whose bits came before
+	// it, so the walk from there is taken back if it soon fails.
+	struct {
+		const uint8_t *until; // or NULL
+		size_t events;
+		uint64_t instructions;
+	} probation;
+};
+
 struct pt_walker {
 	struct pt_graph *graph;
 	struct pt_position at;
@@ -37,7 +55,8 @@ struct pt_walker {
 	struct pt_steps steps;
 	struct pt_task task;
 	uint32_t epoch;
-	bool is_lost, defers_targets;
+	struct pt_bearings bearings;
+	bool defers_targets, is_over;
 
 	struct pt_cached_target targets[1 << PT_TARGET_CACHE_BITS];
 };
@@ -77,6 +96,33 @@ static inline struct pt_position pt_walker_pop(struct pt_walker *walker)
 	top->block = NULL;
 	return call;
 }
+
+static inline void pt_walker_forget_calls(struct pt_walker *walker)
+{
+	memset(walker->returns, 0, sizeof(walker->returns));
+}
+
+static inline size_t pt_walker_event_count(const struct pt_walker *walker)
+{
+	return (size_t)(walker->out - walker->flow->events);
+}
+
+static inline struct pt_event *pt_walker_emit(struct pt_walker *walker, enum pt_event_kind kind,
+					      uint64_t address)
+{
+	uint64_t time_ns = walker->time_ns + walker->instructions * walker->instruction_ns;
+
+	*walker->out = (struct pt_event){ .stamp = pt_event_stamp(kind, time_ns),
+					  .block = walker->at.block,
+					  .address = address };
+	return walker->out++;
+}
+
+// Takes the step ahead, and reads another, which may change the modes.
+struct pt_step pt_walker_advance(struct pt_walker *walker);
+
+// Takes the flow past what made the quick walk stop.
+void pt_walk_carefully(struct pt_walker *walker, enum pt_halt halt);
 
 // Tells the observer of a block's first `count` instructions.
 void pt_walker_show(const struct pt_walker *walker, struct pt_position at, unsigned count);

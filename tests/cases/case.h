@@ -1,5 +1,6 @@
 // What the cases share. Each is a small program that trips tracers up. It prints "ok" if nothing
-// disturbed it, and its header lines, which test_cases.py explains, say what its trace must hold.
+// disturbed it, and its header lines, which function_cases.py explains, say what its trace must
+// hold.
 #pragma once
 
 #include <stdio.h>

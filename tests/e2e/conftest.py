@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "probing", "syscall_cases")
+pytest.register_assert_rewrite("function_cases", "harness", "probing", "syscall_cases")
 
 from guests import GUESTS  # noqa: E402
 from harness import WEFT, Weft, ordinary_user, public_folder  # noqa: E402

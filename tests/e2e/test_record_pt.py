@@ -334,7 +334,9 @@ def test_a_full_aux_ring_gives_a_gap_and_tracing_resumes(weft, original):
     calls = weft.calls()
     assert STEPS / 4 < calls["step"] < STEPS and calls["last"] == 1
     assert "buffer was full" in kernel.said
-    assert all("buffer was full" in reason for reason in gaps(weft)) and gaps(weft)
+    # The switches came late, so the decoder may also have met one thread in another's place.
+    losses = [reason for reason in gaps(weft) if "a switch is missing" not in reason]
+    assert all("buffer was full" in reason for reason in losses) and losses
 
 
 def test_lost_records_are_counted(weft, original):
