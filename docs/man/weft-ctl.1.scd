@@ -29,8 +29,8 @@ itself, and otherwise 2.
 	Switch every source of the recording.
 
 *disable* _SOURCE_, *enable* _SOURCE_
-	Switch one of *functions*, *syscalls*, *sched*, *kernel* and *pt*. A source that the
-	recording did not start with cannot be added.
+	Switch one of *functions*, *syscalls*, *sched*, *kernel*, *pt* and *mem*. A source that
+	the recording did not start with cannot be added.
 
 *disable* _GLOB_, *enable* _GLOB_
 	Unpatch the traced functions that match, as for *-F*, or patch them again;
@@ -74,8 +74,8 @@ only if it is _PID_, an ancestor of _PID_, or in the namespace of _PID_.
 	For *status*. JSON has *recorder*, *output*, *elapsed_ns*, *size*, *gaps*, *lost*,
 	*functions_enabled*, *functions_disabled*, *functions_dropped*, *ring_size*,
 	*ring_used*, *ring_span_ns*, *snapshots_written*, *snapshots_refused*, *pt_held*
-	(bytes that wait to be decoded), and a list, *sources*, in which each has *name*, *enabled* and *calls*. What does not apply
-	is *null*.
+	(bytes that wait to be decoded), *accesses* (sampled so far), and a list, *sources*, in
+	which each has *name*, *enabled* and *calls*. What does not apply is *null*.
 
 # EXIT STATUS
 

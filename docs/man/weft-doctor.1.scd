@@ -10,8 +10,8 @@ weft-doctor - check what weft can record on this machine
 
 # DESCRIPTION
 
-Records *true*(1) with *functions*, *syscalls*, *sched* and *pt* to see whether each
-works, and checks the clock.
+Records *true*(1) with *functions*, *syscalls*, *sched*, *pt* and *mem* to see whether
+each works, and by which route memory is sampled, and checks the clock.
 For kernel probes it asks the kernel about *fentry*, *kprobe-multi* and *kprobe*,
 of which one is enough, and checks that *kallsyms* shows addresses; it attaches
 no probe. For each check that fails, it says what would make it work. It changes

@@ -52,8 +52,8 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 	*ARGUMENTS AND RESULTS*.
 
 *--sources* _LIST_
-	What to record: any of *functions*, *syscalls*, *sched*, *kernel* and *pt*, with commas.
-	The default is the first three, less any that is not permitted, which weft says;
+	What to record: any of *functions*, *syscalls*, *sched*, *kernel*, *pt* and *mem*, with
+	commas. The default is the first three, less any that is not permitted, which weft says;
 	*-k* adds *kernel*. A source that is named here, or that an option needs, must run.
 	*+*_NAME_ names one and keeps the defaults. On aarch64, *functions* is not
 	supported yet.
@@ -63,11 +63,36 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 	*--budget*, and but for kernel probes *--args* and *--snapshot-on*. It has not run
 	on hardware.
 
+	*mem* samples the accesses of user code to memory, for *weft-mem*(1). weft picks the
+	best route and says which. Beside *functions*, the allocators are traced too, so that
+	heap blocks are named by the call that made them.
+
 *--pt* _TERM_[*=*_N_][*,*...]
 	Add the source *pt*, and set it up. Repeatable. *kernel* traces the kernel too, and
 	excludes *-k*. *buffer=*_SIZE_ is each CPU's buffer, a power of two from *32K* to
 	*1G*. Other terms are those of _/sys/bus/event\_source/devices/intel\_pt/format_,
 	such as *cyc* and *mtc\_period=0*; the defaults are those of *perf-intel-pt*(1).
+
+*--mem-route* *auto*|*spe*|*openeuler*|*pebs*|*ibs*|*timer*
+	Add the source *mem*, as the next four do too, and sample only in this way. By default
+	weft takes the first of these that the machine has and that can honour the options.
+	*timer* needs no hardware and no root, but knows no latency or cache level. The others
+	have not run on hardware.
+
+*--mem-frequency* _HZ_
+	Take so many samples in each second that a thread runs; the default is 999. For the
+	timer, PEBS and IBS.
+
+*--mem-period* _N_
+	Take one sample in _N_ operations (SPE: a multiple of 256, by default 65536), loads or
+	stores (PEBS), or cycles (IBS: a multiple of 16).
+
+*--mem-latency* _CYCLES_
+	Have the hardware skip quicker accesses. The default is 30 for PEBS's loads, 120 for
+	openEuler, and otherwise none. IBS takes a multiple of 128, from Zen 5 on.
+
+*--mem-branches*
+	With SPE, sample branches too.
 
 *-e*, *--syscall* _LIST_
 	Record only these system calls: names or classes such as *%file* and *%net*,
@@ -213,8 +238,9 @@ itself fails, or cannot restore the code of a process that it attached to; 126 i
 	weft record -- ./server --port 8080++
 weft record -F 'parse\_\*' -F '\*@libcodec' -o parse.weft ./convert in.png++
 weft record --args 'open\_\*' ./server++
-weft record -p 4242 -d 10s --budget 5
+weft record -p 4242 -d 10s --budget 5++
+weft record --sources functions,mem -F main ./solver
 
 # SEE ALSO
 
-*weft*(1), *weft-ctl*(1), *weft-trace*(1), *weft-report*(1), *weft-replay*(1), *weft-info*(1), *weft-doctor*(1)
+*weft*(1), *weft-ctl*(1), *weft-trace*(1), *weft-report*(1), *weft-replay*(1), *weft-mem*(1), *weft-info*(1), *weft-doctor*(1)

@@ -22,7 +22,7 @@ which. *weft-record*(1) writes the same events to a file for later.
 ## What to trace
 
 *--sources* _LIST_
-	Any of *functions*, *syscalls*, *sched* and *kernel*, with commas. The default is
+	Any of *functions*, *syscalls*, *sched*, *kernel* and *mem*, with commas. The default is
 	*syscalls*, and *+*_NAME_ adds to it. A source that cannot run is an error.
 	*pt* is decoded too late to be shown live, so only *weft-record*(1) takes it.
 
@@ -80,6 +80,17 @@ which. *weft-record*(1) writes the same events to a file for later.
 *-k*, *--kernel* _SPEC_++
 *--kernel-probes* *auto*|*fentry*|*kprobe-multi*|*kprobe*
 	As in *weft-record*(1).
+
+## Memory
+
+*--mem-route* _ROUTE_++
+*--mem-frequency* _HZ_++
+*--mem-period* _N_++
+*--mem-latency* _CYCLES_++
+*--mem-branches*
+	As in *weft-record*(1). With *--sources mem* alone, each access is a row of the columns
+	*COMM TIME PID LATENCY LADDR PADDR LEVEL SYMBOL*, in which *-* is what the route cannot
+	know. Beside other sources it is a line among theirs.
 
 ## Output
 

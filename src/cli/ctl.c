@@ -46,6 +46,7 @@ static const char *const figure_keys[STATUS_FIGURES] = {
 	[FIGURE_SNAPSHOTS_WRITTEN] = "snapshots_written",
 	[FIGURE_SNAPSHOTS_REFUSED] = "snapshots_refused",
 	[FIGURE_PT_HELD] = "pt_held",
+	[FIGURE_ACCESSES] = "accesses",
 };
 
 static struct error *parse_operands(const struct invocation *call, struct ctl_settings *settings)
@@ -177,6 +178,9 @@ static void print_text(const struct recorder *recorder, const struct table *sour
 	if (figures[FIGURE_PT_HELD] != FIGURE_UNKNOWN)
 		screen_line(&screen, STYLE_PLAIN, "pt         %s to be decoded",
 			    format_size(figures[FIGURE_PT_HELD]).text);
+	if (figures[FIGURE_ACCESSES] != FIGURE_UNKNOWN)
+		screen_line(&screen, STYLE_PLAIN, "mem        %s sampled",
+			    count_of(figures[FIGURE_ACCESSES], "access", "accesses").text);
 	screen_line(&screen, STYLE_PLAIN, "gaps       %s, with %s known to be lost",
 		    format_count(figures[FIGURE_GAPS]).text,
 		    count_of(figures[FIGURE_LOST], "event", "events").text);

@@ -68,6 +68,7 @@ static struct error *try_source(enum source source, struct recording_result *res
 		.sources = source,
 		.output = "/dev/null",
 		.keep_descriptors = true,
+		.is_trial = true,
 		.clock = tsc_is_stable() ? CLOCK_KIND_TSC : CLOCK_KIND_SYSTEM,
 		.functions.wait_when_full = true,
 	};
@@ -83,7 +84,7 @@ static bool check_source(struct findings *findings, const char *name, enum sourc
 	CLEANUP(recording_result_deinit) struct recording_result result = { 0 };
 	struct error *error = try_source(source, &result);
 	const char *success = result.lacks_wake_ups ? "without wake-ups, which need BPF"
-						    : "a trial recording succeeded";
+						    : result.memory_route ?: "a trial recording succeeded";
 
 	if (!error) {
 		add_finding(findings, name, true, success, NULL);
@@ -177,6 +178,7 @@ static int run_doctor(struct invocation *call)
 	bool records = check_sources(&findings);
 
 	check_source(&findings, "pt", SOURCE_PT);
+	check_source(&findings, "mem", SOURCE_MEMORY);
 	check_kernel_probes(&findings);
 	if (this_cpu.has_tsc)
 		check_clock(&findings);

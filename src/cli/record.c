@@ -27,6 +27,7 @@ static int run_record(struct invocation *call)
 		recording_syscall_options(&settings),
 		recording_kernel_options(&settings),
 		recording_pt_options(&settings),
+		recording_memory_options(&settings),
 		OPTION_GROUP("Output", specs, &settings.recording),
 		ring_option_group(&settings.recording),
 	};

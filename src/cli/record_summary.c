@@ -51,14 +51,21 @@ static void print_gaps(const struct gap_totals *totals, const char *subject)
 
 static void print_written(const struct recording_result *result, const char *output)
 {
-	bool has_calls = result->sources & (SOURCE_FUNCTIONS | SOURCE_KERNEL | SOURCE_PT);
 	uint64_t calls = result->functions.calls + result->probes.calls + result->pt_calls;
-	bool has_syscalls = result->sources & SOURCE_SYSCALLS;
+	struct counted counts[3] = { { "the scheduling" } };
+	size_t count = 0;
 
-	notice("wrote %s%s%s%s to %s (%s)", has_calls ? count_of(calls, "call", "calls").text : "",
-	       has_calls && has_syscalls ? " and " : "",
-	       has_syscalls ? count_of(result->syscalls, "system call", "system calls").text : "",
-	       has_calls || has_syscalls ? "" : "the scheduling", output,
+	if (result->sources & (SOURCE_FUNCTIONS | SOURCE_KERNEL | SOURCE_PT))
+		counts[count++] = count_of(calls, "call", "calls");
+	if (result->sources & SOURCE_SYSCALLS)
+		counts[count++] = count_of(result->syscalls, "system call", "system calls");
+	if (result->sources & SOURCE_MEMORY)
+		counts[count++] = count_of(result->accesses, "access", "accesses");
+	notice("wrote %s%s%s%s%s to %s (%s)", counts[0].text,
+	       count == 3   ? ", "
+	       : count == 2 ? " and "
+			    : "",
+	       counts[1].text, count == 3 ? " and " : "", counts[2].text, output,
 	       format_size(result->file_size).text);
 }
 

@@ -13,19 +13,14 @@ enum {
 
 static struct error *add_source(struct recording_settings *settings, const char *name)
 {
+	// In the order of enum source.
 	static const char *const names[] = {
 		"functions", "syscalls", "sched", "kernel", "pt", "mem"
 	};
-	static const enum source sources[] = { SOURCE_FUNCTIONS, SOURCE_SYSCALLS, SOURCE_SCHED,
-					       SOURCE_KERNEL, SOURCE_PT };
 	size_t index;
 
 	TRY(option_choose(name + (*name == '+'), names, ARRAY_LENGTH(names), &index));
-	if (index >= ARRAY_LENGTH(sources))
-		return error_remedy(
-			error_new("this weft cannot record the source '%s'", names[index]),
-			"choose among functions, syscalls, sched, kernel and pt");
-	settings->named_sources |= sources[index];
+	settings->named_sources |= 1U << index;
 	settings->replaces_sources |= *name != '+';
 	return NULL;
 }
@@ -158,11 +153,44 @@ static struct error *parse_pt(void *field, const char *text)
 	return pt_options_parse(&settings->recording.pt, text);
 }
 
+static struct error *parse_route(void *field, const char *text)
+{
+	struct recording_settings *settings = field;
+	const char *names[1 + ROUTE_PERF] = { "auto" };
+	size_t index;
+
+	for (enum memory_route route = 0; route < ROUTE_PERF; route++)
+		names[1 + route] = memory_route_name(route);
+	settings->needs_memory = "--mem-route";
+	TRY(option_choose(text, names, ARRAY_LENGTH(names), &index));
+	settings->recording.memory.has_route = index;
+	settings->recording.memory.route = index ? index - 1 : 0;
+	return NULL;
+}
+
+static struct error *parse_rate(void *field, const char *text)
+{
+	TRY(parse_count(text, UINT32_MAX, field));
+	return *(uint64_t *)field ? NULL : error_new("it must be more than 0");
+}
+
+static struct error *parse_least_latency(void *field, const char *text)
+{
+	struct memory_options *options = field;
+	uint64_t cycles;
+
+	TRY(parse_count(text, UINT16_MAX, &cycles));
+	options->least_latency = (uint32_t)cycles;
+	options->has_least_latency = true;
+	return NULL;
+}
+
 #define FIELD(member) offsetof(struct recording_settings, member)
 
 static const struct option_spec target_specs[] = {
 	{ 0, "sources", "LIST",
-	  "of functions, syscalls, sched, kernel, pt; +NAME adds to the defaults", parse_sources },
+	  "of functions, syscalls, sched, kernel, pt, mem; +NAME adds to the defaults",
+	  parse_sources },
 	{ 'p', "pid", "PID", "attach to this process in place of a command", parse_pid,
 	  FIELD(recording.attach_pid) },
 	{ 'a', "all", NULL, "trace every process", option_flag, FIELD(recording.all_processes) },
@@ -214,6 +242,24 @@ static const struct option_spec pt_specs[] = {
 	{ 0, "pt", "TERM[=N],...", "kernel, buffer=SIZE, and the PMU's terms, such as cyc",
 	  parse_pt },
 };
+
+static const struct option_spec memory_specs[] = {
+	{ 0, "mem-route", "ROUTE", "auto, spe, openeuler, pebs, ibs or timer (default auto)",
+	  parse_route },
+	{ 0, "mem-frequency", "HZ", "samples in each second that a thread runs (default 999)",
+	  parse_rate, FIELD(recording.memory.frequency) },
+	{ 0, "mem-period", "N", "one sample in so many of the hardware's events", parse_rate,
+	  FIELD(recording.memory.period) },
+	{ 0, "mem-latency", "CYCLES", "have the hardware skip quicker accesses",
+	  parse_least_latency, FIELD(recording.memory) },
+	{ 0, "mem-branches", NULL, "with Arm SPE, sample branches too", option_flag,
+	  FIELD(recording.memory.with_branches) },
+};
+
+struct option_group recording_memory_options(struct recording_settings *settings)
+{
+	return OPTION_GROUP("Memory", memory_specs, settings);
+}
 
 struct option_group recording_pt_options(struct recording_settings *settings)
 {
@@ -283,6 +329,21 @@ static struct error *require(struct recording_settings *settings, const char *op
 	return NULL;
 }
 
+static struct error *require_memory(struct recording_settings *settings)
+{
+	const struct memory_options *options = &settings->recording.memory;
+
+	if (options->frequency && options->period)
+		return error_new("--mem-frequency and --mem-period exclude each other");
+	return require(settings,
+		       options->frequency           ? "--mem-frequency"
+		       : options->period            ? "--mem-period"
+		       : options->has_least_latency ? "--mem-latency"
+		       : options->with_branches     ? "--mem-branches"
+						    : settings->needs_memory,
+		       SOURCE_MEMORY, "mem");
+}
+
 // A thread's calls come from one source.
 static struct error *check_beside_pt(const struct recording_settings *settings)
 {
@@ -327,6 +388,7 @@ static struct error *choose_sources(struct recording_settings *settings)
 	unsigned defaults = settings->replaces_sources ? 0 : options->sources;
 
 	note_needs(settings);
+	TRY(require_memory(settings));
 	TRY(require(settings, settings->needs_pt, SOURCE_PT, "pt"));
 	if (settings->named_sources & SOURCE_PT) {
 		TRY(check_beside_pt(settings));

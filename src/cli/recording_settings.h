@@ -13,7 +13,7 @@ struct recording_settings {
 	bool names_on_full;
 	bool replaces_sources; // one was named without a plus
 	// An option that needs the source, or NULL.
-	const char *needs_functions, *needs_syscalls, *needs_pt;
+	const char *needs_functions, *needs_syscalls, *needs_pt, *needs_memory;
 };
 
 struct option_group recording_target_options(struct recording_settings *settings);
@@ -21,6 +21,7 @@ struct option_group recording_function_options(struct recording_settings *settin
 struct option_group recording_syscall_options(struct recording_settings *settings);
 struct option_group recording_kernel_options(struct recording_settings *settings);
 struct option_group recording_pt_options(struct recording_settings *settings);
+struct option_group recording_memory_options(struct recording_settings *settings);
 
 // Completes `recording` once the options are parsed. An error is one of usage.
 struct error *recording_settings_resolve(struct recording_settings *settings,

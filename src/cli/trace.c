@@ -70,6 +70,7 @@ static struct error *resolve(struct recording_settings *settings, struct live_op
 	live->with_functions = settings->recording.sources & SOURCE_FUNCTIONS;
 	live->with_sched = settings->recording.sources & SOURCE_SCHED;
 	live->with_kernel_calls = settings->recording.sources & SOURCE_KERNEL;
+	live->only_memory = settings->recording.sources == SOURCE_MEMORY;
 	return check_output(live->output, settings->recording.command);
 }
 
@@ -99,7 +100,7 @@ static int run_trace(struct invocation *call)
 	const struct option_group groups[] = {
 		recording_target_options(&settings),   recording_syscall_options(&settings),
 		recording_function_options(&settings), recording_kernel_options(&settings),
-		OPTION_GROUP("Output", specs, &live),
+		recording_memory_options(&settings),   OPTION_GROUP("Output", specs, &live),
 	};
 	CLEANUP(recording_result_deinit) struct recording_result result = { STATUS_TRACER_FAILED };
 

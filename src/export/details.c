@@ -249,7 +249,8 @@ static void add_object(struct details *details, const struct trace *trace,
 	add_text(details, "field", DETAIL_TEXT,
 		 access->field == NO_FIELD ? NULL : trace->fields.items[access->field].name);
 	add_number(details, "offset", access->offset,
-		   object && object_has_offset(object, access->offset));
+		   object && access->known & MEMORY_ADDRESS &&
+			   object_has_offset(object, access->offset));
 }
 
 static void add_access(struct details *details, const struct memory_access *access)

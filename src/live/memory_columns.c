@@ -58,7 +58,9 @@ static void put_symbol(struct buffer *out, const struct live_names *names,
 {
 	const struct trace_object *object = live_names_object(names, access);
 	AUTO_FREE char *data =
-		access_data_name(object, live_names_field(names, access), access->offset);
+		access->known & MEMORY_ADDRESS
+			? access_data_name(object, live_names_field(names, access), access->offset)
+			: NULL;
 
 	buffer_put_text(out, live_names_site(names, access));
 	if (!data && !object)

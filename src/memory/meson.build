@@ -16,4 +16,10 @@ sources += files(
   'spe_packet.c',
   'spe_sources.c',
   'stacks.c',
+  'timer/aarch64.c',
+  'timer/inference.c',
+  'timer/outline.c',
+  'timer/outlines.c',
+  'timer/registers.c',
+  'timer/x86_64.c',
 )

@@ -112,7 +112,8 @@ void memory_namer_name(struct memory_namer *namer, const struct memory_task *tas
 
 	if (task->stack_pointer)
 		stack_table_observe(&process->stacks, &process->regions, &moment, task);
-	if (!block) {
+	// SPE may hand an access over after later allocations.
+	if (!block || block->time_ns > time_ns) {
 		name_outside_blocks(namer, process, &moment, task, access);
 		return;
 	}

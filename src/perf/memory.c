@@ -18,8 +18,12 @@ void session_write_access(struct perf_session *session, struct perf_task *task,
 	const struct memory_task named = { task->ids.pid > 0 ? task->ids.pid : -1,
 					   task->ids.tid > 0 ? task->ids.tid : -1, task->name,
 					   stack_pointer };
+	const struct perf_host *host = &session->setup.host;
 
-	memory_namer_name(session->namer, &named, time_ns, access);
+	if (!host->name_access)
+		memory_namer_name(session->namer, &named, time_ns, access);
+	else if (!host->name_access(host->context, &named, time_ns, access))
+		return;
 	trace_writer_add_memory(session->setup.writer, session_thread(session, task), time_ns,
 				access);
 	++*(access->op == MEMORY_OP_BRANCH ? &session->totals.branches : &session->totals.accesses);

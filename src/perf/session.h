@@ -4,6 +4,7 @@
 
 #include "code/catalog.h"
 #include "code/map.h"
+#include "memory/namer.h"
 #include "perf/record.h"
 #include "pt/input.h"
 
@@ -21,6 +22,9 @@ struct perf_host {
 	void (*rename_thread)(void *context, uint32_t thread, const char *name);
 	void (*add_gap)(void *context, uint32_t thread, uint64_t time_ns, const struct gap *gap);
 	void (*add_remark)(void *context, const char *text); // or NULL, to write them directly
+	// In place of `memory_namer_name`; or NULL. False leaves the access out.
+	bool (*name_access)(void *context, const struct memory_task *task, uint64_t time_ns,
+			    struct memory_access *access);
 };
 
 // All that it points to must outlast the session.

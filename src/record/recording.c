@@ -177,6 +177,8 @@ static struct error *start(struct recording *recording)
 	recording->steering = steering_create(options, &recording->sources, &recording->snapshots);
 	if (options->sources & SOURCE_PT)
 		TRY(prepare_pt(recording));
+	if (options->sources & SOURCE_MEMORY)
+		TRY(source_set_prepare_memory(&recording->sources, options, launch->pid));
 	TRY(source_set_prepare(&recording->sources, options, launch->pid, launch->path));
 	TRY(start_writer(recording));
 	if (options->attach_pid && recording->sources.running & SOURCE_FUNCTIONS)
@@ -282,8 +284,8 @@ static void tend_file(struct recording *recording)
 	struct pt_source *pt = recording->sources.pt;
 	struct pt_status spool = pt ? pt_source_status(pt) : (struct pt_status){ 0 };
 
-	// The exec would enable PT, whatever was asked before it.
-	if (recording->steering && (!pt || recording->published))
+	// The exec would enable perf's events, whatever was asked before it.
+	if (recording->steering && (!(pt || recording->sources.memory) || recording->published))
 		steering_poll(recording->steering);
 	if (recording->snapshots)
 		snapshots_poll(recording->snapshots);
@@ -469,6 +471,12 @@ struct error *record_program(const struct recording_options *options,
 		result->probes = probe_source_status(recording.sources.probes);
 	if (recording.sources.pt)
 		result->pt_calls = pt_source_status(recording.sources.pt).calls;
+	if (recording.sources.memory) {
+		struct memory_status memory = memory_source_status(recording.sources.memory);
+
+		result->accesses = memory.accesses;
+		result->memory_route = xstrdup(memory.description);
+	}
 	if (recording.sources.functions)
 		result->functions = function_source_take_totals(recording.sources.functions);
 	if (options->attach_pid && result->functions.left_patches)
@@ -478,6 +486,7 @@ struct error *record_program(const struct recording_options *options,
 
 void recording_result_deinit(struct recording_result *result)
 {
+	free(result->memory_route);
 	gap_totals_deinit(&result->gaps);
 	function_totals_deinit(&result->functions);
 }

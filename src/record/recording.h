@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sources/functions/source.h"
+#include "sources/memory/options.h"
 #include "sources/probes/source.h"
 #include "sources/pt/config.h"
 #include "syscalls/capturing.h"
@@ -13,6 +14,7 @@ enum source {
 	SOURCE_SCHED = 1 << 2,
 	SOURCE_KERNEL = 1 << 3,
 	SOURCE_PT = 1 << 4,
+	SOURCE_MEMORY = 1 << 5,
 };
 
 // The flight recorder.
@@ -41,6 +43,8 @@ struct recording_options {
 	struct syscall_choice syscalls;
 	struct probe_options probes;
 	struct pt_options pt;
+	struct memory_options memory;
+	bool is_trial; // so nothing says how memory is sampled
 };
 
 struct recording_result {
@@ -53,6 +57,8 @@ struct recording_result {
 	unsigned sources;    // those that ran
 	bool lacks_wake_ups; // as scheduling came from perf
 	uint64_t syscalls, pt_calls;
+	uint64_t accesses;
+	char *memory_route; // in words; or NULL
 	struct probe_status probes;
 	struct gap_totals gaps;
 	struct function_totals functions;

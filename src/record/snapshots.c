@@ -115,6 +115,8 @@ static const struct snapshot_job *capture(struct snapshots *snapshots,
 {
 	if (snapshots->sources->functions && !snapshots->sources->stopped)
 		function_source_write_lines(snapshots->sources->functions);
+	if (snapshots->sources->memory && !snapshots->sources->stopped)
+		memory_source_write_lines(snapshots->sources->memory);
 	if (!snapshots->sources->stopped)
 		decode_pt(snapshots);
 

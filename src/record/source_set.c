@@ -14,7 +14,9 @@
 
 struct short_text source_names(unsigned sources)
 {
-	static const char *const names[] = { "functions", "syscalls", "sched", "kernel", "pt" };
+	static const char *const names[] = {
+		"functions", "syscalls", "sched", "kernel", "pt", "mem"
+	};
 	struct short_text list = { "" };
 
 	for (size_t i = 0, used = 0; i < ARRAY_LENGTH(names); i++)
@@ -73,7 +75,7 @@ static struct error *do_without_bpf(struct source_set *set, const struct recordi
 	    start_switches(set, child))
 		missing &= ~(unsigned)SOURCE_SCHED;
 	if (missing & ~options->optional_sources || missing == options->sources ||
-	    !(child || set->running & (SOURCE_FUNCTIONS | SOURCE_PT)))
+	    !(child || set->running & (SOURCE_FUNCTIONS | SOURCE_PT | SOURCE_MEMORY)))
 		return error_context(refusal, "cannot record %s", in_words(missing));
 	if (missing)
 		notice("%s are not recorded, as %s%s%s",
@@ -210,6 +212,21 @@ struct error *source_set_prepare_pt(struct source_set *set, const struct recordi
 	return NULL;
 }
 
+struct error *source_set_prepare_memory(struct source_set *set,
+					const struct recording_options *options, pid_t child)
+{
+	const struct memory_request request = {
+		&options->memory,
+		{ child, options->attach_pid, options->all_processes },
+		options->is_trial,
+	};
+
+	TRY(error_context(memory_source_create(&request, &set->ledger, &set->memory),
+			  "cannot record mem"));
+	set->running |= SOURCE_MEMORY;
+	return NULL;
+}
+
 // Loading BPF and planning the program take about as long, so they share the time.
 struct error *source_set_prepare(struct source_set *set, const struct recording_options *options,
 				 pid_t child, const char *path)
@@ -249,6 +266,26 @@ struct error *source_set_prepare(struct source_set *set, const struct recording_
 	return NULL;
 }
 
+static struct error *begin_memory(struct source_set *set, const char *path)
+{
+	const struct memory_company company = {
+		.has_functions = set->running & SOURCE_FUNCTIONS,
+		.has_processes = set->running & (SOURCE_FUNCTIONS | SOURCE_PT) ||
+				 set->ledger.kernel_follows_tasks,
+	};
+
+	return error_context(memory_source_begin(set->memory, company, path), "cannot record mem");
+}
+
+static void create_functions(struct source_set *set, const struct recording_options *options)
+{
+	set->function_options = options->functions;
+	if (set->memory)
+		memory_source_listen(set->memory, &set->function_options);
+	set->functions =
+		function_source_create(&set->function_options, &set->ledger, &set->foreseen);
+}
+
 struct error *source_set_begin(struct source_set *set, const struct recording_options *options,
 			       pid_t child, const char *path)
 {
@@ -258,9 +295,11 @@ struct error *source_set_begin(struct source_set *set, const struct recording_op
 		probe_source_begin(set->probes);
 	if (set->pt)
 		pt_source_begin(set->pt, path);
+	if (set->memory)
+		TRY(begin_memory(set, path));
 	if (!(set->running & SOURCE_FUNCTIONS))
 		return NULL;
-	set->functions = function_source_create(&options->functions, &set->ledger, &set->foreseen);
+	create_functions(set, options);
 	if (set->probes) {
 		excuse_probes_patterns(set, &options->functions.choice);
 		warn_of_own_faults(set);
@@ -276,7 +315,8 @@ struct error *source_set_begin(struct source_set *set, const struct recording_op
 	return error;
 }
 
-// The kernel comes first, as it knows a thread before the thread makes its first call.
+// The kernel comes first, as it knows a thread before the thread makes its first call. Memory
+// comes last, after the allocations that name its samples.
 void source_set_poll(struct source_set *set, const uint32_t *wake)
 {
 	uint64_t settled_ns = UINT64_MAX;
@@ -297,6 +337,9 @@ void source_set_poll(struct source_set *set, const uint32_t *wake)
 		trace_clock_update(set->ledger.clock);
 	if (set->stopped)
 		return;
+	if (set->memory)
+		settled_ns = smaller(settled_ns,
+				     memory_source_poll(set->memory, set->ledger.clock->now.ns));
 	set->settled_ns = smaller(settled_ns, set->ledger.clock->now.ns);
 	trace_writer_advance(set->ledger.writer, set->settled_ns);
 }
@@ -311,6 +354,8 @@ void source_set_sleep(struct source_set *set)
 		most_ns = switch_source_patience(set->switches);
 	if (set->pt && !set->stopped)
 		most_ns = smaller(most_ns, pt_source_patience(set->pt));
+	if (set->memory && !set->stopped)
+		most_ns = smaller(most_ns, memory_source_patience(set->memory));
 	if (most_ns && set->functions)
 		function_source_sleep(set->functions, &set->doorbells, most_ns);
 	else if (most_ns)
@@ -321,13 +366,16 @@ bool source_set_has_tasks(struct source_set *set)
 {
 	return (set->functions && function_source_has_tasks(set->functions)) ||
 	       (set->kernel && kernel_source_has_tasks(set->kernel)) ||
-	       (set->pt && pmu_processes_has_any(pt_source_processes(set->pt)));
+	       (set->pt && pmu_processes_has_any(pt_source_processes(set->pt))) ||
+	       (set->memory && pmu_processes_has_any(memory_source_processes(set->memory)));
 }
 
 struct error *source_set_child_changed(struct source_set *set, pid_t pid, int status)
 {
 	if (set->pt && !WIFSTOPPED(status))
 		pmu_processes_note_status(pt_source_processes(set->pt), pid, status);
+	if (set->memory && !WIFSTOPPED(status))
+		pmu_processes_note_status(memory_source_processes(set->memory), pid, status);
 	return set->functions ? function_source_child_changed(set->functions, pid, status) : NULL;
 }
 
@@ -336,6 +384,8 @@ void source_set_stop(struct source_set *set)
 	if (set->stopped)
 		return;
 	set->stopped = true;
+	if (set->memory)
+		memory_source_stop(set->memory);
 	if (set->pt)
 		pt_source_stop(set->pt);
 	if (set->probes)
@@ -348,6 +398,8 @@ void source_set_stop(struct source_set *set)
 		function_source_stop(set->functions);
 	else
 		trace_clock_update(set->ledger.clock);
+	if (set->memory)
+		memory_source_finish(set->memory);
 	set->settled_ns = UINT64_MAX;
 	trace_writer_advance(set->ledger.writer, set->settled_ns);
 }
@@ -358,6 +410,7 @@ void source_set_deinit(struct source_set *set)
 	module_list_deinit(&set->foreseen);
 	error_free(set->function_refusal);
 	pt_source_cleanup(&set->pt);
+	memory_source_cleanup(&set->memory);
 	probe_source_cleanup(&set->probes);
 	kernel_source_cleanup(&set->kernel);
 	switch_source_cleanup(&set->switches);

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "record/recording.h"
 #include "sources/kernel/source.h"
+#include "sources/memory/source.h"
 #include "sources/pt/source.h"
 #include "sources/switches/source.h"
 
@@ -15,9 +16,11 @@ struct source_set {
 	struct switch_source *switches;
 	struct probe_source *probes;
 	struct pt_source *pt;
-	module_list foreseen;           // until the function source takes them
-	struct error *function_refusal; // why they are left out of an attach, or NULL
-	unsigned running;               // of enum source
+	struct memory_source *memory;
+	struct function_options function_options; // with the memory source's listeners
+	module_list foreseen;                     // until the function source takes them
+	struct error *function_refusal;           // why they are left out of an attach, or NULL
+	unsigned running;                         // of enum source
 	doorbell_list doorbells;
 	uint64_t syscalls;
 	uint64_t settled_ns; // every source has had all that ended before this time
@@ -28,6 +31,10 @@ struct source_set {
 // bytes wait in `spool_folder`.
 struct error *source_set_prepare_pt(struct source_set *set, const struct recording_options *options,
 				    pid_t child, const char *spool_folder);
+
+// So does the sampling of memory.
+struct error *source_set_prepare_memory(struct source_set *set,
+					const struct recording_options *options, pid_t child);
 
 // Finds out which others can run. `child` has yet to execute its program, or is 0. An optional
 // source that cannot run gets a notice.

@@ -52,6 +52,8 @@ static struct error *switch_kernel(struct source_set *set, unsigned sources, boo
 		switch_source_switch(set->switches, on);
 	if (sources & SOURCE_PT)
 		pt_source_switch(set->pt, on);
+	if (sources & SOURCE_MEMORY)
+		memory_source_switch(set->memory, on);
 	return error_first(
 		error, set->kernel ? kernel_source_switch(set->kernel, kernel_parts_of(sources), on)
 				   : NULL);
@@ -168,11 +170,13 @@ static bool has_process(const struct steering *steering, pid_t pid)
 {
 	const struct source_set *set = steering->sources;
 
-	return pid > 0 && (pid == getpid() || pid == steering->options->attach_pid ||
-			   (steering->options->command && task_descends_from_us(pid)) ||
-			   (set->kernel && kernel_source_has_process(set->kernel, pid)) ||
-			   (set->pt && pmu_processes_has(pt_source_processes(set->pt), pid)) ||
-			   (set->functions && function_source_has_process(set->functions, pid)));
+	return pid > 0 &&
+	       (pid == getpid() || pid == steering->options->attach_pid ||
+		(steering->options->command && task_descends_from_us(pid)) ||
+		(set->kernel && kernel_source_has_process(set->kernel, pid)) ||
+		(set->pt && pmu_processes_has(pt_source_processes(set->pt), pid)) ||
+		(set->memory && pmu_processes_has(memory_source_processes(set->memory), pid)) ||
+		(set->functions && function_source_has_process(set->functions, pid)));
 }
 
 static void add_source(struct control_reply *status, const char *name, bool is_enabled,
@@ -213,6 +217,12 @@ static void describe_sources(const struct source_set *set, struct control_reply 
 
 		add_source(status, "pt", pt.is_enabled, FIGURE_UNKNOWN);
 		status->figures[FIGURE_PT_HELD] = pt.held;
+	}
+	if (set->memory) {
+		struct memory_status memory = memory_source_status(set->memory);
+
+		add_source(status, "mem", memory.is_enabled, FIGURE_UNKNOWN);
+		status->figures[FIGURE_ACCESSES] = memory.accesses;
 	}
 }
 

@@ -11,6 +11,7 @@ enum claimant {
 	CLAIMANT_FUNCTIONS = 1 << 0,
 	CLAIMANT_KERNEL = 1 << 1,
 	CLAIMANT_PERF = 1 << 2,
+	CLAIMANT_MEMORY = 1 << 3,
 };
 
 struct known_thread {

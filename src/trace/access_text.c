@@ -31,9 +31,10 @@ static void put_address(struct buffer *out, const char *before, uint64_t address
 static void put_data(struct buffer *out, const struct memory_access *access,
 		     const struct trace_object *object, const struct trace_field *field)
 {
-	AUTO_FREE char *name = access_data_name(object, field, access->offset);
+	bool has_address = access->known & MEMORY_ADDRESS;
+	AUTO_FREE char *name = has_address ? access_data_name(object, field, access->offset) : NULL;
 
-	if (access->known & MEMORY_ADDRESS)
+	if (has_address)
 		put_address(out, " ", access->address);
 	if (access->known & MEMORY_TARGET)
 		put_address(out, " to ", access->target);

@@ -61,7 +61,7 @@ def test_a_command_that_cannot_run_leaves_the_old_trace(weft, command, status, s
 @pytest.mark.parametrize("options, said", [
     (["-o", "no/such/folder"], "No such file"),
     (["-o", "/dev/full"], "No space"),
-    (["--sources", "mem"], "mem"),
+    (["--sources", "disk"], "disk"),
     (["--on-full", "maybe"], "wait"),
     (["--user", "no-such-user"], "no user"),
 ])

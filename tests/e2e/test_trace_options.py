@@ -11,7 +11,7 @@ from live_lines import trace
 @pytest.mark.parametrize("command", ["record", "trace"])
 @pytest.mark.parametrize("arguments, complaint", [
     ("", "needs a command to run"),
-    ("--sources +mem true", "cannot record the source 'mem'"),
+    ("--sources syscalls --mem-period 256 true", "--mem-period needs the source mem"),
     ("--sources syscalls, true", "'' is not one of"),
     ("--sources functions -e openat true", "-e needs the source syscalls"),
     ("--sources functions -s 8 true", "-s needs the source syscalls"),

@@ -10,6 +10,7 @@
 #include "sources/clock.h"
 #include "sources/functions/call_tracker.h"
 #include "sources/functions/module_values.h"
+#include "symbols/elf_outline.h"
 #include "trace/writer.h"
 
 // A plan's bytes for the place where it was last needed.
@@ -59,7 +60,8 @@ struct modules {
 	VECTOR(struct switch_rule) rules;
 	struct map excused_patterns;
 	uint64_t functions[TRACING_KINDS];
-	struct buffer values; // of the event being read
+	struct buffer values;     // of the event being read
+	address_ranges *own_code; // or NULL
 };
 
 void modules_deinit(struct modules *modules);

@@ -77,6 +77,17 @@ static void place_stubs(struct patcher *patcher, struct module_note *note,
 			error_new("no memory for stubs can be mapped near %s", module->elf->path));
 }
 
+static void tell_of_own_code(const struct patcher *patcher, const struct module_note *note)
+{
+	address_ranges *ranges = patcher->modules->own_code;
+
+	if (!ranges)
+		return;
+	VECTOR_PUSH(ranges,
+		    (struct address_range){ patcher->home, patcher->home + HOME_OFFSET(state) });
+	VECTOR_PUSH(ranges, (struct address_range){ note->stubs, note->stubs + note->stubs_size });
+}
+
 static void add_stubs(struct patcher *patcher, struct module_note *note, struct module *module)
 {
 	const struct code_site site = { patcher->memory, note, module };
@@ -86,6 +97,8 @@ static void add_stubs(struct patcher *patcher, struct module_note *note, struct 
 	struct error *error = is_placed ? write_stubs(&site, patcher->home, patcher->key_offset)
 					: error_new("its stubs are out of reach");
 
+	if (is_placed)
+		tell_of_own_code(patcher, note);
 	note->state = MODULE_DONE;
 	note->undo_size = error ? 0 : (uint32_t)undo_log_size(module->plan);
 	if (error)

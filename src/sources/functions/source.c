@@ -44,7 +44,7 @@ struct function_source *function_source_create(const struct function_options *op
 	source->choice.takes_allocators = options->allocations.take != NULL;
 	source->heap.listener = options->allocations;
 	source->modules = (struct modules){ ledger->writer, ledger->clock, &source->choice,
-					    .foreseen = *foreseen };
+					    .foreseen = *foreseen, .own_code = options->own_code };
 	*foreseen = (module_list){ 0 };
 	if (options->budget > 0)
 		source->budget =

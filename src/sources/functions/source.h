@@ -17,6 +17,7 @@ struct function_options {
 	// If it has a function, the allocators are traced as well, whatever `choice` includes.
 	// Files that were foreseen without `choice.takes_allocators` are then planned again.
 	struct allocation_listener allocations;
+	address_ranges *own_code; // gets the places of the probe and the stubs; or NULL
 };
 
 struct function_status {

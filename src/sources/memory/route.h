@@ -5,6 +5,7 @@
 
 #include "sources/memory/options.h"
 #include "sources/pmu/capture.h"
+#include "symbols/elf_outline.h"
 
 // What a route asks of the source.
 struct route_plan {
@@ -20,11 +21,15 @@ struct route_plan {
 struct route_host {
 	struct pmu_capture *capture;
 	uint32_t sampler;
+	const address_ranges *own_code; // weft's probe and stubs
 	void *context;
 	// In any order. `kernel_ns` is CLOCK_MONOTONIC, and `tid` is as weft's pid namespace has
 	// it, or -1. The source sets `sampler`, and drops what is not of the traced processes.
 	void (*add_access)(void *context, int32_t tid, uint64_t kernel_ns,
 			   const struct memory_access *access);
+	// For the timer: in time order, and with `nearby` as in `struct inference`.
+	void (*add_inferred)(void *context, const struct memory_task *task, uint64_t time_ns,
+			     struct memory_access *access, uint64_t nearby);
 	// A gap that belongs to no thread. `count` may be LOST_UNKNOWN.
 	void (*add_loss)(void *context, uint64_t count, const char *reason);
 };
@@ -44,7 +49,7 @@ struct route_driver {
 	void (*destroy)(void *state);
 
 	// For when the kernel has refused the plan's events. True if it has made them ask for less.
-	bool (*retreat)(void *state, struct route_plan *plan);
+	bool (*retreat)(void *state, struct route_plan *plan, int errnum);
 	// Sampling begins. A command has yet to execute its program.
 	struct error *(*start)(void *state, const struct route_host *host);
 	// Hands over all that has come: every 10 ms or so, and once more after `stop`.

@@ -41,14 +41,15 @@ static struct tick_scale scale_at(void *context, uint64_t ticks)
 
 static uint32_t thread_of(void *context, const struct trace_thread *task, uint32_t known)
 {
-	struct ledger *ledger = ((struct pmu_capture *)context)->ledger;
+	const struct pmu_capture *capture = context;
+	struct ledger *ledger = capture->ledger;
+	enum claimant claimant = capture->accesses.context ? CLAIMANT_MEMORY : CLAIMANT_PERF;
 
 	// The flight recorder gives the numbers of forgotten threads to others.
 	if (known != NO_THREAD && ledger->threads.items[known].claimants &&
 	    ledger->threads.items[known].tid == task->tid)
 		return known;
-	return task->tid ? ledger_claim_thread(ledger, CLAIMANT_PERF, task->pid, task->tid,
-					       task->name)
+	return task->tid ? ledger_claim_thread(ledger, claimant, task->pid, task->tid, task->name)
 			 : ledger_add_pseudo_thread(ledger, task->name);
 }
 
@@ -64,6 +65,14 @@ static void add_gap(void *context, uint32_t thread, uint64_t time_ns, const stru
 {
 	ledger_add_gap(((struct pmu_capture *)context)->ledger, thread, time_ns, gap->lost,
 		       gap->reason);
+}
+
+static bool name_access(void *context, const struct memory_task *task, uint64_t time_ns,
+			struct memory_access *access)
+{
+	const struct access_listener *listener = &((struct pmu_capture *)context)->accesses;
+
+	return listener->name_access(listener->context, task, time_ns, access);
 }
 
 // A thread is claimed as it is born, since only then is its id sure to mean the same to every
@@ -88,7 +97,10 @@ static void take_record(void *context, const struct pmu_record *taken)
 	struct perf_record record = taken->parsed;
 
 	capture->record_bytes += taken->size;
-	if (record.type == PERF_RECORD_MMAP2) {
+	if (capture->accesses.context &&
+	    capture->accesses.take_record(capture->accesses.context, &record))
+		return;
+	if (record.type == PERF_RECORD_MMAP2 && record.mapping.is_code) {
 		uint64_t now_ns = trace_clock_peek_ns(capture->ledger->clock);
 
 		mapped_files_keep(
@@ -132,7 +144,8 @@ static void start_session(struct pmu_capture *capture, const struct capture_opti
 			  .scale_at = scale_at,
 			  .thread_of = thread_of,
 			  .rename_thread = rename_thread,
-			  .add_gap = add_gap },
+			  .add_gap = add_gap,
+			  .name_access = name_access },
 		.writer = writer,
 		.finder = capture->finder,
 		.map = capture->map,
@@ -141,6 +154,7 @@ static void start_session(struct pmu_capture *capture, const struct capture_opti
 		.omits_processes = true,
 		.omits_sched = true,
 		.keeps_schedule = options->keeps_schedule,
+		.samples_memory = options->accesses.context,
 	});
 }
 
@@ -183,6 +197,7 @@ void pmu_capture_begin(struct pmu_capture *capture, const struct capture_options
 	if (options->saves_kernel_text)
 		remark_on(capture, error_context(kernel_text_init(&capture->kernel_text),
 						 "the kernel's code could not be saved"));
+	capture->accesses = options->accesses;
 	start_session(capture, options);
 	capture->processes = pmu_processes_create(capture->ledger, options->writes_processes);
 	capture->reader = pmu_reader_create(
@@ -196,20 +211,21 @@ void pmu_capture_begin(struct pmu_capture *capture, const struct capture_options
 	capture->is_enabled = true;
 }
 
-static uint64_t drain(struct pmu_capture *capture)
+static uint64_t drain(struct pmu_capture *capture, uint64_t until_ns)
 {
 	read_clocks(capture, false);
 
-	uint64_t settled_ns = polling_settled_ns(capture->now.ns);
+	uint64_t settled_ns = smaller(polling_settled_ns(capture->now.ns), until_ns);
+
 	capture->is_busy = pmu_reader_drain(capture->reader,
 					    capture->ledger->clock->start_kernel_ns + settled_ns,
 					    capture->is_enabled);
 	return settled_ns;
 }
 
-uint64_t pmu_capture_poll(struct pmu_capture *capture)
+uint64_t pmu_capture_poll(struct pmu_capture *capture, uint64_t until_ns)
 {
-	uint64_t settled_ns = drain(capture);
+	uint64_t settled_ns = drain(capture, until_ns);
 
 	// A fork may have copied the events as they changed.
 	if (capture->was_just_switched)
@@ -226,11 +242,16 @@ static void take_all(struct pmu_capture *capture)
 	pmu_reader_drain(capture->reader, UINT64_MAX, false);
 }
 
-void pmu_capture_switch(struct pmu_capture *capture, bool on)
+void pmu_capture_switch_events(struct pmu_capture *capture, bool on)
 {
 	capture->is_enabled = on;
 	capture->was_just_switched = true;
 	pmu_events_switch(&capture->events, on);
+}
+
+void pmu_capture_switch(struct pmu_capture *capture, bool on)
+{
+	pmu_capture_switch_events(capture, on);
 	if (!on)
 		take_all(capture);
 }

@@ -8,11 +8,22 @@
 #include "sources/pmu/processes.h"
 #include "sources/pmu/tick_history.h"
 
+// For the source of accesses to memory.
+struct access_listener {
+	void *context;
+	// It has each record first. True keeps it from the session.
+	bool (*take_record)(void *context, const struct perf_record *record);
+	// As in `struct perf_host`.
+	bool (*name_access)(void *context, const struct memory_task *task, uint64_t time_ns,
+			    struct memory_access *access);
+};
+
 struct capture_options {
 	struct aux_listener aux;
-	bool keeps_schedule;    // so that AUX bytes can be put down to threads
-	bool saves_kernel_text; // else its names are read when they are needed
-	bool writes_processes;  // as no other source does
+	struct access_listener accesses; // or all zeroes
+	bool keeps_schedule;             // so that AUX bytes can be put down to threads
+	bool saves_kernel_text;          // else its names are read when they are needed
+	bool writes_processes;           // as no other source does
 };
 
 struct pmu_capture {
@@ -26,6 +37,7 @@ struct pmu_capture {
 	bool is_enabled, is_busy, was_just_switched, is_text_settled;
 
 	// From `pmu_capture_begin` on.
+	struct access_listener accesses;
 	struct kernel_text kernel_text;
 	struct mapped_files *files;
 	struct code_finder *finder;
@@ -46,11 +58,14 @@ void pmu_capture_deinit(struct pmu_capture *capture);
 void pmu_capture_begin(struct pmu_capture *capture, const struct capture_options *options,
 		       const char *path);
 
-// Returns the time before which it has had all records.
-uint64_t pmu_capture_poll(struct pmu_capture *capture);
+// Later records than `until_ns` wait. Returns the time before which it has had all of them.
+uint64_t pmu_capture_poll(struct pmu_capture *capture, uint64_t until_ns);
 
 // Disabling makes the hardware hand over its last bytes, which it takes. The sideband goes on.
 void pmu_capture_switch(struct pmu_capture *capture, bool on);
+
+// The same, but what waits is left for `pmu_capture_poll`.
+void pmu_capture_switch_events(struct pmu_capture *capture, bool on);
 
 // Takes the last records.
 void pmu_capture_stop(struct pmu_capture *capture);

@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "sources/pmu/refusals.h"
 #include "sources/pmu/system.h"
 
@@ -25,8 +26,7 @@ static const struct pmu_event sideband = {
 		  .mmap2 = 1,
 		  .comm = 1,
 		  .comm_exec = 1,
-		  .task = 1,
-		  .context_switch = 1 },
+		  .task = 1 },
 };
 
 struct opening {
@@ -57,7 +57,13 @@ static struct perf_event_attr complete_attr(const struct opening *opening,
 	attr.use_clockid = 1;
 	attr.clockid = CLOCK_MONOTONIC;
 	if (event->has_aux)
-		attr.aux_watermark = (uint32_t)(opening->events->aux_size / WATERMARKS_PER_RING);
+		attr.aux_watermark =
+			(uint32_t)smaller(attr.aux_watermark ?: UINT32_MAX,
+					  opening->events->aux_size / WATERMARKS_PER_RING);
+	if (event == &sideband) {
+		attr.mmap_data = opening->request->maps_data;
+		attr.context_switch = !opening->request->omits_switches;
+	}
 	return attr;
 }
 

@@ -16,7 +16,7 @@ struct pmu_target {
 
 struct pmu_event {
 	// Its type, terms, period, modes, and what its samples hold. What follows from
-	// the target and the rings is added.
+	// the target and the rings is added, and an AUX watermark is lowered to fit.
 	struct perf_event_attr attr;
 	const cpu_list *cpus; // or NULL for all
 	bool has_aux;         // it must then be the first on its CPUs
@@ -32,6 +32,7 @@ struct pmu_request {
 	// the second does not if it `is_aux_size_fixed`.
 	size_t data_size, aux_size;
 	bool is_aux_size_fixed;
+	bool maps_data, omits_switches; // in the sideband
 };
 
 struct pmu_cpu {

@@ -21,8 +21,8 @@ void tell_of_thread(pid_t pid, pid_t tid, const char *name, const struct perf_ev
 	listener->record(listener->context, &record);
 }
 
-static void tell_of_code(pid_t pid, pid_t tid, const struct perf_event *sideband,
-			 const struct pmu_listener *listener)
+static void tell_of_mappings(pid_t pid, pid_t tid, const struct perf_event *sideband,
+			     const struct pmu_listener *listener)
 {
 	CLEANUP(mappings_deinit) struct mappings mappings = { 0 };
 
@@ -38,10 +38,10 @@ static void tell_of_code(pid_t pid, pid_t tid, const struct perf_event *sideband
 			mapping->start,
 			mapping->end - mapping->start,
 			mapping->offset,
-			.is_code = true,
+			.is_code = mapping->executable,
 			.path = *mapping->path ? mapping->path : "//anon",
 		};
-		if (mapping->executable)
+		if (mapping->executable || sideband->attr.mmap_data)
 			listener->record(listener->context, &record);
 	}
 }
@@ -59,7 +59,7 @@ void tell_of_process(pid_t pid, const struct perf_event *sideband,
 	VECTOR_FOR_EACH(tid, &tids)
 		if (task_name(*tid, name))
 			tell_of_thread(pid, *tid, name, sideband, listener);
-	tell_of_code(pid, living, sideband, listener);
+	tell_of_mappings(pid, living, sideband, listener);
 }
 
 void tell_of_all_processes(const struct perf_event *sideband, const struct pmu_listener *listener)

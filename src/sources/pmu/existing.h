@@ -1,5 +1,5 @@
 // Makes up, from /proc, the records that the kernel would have written for what already runs: the
-// names of threads, and the code that is mapped. Their time is 0.
+// names of threads, and what is mapped. Their time is 0.
 #pragma once
 
 #include "sources/pmu/reader.h"

@@ -184,7 +184,7 @@ static void forget_sideband(struct pt_source *source)
 uint64_t pt_source_poll(struct pt_source *source)
 {
 	uint64_t before = source->capture.record_bytes;
-	uint64_t settled_ns = pmu_capture_poll(&source->capture);
+	uint64_t settled_ns = pmu_capture_poll(&source->capture, UINT64_MAX);
 
 	if (source->store.keeps_newest) {
 		aux_store_charge(&source->store, source->capture.record_bytes - before);
