@@ -19,6 +19,17 @@ uint32_t text_set_add(struct text_set *set, const char *text)
 	}
 }
 
+uint32_t text_set_find(const struct text_set *set, const char *text)
+{
+	const uint64_t *entry;
+
+	for (uint64_t hash = XXH3_64bits(text, strlen(text));
+	     (entry = map_find(&set->numbers, hash)); hash++)
+		if (strcmp(set->texts.items[*entry - 1], text) == 0)
+			return (uint32_t)(*entry - 1);
+	return NO_TEXT;
+}
+
 void text_set_deinit(struct text_set *set)
 {
 	VECTOR_FOR_EACH(text, &set->texts)

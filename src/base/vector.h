@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdlib.h>
+#include <string.h>
 
 #define VECTOR(type)                                                                               \
 	struct {                                                                                   \
@@ -25,6 +26,17 @@ __attribute__((returns_nonnull)) void *vector_grow(void *items, size_t *capacity
 		VECTOR_RESERVE(vector, (vector)->count + 1);                                       \
 		(vector)->items[(vector)->count] = (__VA_ARGS__);                                  \
 		&(vector)->items[(vector)->count++];                                               \
+	})
+
+// Puts a value before the one at `index`, and yields a pointer to the stored copy.
+#define VECTOR_INSERT(vector, index, ...)                                                          \
+	({                                                                                         \
+		__auto_type inserted = (__VA_ARGS__);                                              \
+		VECTOR_RESERVE(vector, (vector)->count + 1);                                       \
+		__auto_type opened = (vector)->items + (index);                                    \
+		memmove(opened + 1, opened, ((vector)->count++ - (index)) * sizeof(*opened));      \
+		*opened = inserted;                                                                \
+		opened;                                                                            \
 	})
 
 #define VECTOR_LAST(vector) (&(vector)->items[(vector)->count - 1])

@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "base/progress.h"
 #include "code/image_kinds.h"
+#include "code/read_ahead.h"
 #include "symbols/demangle.h"
 
 struct entered {
@@ -20,6 +21,7 @@ struct code_catalog {
 	VECTOR(uint32_t) numbers; // by serial: the function's number plus 1, or 0
 	struct map modules;       // from a code_module to its number plus 1
 	VECTOR(struct entered) unlocated;
+	struct read_ahead *ahead; // or NULL
 };
 
 struct code_catalog *code_catalog_create(struct trace_writer *writer)
@@ -30,8 +32,20 @@ struct code_catalog *code_catalog_create(struct trace_writer *writer)
 	return catalog;
 }
 
+void code_catalog_read_ahead(struct code_catalog *catalog)
+{
+	catalog->ahead = catalog->ahead ?: read_ahead_create();
+}
+
+static void stop_reading_ahead(struct code_catalog *catalog)
+{
+	if (catalog->ahead)
+		read_ahead_destroy(TAKE(catalog->ahead));
+}
+
 void code_catalog_destroy(struct code_catalog *catalog)
 {
+	stop_reading_ahead(catalog);
 	VECTOR_DEINIT(&catalog->numbers);
 	VECTOR_DEINIT(&catalog->unlocated);
 	map_deinit(&catalog->modules);
@@ -76,9 +90,12 @@ static uint32_t enter(struct code_catalog *catalog, const struct code_function *
 	uint32_t number = trace_writer_add_function(catalog->writer, &entry);
 
 	// "[unknown]" has no address, and DWARF puts the functions that a linker dropped at 0.
-	if (function->address)
-		VECTOR_PUSH(&catalog->unlocated,
-			    (struct entered){ function->image, function->address, number });
+	if (!function->address)
+		return number;
+	if (catalog->ahead)
+		read_ahead_add(catalog->ahead, function->image);
+	VECTOR_PUSH(&catalog->unlocated,
+		    (struct entered){ function->image, function->address, number });
 	return number;
 }
 
@@ -122,6 +139,7 @@ void code_catalog_locate(struct code_catalog *catalog)
 	CLEANUP(progress_deinit) struct progress progress;
 
 	progress_init(&progress, "Finding source lines", count);
+	stop_reading_ahead(catalog);
 	VECTOR_SORT(&catalog->unlocated, compare_entered);
 	for (size_t first = 0, end; first < count; first = end) {
 		for (end = first; end < count && list[end].image == list[first].image; end++)

@@ -33,6 +33,7 @@ struct file_image {
 
 	struct elf_file *described; // opened again for its DWARF, or NULL
 	bool was_described, has_data;
+	bool is_dwarf_in_use; // so it is too late to read it ahead
 	struct data_symbols data;
 };
 
@@ -334,6 +335,7 @@ static void locate(struct code_image *image, const uint64_t *addresses, size_t c
 	struct elf_file *elf = at_hand(file) ?: again;
 	struct source_line line;
 
+	file->is_dwarf_in_use = true;
 	for (size_t i = 0; elf && i < count; i++)
 		if (source_line_find(elf, addresses[i], &line))
 			take(context, i, line);
@@ -375,9 +377,31 @@ static struct elf_file *dwarf(struct code_image *image)
 {
 	struct elf_file *elf = describe(file_of(image));
 
+	file_of(image)->is_dwarf_in_use = true;
 	if (elf)
 		source_index_of(elf);
 	return elf;
+}
+
+// Takes over `*elf`, if that is not NULL and is still of use. Returns whether it would be.
+static bool offer_described(struct file_image *file, struct elf_file **elf)
+{
+	pthread_mutex_lock(&file->image.lock);
+	bool is_wanted = !file->is_dwarf_in_use && !file->described;
+
+	if (is_wanted)
+		file->described = TAKE(*elf);
+	pthread_mutex_unlock(&file->image.lock);
+	return is_wanted;
+}
+
+static void read_ahead(struct code_image *image)
+{
+	struct file_image *file = file_of(image);
+	AUTO_DESTROY(elf_file) struct elf_file *elf = NULL;
+
+	if (offer_described(file, &elf) && (elf = open_again(file)) && source_index_prepare(elf))
+		offer_described(file, &elf);
 }
 
 struct code_image *file_image_create(struct image_commons *commons,
@@ -388,6 +412,7 @@ struct code_image *file_image_create(struct image_commons *commons,
 		.deinit = deinit,
 		.tell = tell,
 		.bias = bias,
+		.read_ahead = read_ahead,
 		.bytes = bytes_at,
 		.absence = absence,
 		.landing_pad = landing_pad,

@@ -36,6 +36,8 @@ struct image_kind {
 	void (*deinit)(struct code_image *image);
 	void (*tell)(struct code_image *image, const struct image_listener *listener);
 	uint64_t (*bias)(const struct code_image *image, const struct code_mapping *mapping);
+	// On any thread, with no lock held. It makes `locate` quicker.
+	void (*read_ahead)(struct code_image *image);
 
 	// These are called with the image's lock held.
 	size_t (*bytes)(struct code_image *image, uint64_t address, size_t wanted,

@@ -13,6 +13,7 @@ sources += files(
   'kernel_sources.c',
   'layouts.c',
   'map.c',
+  'read_ahead.c',
   'spans.c',
   'timelines.c',
 )

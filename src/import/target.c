@@ -1,6 +1,17 @@
 #include "import/target.h"
 
+#include <sched.h>
+
 #include "base/numbers.h"
+
+static bool may_use_several_cores(const struct import_options *options)
+{
+	cpu_set_t cpus;
+
+	if (options->workers)
+		return options->workers > 1;
+	return sched_getaffinity(0, sizeof(cpus), &cpus) || CPU_COUNT(&cpus) > 1;
+}
 
 void import_target_begin(struct import_target *target, struct trace_header header,
 			 const char *kcore_dir, bool is_live)
@@ -16,6 +27,8 @@ void import_target_begin(struct import_target *target, struct trace_header heade
 	target->finder = code_finder_create(&search);
 	target->map = code_map_create(target->finder);
 	target->catalog = code_catalog_create(target->writer);
+	if (may_use_several_cores(target->options))
+		code_catalog_read_ahead(target->catalog);
 }
 
 void import_target_remark(struct import_target *target, const char *format, ...)

@@ -74,11 +74,7 @@ static struct leaf *own_leaf(struct block_index *index, size_t shelf)
 
 static void add_shelf(struct block_index *index, size_t at, struct leaf *leaf)
 {
-	VECTOR_PUSH(&index->shelves, (struct shelf){ 0 });
-	struct shelf *shelf = &index->shelves.items[at];
-
-	memmove(shelf + 1, shelf, (index->shelves.count - 1 - at) * sizeof(*shelf));
-	*shelf = (struct shelf){ leaf->blocks[0].start, leaf };
+	VECTOR_INSERT(&index->shelves, at, (struct shelf){ leaf->blocks[0].start, leaf });
 }
 
 static void remove_shelf(struct block_index *index, size_t at)

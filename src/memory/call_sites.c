@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "symbols/call_place.h"
 #include "symbols/demangle.h"
-#include "symbols/source_lines.h"
 
 // The return address may be on the next line, or past the function's end.
 uint32_t call_sites_add(struct call_sites *sites, const struct moment *moment,
@@ -19,25 +19,37 @@ uint32_t call_sites_add(struct call_sites *sites, const struct moment *moment,
 	return site;
 }
 
+static char *name_by_line(const struct code_address *call, const struct call_place *place)
+{
+	const char *symbol = place->inlined ?: call->function->symbol ?: call->function->module->name;
+	AUTO_FREE char *demangled = demangle(symbol);
+
+	return xasprintf("%s (%s:%u)", demangled ?: symbol, basename(place->line.file),
+			 place->line.line);
+}
+
+// The offset is that of the return address. A .cold part lies before its function.
+static char *name_by_offset(const struct code_function *function, uint64_t address)
+{
+	if (!function->symbol || !function->address)
+		return xasprintf("%s+0x%" PRIx64, function->module->name, address);
+	AUTO_FREE char *demangled = demangle(function->symbol);
+	bool is_before = address < function->address;
+
+	return xasprintf("%s%c0x%" PRIx64, demangled ?: function->symbol, is_before ? '-' : '+',
+			 is_before ? function->address - address : address - function->address);
+}
+
 static char *name_of(const struct code_address *call)
 {
-	const struct code_function *function = call->function;
-
 	if (!call->image)
-		return xstrdup(function->symbol);
-	AUTO_FREE char *demangled = function->symbol ? demangle(function->symbol) : NULL;
-	const char *name = demangled ?: function->symbol;
+		return xstrdup(call->function->symbol);
 	struct elf_file *file = code_image_dwarf(call->image);
-	struct source_line line;
+	struct call_place place;
 
-	if (!name || !function->address)
-		return xasprintf("%s+0x%" PRIx64, function->module->name, call->address + 1);
-	if (file && source_line_at(file, call->address, &line))
-		return xasprintf("%s (%s:%u)", name, basename(line.file), line.line);
-	// A .cold part lies before its function.
-	if (call->address < function->address)
-		return xasprintf("%s-0x%" PRIx64, name, function->address - call->address - 1);
-	return xasprintf("%s+0x%" PRIx64, name, call->address + 1 - function->address);
+	if (file && call_place_find(file, call->function->address, call->address, &place))
+		return name_by_line(call, &place);
+	return name_by_offset(call->function, call->address + 1);
 }
 
 uint32_t call_sites_object(struct call_sites *sites, struct object_table *objects, uint32_t site)

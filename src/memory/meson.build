@@ -4,6 +4,7 @@ sources += files(
   'blocks.c',
   'call_sites.c',
   'data_source.c',
+  'fields.c',
   'globals.c',
   'namer.c',
   'objects.c',

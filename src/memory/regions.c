@@ -45,12 +45,9 @@ struct region *region_cache_find(struct region_cache *cache, const struct moment
 
 	if (at && address < cache->list.items[at - 1].place.end)
 		return &cache->list.items[at - 1];
-	VECTOR_PUSH(&cache->list, (struct region){ 0 });
-	struct region *region = &cache->list.items[at];
-
-	memmove(region + 1, region, (cache->list.count - 1 - at) * sizeof(*region));
-	*region = region_of(data_place_find(moment->map, moment->pid, moment->time_ns, address));
-	return region;
+	return VECTOR_INSERT(
+		&cache->list, at,
+		region_of(data_place_find(moment->map, moment->pid, moment->time_ns, address)));
 }
 
 void region_cache_deinit(struct region_cache *cache)

@@ -102,7 +102,7 @@ static bool try_build_id(struct debug_file *debug, const struct file_opener *ope
 
 static bool try_server(struct debug_file *debug, const struct elf_file *file, const char *id)
 {
-	int fd = debug_server_fetch(id, file->name);
+	int fd = file->contents->is_offline ? -1 : debug_server_fetch(id, file->name);
 
 	if (try_descriptor(debug, fd, id, NULL))
 		return true;

@@ -33,6 +33,7 @@ struct elf_contents {
 	bool read_failed;
 
 	bool debug_sought, debug_requested; // on this machine, and from a server
+	bool is_offline;                    // no server may be asked
 	struct debug_file debug;
 	struct mini_debug mini;
 	struct source_index *sources;

@@ -2,6 +2,7 @@ libraries += [dependency('liblzma'), dependency('zlib')]
 
 sources += files(
   'backtrace.c',
+  'call_place.c',
   'class_passing.c',
   'code_pointers.c',
   'data_symbols.c',
@@ -35,7 +36,9 @@ sources += files(
   'source_lines.c',
   'symbol_table.c',
   'sysv_class.c',
+  'type_layout.c',
   'unwind_expression.c',
+  'variables.c',
   'vdso.c',
   'vmlinux.c',
 )

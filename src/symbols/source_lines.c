@@ -39,6 +39,7 @@ struct unit_files {
 struct source_index {
 	Dwarf *dwarf, *shared_dwarf; // either may be NULL
 	struct debug_file shared;
+	bool lacks_shared;
 	VECTOR(struct unit) units;
 	VECTOR(struct unit_range) ranges; // in address order
 	struct map definitions;           // from an address to the offset of its DIE
@@ -111,6 +112,9 @@ static struct source_index *source_index_create(struct elf_file *file)
 		index->shared_dwarf = dwarf_begin_elf(index->shared.elf, DWARF_C_READ, NULL);
 	if (index->shared_dwarf)
 		dwarf_setalt(index->dwarf, index->shared_dwarf);
+	else
+		index->lacks_shared =
+			elf_section_named(dwarf_getelf(index->dwarf), ".gnu_debugaltlink") != NULL;
 	list_units(index, file);
 	return index;
 }
@@ -265,7 +269,7 @@ static void read_unit_files(const struct source_index *index, Dwarf_CU *unit,
 	}
 }
 
-static const char *file_path(struct source_index *index, Dwarf_CU *unit, uint64_t number)
+const char *source_index_path(struct source_index *index, Dwarf_CU *unit, uint64_t number)
 {
 	uint64_t *known = map_insert(&index->files_of_unit, (uintptr_t)unit);
 
@@ -290,6 +294,25 @@ struct source_index *source_index_of(struct elf_file *file)
 	if (!file->contents->sources)
 		file->contents->sources = source_index_create(file);
 	return file->contents->sources;
+}
+
+bool source_index_prepare(struct elf_file *file)
+{
+	struct elf_contents *contents = file->contents;
+
+	contents->is_offline = true;
+	bool has_dwarf = source_index_of(file)->dwarf != NULL;
+
+	contents->is_offline = false;
+	return has_dwarf && !contents->sources->lacks_shared;
+}
+
+bool source_index_unit(const struct source_index *index, size_t number, Dwarf_Die *root)
+{
+	if (number >= index->units.count)
+		return false;
+	*root = index->units.items[number].root;
+	return true;
 }
 
 bool source_index_function(struct source_index *index, uint64_t address, Dwarf_Die *function)
@@ -317,7 +340,7 @@ static bool find_among_searched(struct source_index *index, uint64_t address,
 	    !inherited_attribute(index, function, DW_AT_decl_file, &attribute) ||
 	    dwarf_formudata(&attribute, &file_number))
 		return false;
-	const char *path = file_path(index, attribute.cu, file_number);
+	const char *path = source_index_path(index, attribute.cu, file_number);
 
 	if (!path)
 		return false;
@@ -363,6 +386,7 @@ bool source_line_at(struct elf_file *file, uint64_t address, struct source_line 
 
 	if (!row || dwarf_lineno(row, &line) || line <= 0 || dwarf_line_file(row, &files, &number))
 		return false;
-	*found = (struct source_line){ file_path(index, unit->root.cu, number), (uint32_t)line };
+	*found = (struct source_line){ source_index_path(index, unit->root.cu, number),
+				       (uint32_t)line };
 	return found->file != NULL;
 }
