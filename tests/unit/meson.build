@@ -52,7 +52,10 @@ unit_tests = [
   'code_map',
 
   # memory and perf
+  'memory_blocks',
   'memory_facts',
+  'memory_namer',
+  'memory_names',
   'perf_memory',
   'spe',
 
@@ -95,7 +98,7 @@ x86_64_tests = [
   'syscall_choice',
 ]
 # These read the samples below, which only an x86-64 machine makes.
-tests_of_samples = ['code_finder', 'code_image', 'code_kernel', 'code_map', 'kernel_code']
+tests_of_samples = ['code_finder', 'code_image', 'code_kernel', 'code_map', 'kernel_code', 'memory_names']
 too_slow_to_emulate = ['event_ring', 'trace_fuzzer', 'trace_model']
 
 has_samples = build_machine.cpu_family() == 'x86_64'
@@ -207,6 +210,50 @@ if gxx.found()
     command: [gxx, '-shared', '-fPIC', '-nostdlib', '-g', '@INPUT@', '-o', '@OUTPUT@'],
   )
 endif
+
+# Their expectations hold addresses, so the programs' are fixed.
+data_program = ['-static', '-no-pie', '-fno-pie', '-Wl,--build-id=0x1122334455667788']
+gcc = find_program('gcc', native: true)
+clang = find_program('clang', required: false, native: true)
+data_samples = {}
+foreach name, sample : {
+  'data_sample_gcc_2': [gcc, 'data_sample.c', [data_program, '-gdwarf-2']],
+  'data_sample_gcc_4': [gcc, 'data_sample.c', [data_program, '-gdwarf-4', '-fdebug-types-section']],
+  'data_sample_gcc_5': [gcc, 'data_sample.c', [data_program, '-gdwarf-5']],
+  'data_sample_stripped': [gcc, 'data_sample.c', [data_program, '-s']],
+  'data_sample_i386': [gcc, 'data_sample.c', [data_program, '-g', '-m32']],
+  'data_sample.so': [gcc, 'data_sample.c', ['-shared', '-fPIC', '-s']],
+  'data_sample_clang_4': [clang, 'data_sample.c', [data_program, '-gdwarf-4']],
+  'data_sample_clang_5': [clang, 'data_sample.c', [data_program, '-gdwarf-5']],
+  'data_sample_gxx': [gxx, 'data_sample.cpp', [data_program, '-g']],
+  'data_sample_clangxx': [clang, 'data_sample.cpp', [data_program, '-g', '-std=c++17']],
+  'data_sample_aarch64': [
+    find_program('aarch64-linux-gnu-gcc', required: false, native: true),
+    'data_sample.c',
+    [data_program, '-g'],
+  ],
+}
+  if not sample[0].found()
+    continue
+  endif
+  data_samples += {name: custom_target(
+    input: sample[1],
+    output: name,
+    command: [sample[0], '-nostdlib', '-O2', '-w', sample[2], '@INPUT@', '-o', '@OUTPUT@'],
+    depend_files: 'data_sample.h',
+  )}
+  unit_samples += data_samples[name]
+endforeach
+unit_samples += custom_target(
+  input: data_samples['data_sample_gcc_5'],
+  output: 'data_sample.debug',
+  command: [find_program('objcopy', native: true), '--only-keep-debug', '@INPUT@', '@OUTPUT@'],
+)
+unit_samples += custom_target(
+  input: ['data_sample_user.c', data_samples['data_sample.so']],
+  output: 'data_sample_user',
+  command: [cc.cmd_array(), '-nostdlib', '-no-pie', '-fno-pie', '-g', '@INPUT@', '-o', '@OUTPUT@'],
+)
 
 musl_gcc = find_program('musl-gcc', required: false)
 foreach name, command : {
