@@ -150,6 +150,18 @@ unknown is *null*.
 	and *stack*, a list of *ip*, *name* and *module* from the innermost frame out.
 	*truncated* is present if outer frames are missing.
 
+*memory*
+	A sampled access: *comm*, *route*, *cpu*; *ip*, *function*, *module*, *file*, *line*;
+	*op* (*load*, *store* or *update*), *address*, *physical*, *size*; *latency*,
+	*issue_latency* and *translation_latency* in cycles; *level* (*L1*, *fill-buffer*, *L2*,
+	*L3*, *peer*, *dram* or *remote*) and the route's own *data_source*; the flags *l1_access*,
+	*l1_miss*, *llc_access*, *llc_miss*, *tlb_access*, *tlb_miss*, *remote*, *modified* and
+	*locked*; and *object*, *object_kind*, *field* and *offset*. What the route cannot know is null.
+
+*branch*
+	A sampled branch: the same up to *line*, *latency*, *issue_latency*, *target*, *taken*
+	and *mispredicted*.
+
 *stall*
 	The thread waited for weft, from *time_ns* for *duration_ns*.
 
@@ -206,6 +218,7 @@ therefore drawn longer than *weft report* counts it. *[gap]*, *[fork]*, *[exec]*
 
 A mark is an instant of the category *mark*, named by its text. A sample is one of the
 category *sample*, named by its function, with the fields of *jsonl*; here *stack* is a list of names.
+An access is one of the category *memory*, named by its field or object, and a sampled branch one of *branch*.
 
 A system call is a slice of the category *syscall* inside the function that made it,
 and a custom event is an instant, both with the fields of *jsonl*. If the function
@@ -287,6 +300,9 @@ Every event has its thread as context: *vpid*, *vtid* and *procname* in *ust*, a
 
 *weft:sample*
 	*counter*, *period*, *cpu*, *ip*, *name*, *module*, and *stack*, as in *lex < parse < main*.
+
+*weft:memory*, *weft:branch*
+	The fields of *jsonl* that are known.
 
 *weft:stall*
 	*duration_ns*.

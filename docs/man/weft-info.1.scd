@@ -11,7 +11,7 @@ weft-info - show what a trace holds, and what it lacks
 # DESCRIPTION
 
 Checks all of _TRACE_ (default: _trace.weft_), and shows what was recorded, where
-and when; whether the file is complete; its gaps and stalls; its samples by counter; its tallies; its modules and
+and when; whether the file is complete; its gaps and stalls; its samples by counter or route; its tallies; its modules and
 threads; the functions that were switched off, with time and reason; and those
 that were not fully traced, grouped by reason.
 
@@ -62,6 +62,9 @@ Times are nanoseconds, and what is unknown is null.
 *samples*, *truncated_stacks*
 	The samples of all counters, and those among them that lack outer frames.
 
+*memory_samples*, *branch_samples*
+	The sampled accesses to memory, and the branches that were sampled beside them.
+
 *partial_functions*
 	How many functions were switched off during the recording.
 
@@ -92,7 +95,7 @@ Times are nanoseconds, and what is unknown is null.
 *path*, *format_version*, *file_size*, *bytes_per_call*
 	The file.
 
-*selected_events*, *selected_calls*, *selected_syscalls*, *selected_samples*
+*selected_events*, *selected_calls*, *selected_syscalls*, *selected_samples*, *selected_memory_samples*
 	What the options choose, or null if none is given.
 
 *remarks*
@@ -120,6 +123,10 @@ Times are nanoseconds, and what is unknown is null.
 *counters*
 	Each has *name*, *samples*, *truncated_stacks*, *period*, the sum of its samples'
 	periods, and *counts_time*, which says that those are nanoseconds.
+
+*memory_routes*
+	Each way in which memory was sampled has *route*, *description*, *samples*, *branches*,
+	a timer's *period_ns*, the *least_latency* of a filter, and the cache's *line_size*.
 
 *pt*, *tallies*
 	The tallies, nested by the dots in their names. Those of Intel PT, such as

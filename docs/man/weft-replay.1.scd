@@ -99,6 +99,12 @@ A sample is a line with its counter and its first eight frames, from the innermo
 --- sample of cycles: clear_page [kernel] < walk < main ---
 ```
 
+A sampled access to memory, or branch, is a line with as much as is known of it:
+
+```
+--- load 0x404048 counters.reads in count_up: dram, 315 cycles, TLB miss ---
+```
+
 Other lines between *---* are forks, execs, signals and exits; gaps, where events were
 lost; and stalls, where the program waited for weft. Stalls are left out of
 every call's duration, and of time off the CPU. Lines for either are not shown if
@@ -128,6 +134,9 @@ nothing gets a notice.
 A sample is filtered by its own stack. *-F* keeps it if a frame matches, and cuts off the
 frames outside that. *-N* drops it if a frame matches, except in tables and profiles. *-D* hides
 its inner frames. *-t* drops all samples, which have no duration.
+
+A sampled access or branch is filtered like a system call, and *-F* and *-N* also match
+its own function, which need not have been traced.
 
 If an imported recording had no timing, times count instructions, at 1 ns each, and a notice says so.
 

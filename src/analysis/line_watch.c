@@ -14,6 +14,8 @@ enum {
 	FIRST_SLOTS = 1 << 10,
 	SLOTS_MAX = 1 << 21,
 	GROWTH = 4,
+	PAGE_BITS = 12,
+	RECENT_PAGES = 1 << 14,
 	HISTORIES_SIZE_MAX = 56 << 20,
 };
 
@@ -28,6 +30,12 @@ struct line_slot {
 	uint64_t number;
 	uint32_t space;
 	uint32_t state; // 0 if it is free; with SLOT_HAS_HISTORY, the rest indexes `lines`
+};
+
+struct page_frame {
+	uint64_t page_from_one;
+	uint64_t distance; // to its physical addresses
+	uint32_t space;
 };
 
 static unsigned choose_line_bits(const struct trace *trace)
@@ -58,6 +66,7 @@ void line_watch_deinit(struct line_watch *watch)
 	VECTOR_FOR_EACH(line, &watch->lines)
 		line_history_deinit(&line->history);
 	VECTOR_DEINIT(&watch->lines);
+	free(watch->frames);
 	free(watch->slots);
 }
 
@@ -204,14 +213,28 @@ static bool can_place(const struct trace_thread *thread, const struct memory_acc
 	       (access->known & MEMORY_PHYSICAL || (int64_t)access->address < 0 || thread->pid > 0);
 }
 
-static struct line_key key_of(const struct line_watch *watch, const struct trace_thread *thread,
+// Where only some samples have a physical address, the others borrow it, so that a line stays one.
+static struct line_key key_of(struct line_watch *watch, const struct trace_thread *thread,
 			      const struct memory_access *access)
 {
+	uint32_t space = (int64_t)access->address < 0 ? SPACE_KERNEL : (uint32_t)thread->pid;
+	uint64_t page_from_one = (access->address >> PAGE_BITS) + 1;
+	struct line_key own = { access->address >> watch->line_bits, space };
+
+	if (!watch->frames && !(access->known & MEMORY_PHYSICAL))
+		return own;
+	if (!watch->frames)
+		watch->frames = xcalloc(RECENT_PAGES, sizeof(*watch->frames));
+
+	struct page_frame *frame = &watch->frames[hash_of(page_from_one, space) % RECENT_PAGES];
+
 	if (access->known & MEMORY_PHYSICAL)
-		return (struct line_key){ access->physical >> watch->line_bits, SPACE_PHYSICAL };
-	return (struct line_key){ access->address >> watch->line_bits,
-				  (int64_t)access->address < 0 ? SPACE_KERNEL
-							       : (uint32_t)thread->pid };
+		*frame = (struct page_frame){ page_from_one, access->physical - access->address,
+					      space };
+	else if (frame->page_from_one != page_from_one || frame->space != space)
+		return own;
+	return (struct line_key){ (access->address + frame->distance) >> watch->line_bits,
+				  SPACE_PHYSICAL };
 }
 
 static struct line_bytes bytes_of(const struct line_watch *watch,

@@ -38,6 +38,7 @@ struct line_watch {
 	size_t slot_count, used_slots;
 	VECTOR(struct watched_line) lines;
 	size_t histories_size;
+	struct page_frame *frames; // of recent pages; NULL until a sample has a physical address
 	uint64_t dropped_lines;
 	uint64_t placed; // samples whose line and thread are known
 

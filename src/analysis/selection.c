@@ -36,6 +36,11 @@ static bool prunes_subtrees(const struct selection *selection)
 	return selection->included.count || selection->excluded.count || selection->max_depth;
 }
 
+static bool reads_only_accesses(const struct selection *selection)
+{
+	return selection->wants_only_accesses && !prunes_subtrees(selection);
+}
+
 bool selection_narrows(const struct selection *selection)
 {
 	return selection->window.from_ns || selection->window.to_ns != UINT64_MAX ||
@@ -172,7 +177,9 @@ static void start_progress(struct selection_stream *chosen, struct trace *trace,
 
 	for (uint32_t thread = 0; thread < trace->threads.count; thread++)
 		if (selection_has_thread(selection, &trace->threads.items[thread]))
-			work += thread_stream_work(trace, thread, selection->window);
+			work += (reads_only_accesses(selection)
+					 ? access_stream_work
+					 : thread_stream_work)(trace, thread, selection->window);
 	progress_init(&chosen->progress, label, work);
 	chosen->shows_progress = true;
 }
@@ -181,8 +188,9 @@ static void add_thread(struct selection_stream *chosen, struct trace *trace,
 		       const struct selection *selection, uint32_t thread)
 {
 	struct event_stream *part =
-		thread_stream_create(trace, thread, selection->window,
-				     chosen->shows_progress ? &chosen->progress : NULL);
+		(reads_only_accesses(selection) ? access_stream_create : thread_stream_create)(
+			trace, thread, selection->window,
+			chosen->shows_progress ? &chosen->progress : NULL);
 
 	if (trace->has_kernel_calls && trace->totals.syscalls &&
 	    (selection->nest_in_syscalls || prunes_subtrees(selection)))

@@ -43,10 +43,11 @@ struct selection {
 	uint64_t least_ns;
 	uint32_t counter_from_one; // whose samples are kept; 0 means all
 	bool wall_clock;
-	bool nest_in_syscalls; // set `in_syscall`
-	bool mark_hidden;      // add EVENT_HIDDEN events
-	bool fold_leaves;      // make EVENT_LEAF events
-	bool sum_off_cpu;      // make EVENT_OFF_CPU events in place of EVENT_SCHED
+	bool nest_in_syscalls;    // set `in_syscall`
+	bool mark_hidden;         // add EVENT_HIDDEN events
+	bool fold_leaves;         // make EVENT_LEAF events
+	bool sum_off_cpu;         // make EVENT_OFF_CPU events in place of EVENT_SCHED
+	bool wants_only_accesses; // other events, and depths, may be left out
 };
 
 // The number of the one that it keeps, or ALL_COUNTERS.

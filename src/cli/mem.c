@@ -89,6 +89,8 @@ static struct mem_report plan_report(const struct mem_settings *settings,
 static void read_accesses(struct memory_profile *profile, struct reading *reading,
 			  bool finds_sharing)
 {
+	reading->selection.wants_only_accesses = true;
+
 	AUTO_DESTROY(event_stream)
 	struct event_stream *stream =
 		selection_stream_create(reading->trace, &reading->selection,

@@ -70,22 +70,22 @@ enum counter_flag {
 };
 
 enum memory_word {
-	WORD_ADDRESS,
-	WORD_LATENCY,
-	WORD_ISSUE_LATENCY,
-	WORD_TRANSLATION_LATENCY,
-	WORD_FRAME, // the physical address less the virtual one, in pages
-	WORD_DATA_SOURCE,
-	WORD_KNOWN,
-	WORD_FACTS,
 	WORD_SHAPE,
-	WORD_CPU,
-	WORD_IP,
-	WORD_TARGET,
 	WORD_SITE,
 	WORD_OBJECT,
 	WORD_FIELD,
-	WORD_BASE, // the address less the offset
+	WORD_CPU,
+	WORD_KNOWN,
+	WORD_FACTS,
+	WORD_LATENCY,
+	WORD_ISSUE_LATENCY,
+	WORD_TRANSLATION_LATENCY,
+	WORD_IP,
+	WORD_ADDRESS,
+	WORD_FRAME, // the physical address less the virtual one, in pages
+	WORD_BASE,  // the address less the offset
+	WORD_TARGET,
+	WORD_DATA_SOURCE,
 	MEMORY_WORDS,
 };
 

@@ -5,12 +5,32 @@
 #include "base/memory.h"
 #include "trace/thread_table.h"
 
-static struct error *read_time(struct kernel_chunk *loaded, uint64_t *step_ns)
+// A step of up to three bytes, which nearly all are, is read without a branch on its length.
+static inline bool read_short_step(struct cursor *times, uint64_t most, uint64_t *step_ns)
+{
+	uint32_t bytes;
+
+	if (cursor_left(times) < sizeof(bytes))
+		return false;
+	memcpy(&bytes, times->next, sizeof(bytes));
+
+	uint32_t ends = ~bytes & 0x808080;
+
+	bytes &= ends ^ (ends - 1);
+	*step_ns = (bytes & 0x7f) | (bytes >> 1 & 0x7f << 7) | (bytes >> 2 & 0x7f << 14);
+	if (!ends || *step_ns > most)
+		return false;
+	times->next += __builtin_ctz(ends) / 8 + 1;
+	return true;
+}
+
+static inline struct error *read_time(struct kernel_chunk *loaded, uint64_t *step_ns)
 {
 	struct kernel_columns *columns = &loaded->columns;
+	uint64_t most = loaded->header->last_ns - columns->time_ns;
 
-	TRY(cursor_uleb_at_most(&columns->times, loaded->header->last_ns - columns->time_ns,
-				step_ns));
+	if (!read_short_step(&columns->times, most, step_ns))
+		TRY(cursor_uleb_at_most(&columns->times, most, step_ns));
 	columns->time_ns += *step_ns;
 	return NULL;
 }
@@ -32,10 +52,21 @@ static struct error *read_event(struct kernel_chunk *loaded, struct event *event
 	return loaded->kind->read(loaded, event);
 }
 
+static struct error *skim_events(struct kernel_chunk *loaded)
+{
+	uint64_t delta_ns;
+
+	for (; loaded->columns.left; loaded->columns.left--)
+		TRY(read_time(loaded, &delta_ns));
+	return loaded->kind->skim(loaded);
+}
+
 static struct error *check_events(struct kernel_chunk *loaded)
 {
 	struct kernel_columns *columns = &loaded->columns, start = *columns;
 
+	if (loaded->kind->skim)
+		TRY(skim_events(loaded));
 	while (columns->left) {
 		struct event event;
 
@@ -136,11 +167,19 @@ void kernel_chunk_destroy(struct kernel_chunk *loaded)
 	free(loaded);
 }
 
+void kernel_chunk_read(struct kernel_chunk *loaded, struct event *event)
+{
+	struct error *flaw = read_event(loaded, event);
+
+	if (flaw)
+		error_free(flaw);
+}
+
 struct event kernel_chunk_next(struct kernel_chunk *loaded)
 {
 	struct event event = { 0 };
 
-	error_free(read_event(loaded, &event));
+	kernel_chunk_read(loaded, &event);
 	return event;
 }
 

@@ -42,6 +42,7 @@ size_t kernel_chunk_state_size(const struct chunk_header *header);
 struct kernel_chunk *kernel_chunk_load(struct trace *trace, struct chunk *chunk);
 void kernel_chunk_destroy(struct kernel_chunk *loaded);
 
-// These two need an event to be left.
+// These need an event to be left.
+void kernel_chunk_read(struct kernel_chunk *loaded, struct event *event);
 struct event kernel_chunk_next(struct kernel_chunk *loaded);
 uint64_t kernel_chunk_next_time(const struct kernel_chunk *loaded);

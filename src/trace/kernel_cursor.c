@@ -152,7 +152,7 @@ static bool step_in_chunk(struct kernel_cursor *cursor)
 	struct event *event = &cursor->event;
 
 	while (cursor->loaded->columns.left) {
-		*event = kernel_chunk_next(cursor->loaded);
+		kernel_chunk_read(cursor->loaded, event);
 		if (event->time_ns >= cursor->window.to_ns)
 			break;
 		if (event->time_ns < cursor->window.from_ns && !carry_into_window(cursor))

@@ -74,7 +74,12 @@ static void write_chunk(struct kernel_encoders *encoders, struct open_chunk *chu
 	trace_writer_flush_catalog(encoders->writer);
 	chunk_output_begin(output);
 	chunk_output_section(output, SECTION_TIMES, draft->times.bytes, draft->times.size);
-	chunk_output_section(output, SECTION_FIELDS, draft->fields.bytes, draft->fields.size);
+	if (kind_holds_accesses(draft->header.kind) && !output->closed)
+		section_put_noisy(&output->chunk, output->compressor, SECTION_FIELDS,
+				  draft->fields.bytes, draft->fields.size);
+	else
+		chunk_output_section(output, SECTION_FIELDS, draft->fields.bytes,
+				     draft->fields.size);
 	chunk_output_section(output, SECTION_CAPTURES, draft->captures.bytes, draft->captures.size);
 	chunk_output_end(output, draft->header);
 

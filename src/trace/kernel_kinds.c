@@ -18,9 +18,9 @@ const struct kernel_kind kernel_kinds[KERNEL_KINDS] = {
 	[OF(EVENT_SAMPLE)] = { CHUNK_SAMPLES, TOTAL(samples), sample_encode, sample_decode, NULL,
 			       sample_encoder_destroy, sample_decoder_size },
 	[OF(EVENT_MEMORY)] = { CHUNK_MEMORY, TOTAL(accesses), memory_encode, memory_decode, NULL,
-			       free, memory_decoder_size },
+			       free, memory_decoder_size, memory_skim },
 	[OF(EVENT_BRANCH)] = { CHUNK_BRANCHES, TOTAL(branches), memory_encode, memory_decode, NULL,
-			       free, memory_decoder_size },
+			       free, memory_decoder_size, memory_skim },
 };
 
 size_t kernel_kind_index(uint16_t chunk_kind)

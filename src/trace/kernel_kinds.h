@@ -37,6 +37,9 @@ struct kernel_kind {
 	// zeroed.
 	void (*free_state)(void *state);
 	size_t (*reader_state_size)(const struct chunk_header *header);
+	// Checks all of a chunk's fields at once, in place of `read`, which then trusts them. It
+	// may be NULL.
+	struct error *(*skim)(struct kernel_chunk *loaded);
 };
 
 // By type of event, less EVENT_SYSCALL.

@@ -1,4 +1,5 @@
 sources += files(
+  'access_stream.c',
   'access_text.c',
   'block_queue.c',
   'call_chunk.c',

@@ -99,6 +99,12 @@ void section_put(struct buffer *payload, ZSTD_CCtx *compressor, enum section_tag
 	put_tuned(payload, compressor, &tunings[tag], tag, bytes, size);
 }
 
+void section_put_noisy(struct buffer *payload, ZSTD_CCtx *compressor, enum section_tag tag,
+		       const void *bytes, size_t size)
+{
+	put_tuned(payload, compressor, &(const struct tuning)ENTROPY_ONLY, tag, bytes, size);
+}
+
 void section_put_repetitive(struct buffer *payload, ZSTD_CCtx *compressor, enum section_tag tag,
 			    const void *bytes, size_t size)
 {

@@ -28,6 +28,10 @@ void section_put(struct buffer *payload, ZSTD_CCtx *compressor, enum section_tag
 void section_put_repetitive(struct buffer *payload, ZSTD_CCtx *compressor, enum section_tag tag,
 			    const void *bytes, size_t size);
 
+// For one in which a search for repeats would not pay.
+void section_put_noisy(struct buffer *payload, ZSTD_CCtx *compressor, enum section_tag tag,
+		       const void *bytes, size_t size);
+
 // For numbers that are noise, and mostly below 65,535.
 void section_put_narrowed(struct buffer *payload, enum section_tag tag, const uint32_t *numbers,
 			  size_t count);

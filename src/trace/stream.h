@@ -40,6 +40,11 @@ struct event_stream *thread_stream_create(struct trace *trace, uint32_t thread,
 					  struct time_window window, struct progress *progress);
 uint64_t thread_stream_work(struct trace *trace, uint32_t thread, struct time_window window);
 
+// The same of its accesses to memory alone, and the gaps of their damaged chunks. Depths are 0.
+struct event_stream *access_stream_create(struct trace *trace, uint32_t thread,
+					  struct time_window window, struct progress *progress);
+uint64_t access_stream_work(struct trace *trace, uint32_t thread, struct time_window window);
+
 // The thread's last sign of life, or the window's end if that is earlier. Its last state ends
 // there.
 uint64_t thread_stream_end_ns(const struct trace *trace, uint32_t thread,

@@ -9,6 +9,7 @@ struct thread_stream {
 	struct event_stream *calls;
 	const struct event *pending; // the rest of the calls' batch
 	size_t pending_count;
+	bool calls_have_ended;
 	uint32_t depth;
 	struct event aside; // the note or kernel event last delivered
 
@@ -83,8 +84,10 @@ static size_t next_events(struct event_stream *stream, const struct event **even
 	struct thread_stream *thread = (struct thread_stream *)stream;
 	unsigned owner = 0;
 
-	if (thread->pending_count == 0)
+	if (thread->pending_count == 0 && !thread->calls_have_ended) {
 		thread->pending_count = thread->calls->next(thread->calls, &thread->pending);
+		thread->calls_have_ended = thread->pending_count == 0;
+	}
 	step_cursors(thread);
 
 	const struct event *aside = next_aside(thread, &owner);

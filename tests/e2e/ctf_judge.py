@@ -102,6 +102,10 @@ def expected_others(event):
         stack = " < ".join(frame["name"] for frame in event["stack"])
         yield (time, "weft:sample", int(event["ip"], 16), plain(event["counter"]), event["period"],
                event["cpu"], plain(stack), "truncated" in event)
+    elif kind in ("memory", "branch"):
+        addresses = (event.get(key) for key in ("ip", "address", "target"))
+        yield (time, "weft:" + kind, *(address and int(address, 16) for address in addresses),
+               event["latency"], event.get("level"), plain(event["function"]))
     elif kind == "stall":
         yield time, "weft:stall", event["duration_ns"]
     else:
@@ -131,6 +135,9 @@ def found_other(event):
     if name == "weft:sample":
         return (tid, name, fields["ip"], plain(fields["counter"]), fields["period"],
                 fields.get("cpu"), plain(fields["stack"]), "stack_mark" in fields)
+    if name in ("weft:memory", "weft:branch"):
+        return (tid, name, *map(fields.get, ("ip", "address", "target", "latency", "level")),
+                plain(fields["function"]))
     if name == "weft:gap":
         return tid, name, event.domain, fields.get("lost"), plain(fields["reason"])
     if re.match("(compat_)?syscall_exit_", name):

@@ -13,6 +13,7 @@
 #include "trace/call_encoder.h"
 #include "trace/kernel_calls.h"
 #include "trace/kernel_writer.h"
+#include "trace/memory_writer.h"
 #include "trace/packed_values.h"
 #include "trace/sample_writer.h"
 #include "unit.h"
@@ -418,9 +419,64 @@ static void a_sample_names_its_counter_and_function(void **state)
 		"     1.000 (         ): dog/8 --- sample of cycles\\x1b in inner ---\n");
 }
 
+static void add_accesses(struct rig *rig)
+{
+	const struct memory_access load = {
+		.address = 0x404048,
+		.physical = 0x9048,
+		.latency = 315,
+		.op = MEMORY_OP_LOAD,
+		.level = LEVEL_DRAM,
+		.known = MEMORY_ADDRESS | MEMORY_PHYSICAL | MEMORY_LATENCY,
+	};
+
+	for (int i = 0; i < 2; i++)
+		trace_writer_add_sampler(rig->writer, &(struct trace_sampler){ ROUTE_SPE, "" });
+	trace_writer_add_site(rig->writer, &(struct trace_site){ INNER });
+	trace_writer_add_object(rig->writer, &(struct trace_object){ OBJECT_GLOBAL, "stats" });
+	trace_writer_add_field(rig->writer, &(struct trace_field){ 0, "stats.\033" });
+	trace_writer_rename_thread(rig->writer, DOG, "a dog");
+	trace_writer_add_memory(rig->writer, CAT, 1500 * US, &load);
+	trace_writer_add_memory(rig->writer, DOG, 2 * MS,
+				&(struct memory_access){ .object = NO_OBJECT, .field = NO_FIELD });
+}
+
+static void accesses_alone_are_columns_under_one_header(void **state)
+{
+	CLEANUP(rig_deinit) struct rig rig;
+
+	rig_init(&rig, (struct live_options){ .only_memory = true });
+	add_accesses(&rig);
+	trace_writer_add_memory(rig.writer, CAT, 3 * MS,
+				&(struct memory_access){ .op = MEMORY_OP_BRANCH });
+	trace_writer_add_gap(rig.writer, CAT, 4 * MS, &(struct gap){ 2, "full" });
+	assert_string_equal(advance(&rig, 5 * MS),
+			    "COMM                     TIME     PID LATENCY              LADDR      "
+			    "        PADDR LEVEL       SYMBOL\n"
+			    "cat                     1.500       7     315           0x404048      "
+			    "       0x9048 dram        inner -> stats.\\x1b\n"
+			    "a\\x20dog                2.000       7       -                  -     "
+			    "             - -           inner\n"
+			    "     4.000 (         ): cat/7 --- gap, 2 events lost: full ---\n");
+}
+
+static void among_other_events_an_access_is_a_line_like_theirs(void **state)
+{
+	CLEANUP(rig_deinit) struct rig rig;
+
+	rig_init(&rig, (struct live_options){ 0 });
+	add_accesses(&rig);
+	assert_string_equal(advance(&rig, 5 * MS),
+			    "     1.500 (         ): cat/7 --- load 0x404048 stats.\\x1b in inner: "
+			    "dram, 315 cycles ---\n"
+			    "     2.000 (         ): a dog/8 --- memory sample in inner ---\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(accesses_alone_are_columns_under_one_header),
+		cmocka_unit_test(among_other_events_an_access_is_a_line_like_theirs),
 		cmocka_unit_test(margins_agree_with_printf),
 		cmocka_unit_test(kernel_calls_wait_for_their_system_call),
 		cmocka_unit_test(a_blocked_system_call_encloses_its_kernel_calls),

@@ -1,5 +1,6 @@
 // Accesses and sampled branches, through the writer and back.
 #include "base/memory.h"
+#include "trace/event_ring.h"
 #include "trace/memory_writer.h"
 #include "trace/storage.h"
 #include "trace_builder.h"
@@ -17,8 +18,9 @@ enum {
 // Small numbers, the edges of the range, and anything.
 static uint64_t any_number(uint64_t *random)
 {
-	uint64_t bits = random_below(random, UINT32_MAX) << 32 | random_below(random, UINT32_MAX);
-	const uint64_t choices[] = { 0, 0, 1, UINT64_MAX, UINT64_C(1) << 63, bits, bits >> 40 };
+	const uint64_t choices[] = {
+		0, 0, 1, UINT64_MAX, UINT64_C(1) << 63, random_any_width(random)
+	};
 
 	return choices[random_below(random, ARRAY_LENGTH(choices))];
 }
@@ -88,20 +90,23 @@ static struct trace *write_accesses(uint64_t seed, uint64_t count, uint64_t flus
 	for (uint64_t i = 0; i < count; i++) {
 		make_access(&made, seed, i);
 		trace_writer_add_memory(writer, i % THREADS, i * STEP_NS, &made);
-		if ((i + 1) % flush_every == 0)
-			trace_writer_flush(writer);
+		if ((i + 1) % flush_every)
+			continue;
+		trace_writer_flush(writer);
+		if (ring_size)
+			event_ring_trim(trace_writer_ring(writer), UINT64_MAX);
 	}
 	return finish(writer, fd, count * STEP_NS);
 }
 
 static void expect_access(const struct memory_access *found, const struct memory_access *given)
 {
-	const size_t second_part = offsetof(struct memory_access, sampler);
-
-	// The only padding lies between the two parts.
 	assert_memory_equal(found, given, offsetof(struct memory_access, size) + 1);
-	assert_memory_equal((const char *)found + second_part, (const char *)given + second_part,
-			    sizeof(*found) - second_part);
+	assert_int_equal(found->sampler, given->sampler);
+	assert_int_equal(found->site, given->site);
+	assert_int_equal(found->object, given->object);
+	assert_int_equal(found->field, given->field);
+	assert_int_equal(found->offset, given->offset);
 }
 
 // The window must hold the accesses from `first` up to `end`, and nothing else.
@@ -171,7 +176,7 @@ static void full_chunks_end_by_themselves(void **state)
 
 static void a_ring_keeps_the_last_accesses_and_all_names(void **state)
 {
-	AUTO_DESTROY(trace) struct trace *trace = write_accesses(3, 5000, 100, 128 * 1024);
+	AUTO_DESTROY(trace) struct trace *trace = write_accesses(3, 5000, 100, 64 * 1024);
 	uint64_t first = (trace->beginning_ns + STEP_NS - 1) / STEP_NS;
 
 	assert_in_range(first, 1, 4900);
@@ -232,6 +237,16 @@ static struct trace *spoiled(void (*spoil)(struct loose_chunk *chunk))
 	return trace;
 }
 
+// The fields of so small a chunk are not packed.
+static uint8_t *first_head(const struct loose_chunk *chunk)
+{
+	struct sections sections;
+
+	assert_ok(sections_parse(chunk->payload, chunk->header.payload_size, &sections));
+	assert_int_equal(sections.by_tag[SECTION_FIELDS].codec, CODEC_NONE);
+	return chunk->payload + (sections.by_tag[SECTION_FIELDS].stored - chunk->payload);
+}
+
 #define SPOILER(name, change)                                                                      \
 	static void name(struct loose_chunk *chunk)                                                \
 	{                                                                                          \
@@ -243,14 +258,19 @@ SPOILER(claim_too_few_samplers, chunk->header.samplers--)
 SPOILER(claim_too_few_sites, chunk->header.sites--)
 SPOILER(claim_too_few_objects, chunk->header.objects--)
 SPOILER(claim_too_few_fields, chunk->header.fields--)
-SPOILER(leave_a_number_open, chunk->payload[chunk->header.payload_size - 1] |= 0x80)
+SPOILER(claim_a_vast_word, first_head(chunk)[1] = 9)
+SPOILER(claim_more_bytes, first_head(chunk)[8] = 0x88)
+SPOILER(claim_no_row, first_head(chunk)[0] = MEMORY_HISTORY_ROWS)
 
 static void a_bad_chunk_is_a_gap_of_its_count(void **state)
 {
-	void (*const spoilers[])(struct loose_chunk *) = {
-		claim_too_few_samplers, claim_too_few_sites, claim_too_few_objects,
-		claim_too_few_fields, leave_a_number_open
-	};
+	void (*const spoilers[])(struct loose_chunk *) = { claim_too_few_samplers,
+							   claim_too_few_sites,
+							   claim_too_few_objects,
+							   claim_too_few_fields,
+							   claim_a_vast_word,
+							   claim_more_bytes,
+							   claim_no_row };
 
 	for (size_t i = 0; i < ARRAY_LENGTH(spoilers); i++) {
 		AUTO_DESTROY(trace) struct trace *trace = spoiled(spoilers[i]);
