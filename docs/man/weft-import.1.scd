@@ -19,14 +19,15 @@ and IBS become accesses for *weft mem*. _INPUT_ is told by its content, and is o
 - a raw buffer of Arm SPE, whose times are the ticks of the CPU's counter
 - simple-pt's _PREFIX.sideband_, which brings every _PREFIX.N_ beside it, or one _PREFIX.N_
 
-weft prints what it wrote, and then what the trace lacks. *weft info* shows the same
-remarks later.
+weft prints what it wrote, and then what the trace lacks. Files with the same lack share
+a line. *weft info* shows the remarks later, with one for each file.
 
 # OPTIONS
 
 *-o*, *--output* _FILE_
 	Write the trace here, not to _trace.weft_. It has mode 0600. An existing file
-	becomes _FILE.old_, but only once the import has succeeded.
+	becomes _FILE.old_, but only once the import has succeeded. Neither may be a part
+	of the recording, or a file of the kernel's that an option names.
 
 *-j*, *--jobs* _N_
 	Decode Intel PT on _N_ cores. The default is all that weft may use.
@@ -36,7 +37,7 @@ remarks later.
 
 *--build-id-cache* _DIR_
 	perf's cache of files by build id. The default is *$PERF_BUILDID_DIR*, or else
-	_~/.debug_.
+	_~/.debug_. Only a default may be missing.
 
 *--kcore-dir* _DIR_
 	A folder with the recorded kernel's _kallsyms_, _modules_ and _kcore_. The

@@ -18,6 +18,8 @@ that were not fully traced, grouped by reason.
 A gap is a stretch of one thread's events that was lost. A stall is time for
 which a thread waited for weft, so that nothing would be lost. A tally is a count by
 which an importer or a decoder accounts for its input, such as packets of each kind.
+Those of Intel PT have their own paragraphs. *Flow lost* counts the places where
+decoding could not go on, for overflow, damage or missing code.
 
 A snapshot keeps only the end of its recording: *Kept from* says where it begins,
 and *Duration* counts from there.

@@ -1,6 +1,7 @@
 #include "import/import.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,10 +10,10 @@
 #include "cli/commands.h"
 #include "cli/unfinished.h"
 #include "cli/wording.h"
+#include "import/output_check.h"
 
 enum {
 	JOBS_MAX = 1024,
-	REMARKS_SHOWN = 8,
 };
 
 struct import_settings {
@@ -78,25 +79,15 @@ static bool stat_input(const char *input, struct stat *status)
 	return (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, status) : stat(input, status)) == 0;
 }
 
-static bool is_same_file(const struct stat *input, const char *path)
+// The default one need not be there, but a slip in a named one would only show as missing names.
+static struct error *check_named_cache(const char *cache)
 {
-	struct stat other;
+	AUTO_CLOSE int fd = open(cache, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
-	return stat(path, &other) == 0 && other.st_dev == input->st_dev &&
-	       other.st_ino == input->st_ino;
-}
-
-static struct error *check_output(const char *input, const char *output)
-{
-	AUTO_FREE char *old = xasprintf("%s.old", output);
-	AUTO_FREE char *inside = xasprintf("%s/data", input);
-	struct stat status;
-
-	if ((stat(inside, &status) == 0 || stat_input(input, &status)) && S_ISREG(status.st_mode) &&
-	    (is_same_file(&status, output) || is_same_file(&status, old)))
-		return error_remedy(error_new("writing %s would replace the recording", output),
-				    "name another file with -o");
-	return NULL;
+	if (fd >= 0)
+		return NULL;
+	return error_remedy(error_errno("cannot use %s as a build-id cache", cache),
+			    "name a folder like perf's ~/.debug");
 }
 
 static void catch_next_interruption(int number)
@@ -122,6 +113,17 @@ static void add_count(struct buffer *list, struct counted count)
 	buffer_put_text(list, count.text);
 }
 
+static char *describe_gaps(const struct import_result *result)
+{
+	uint64_t gaps = result->gaps;
+
+	if (!gaps)
+		return NULL;
+	return xasprintf("; it has %s%s%s, and 'weft info' says why",
+			 count_of(gaps, "gap", "gaps").text, result->lost ? " and lacks " : "",
+			 result->lost ? count_of(result->lost, "event", "events").text : "");
+}
+
 static void print_summary(const struct import_result *result, const char *output)
 {
 	CLEANUP(buffer_deinit) struct buffer list = { 0 };
@@ -136,24 +138,11 @@ static void print_summary(const struct import_result *result, const char *output
 		add_count(&list, count_of(result->samples, "sample", "samples"));
 	if (result->switches)
 		add_count(&list, count_of(result->switches, "switch", "switches"));
-	notice("wrote %.*s to %s (%s)", (int)list.size, (const char *)list.bytes, output,
-	       format_size(result->size).text);
-}
 
-static void print_what_is_missing(const struct import_result *result)
-{
-	size_t count = result->remarks.count;
+	AUTO_FREE char *gaps = describe_gaps(result);
 
-	for (size_t i = 0; i < count && i < REMARKS_SHOWN; i++)
-		notice("%s", result->remarks.items[i]);
-	if (count > REMARKS_SHOWN)
-		notice("'weft info' shows %s",
-		       count_of(count - REMARKS_SHOWN, "more remark", "more remarks").text);
-	if (result->gaps)
-		notice("the trace has %s%s%s; 'weft info' says why",
-		       count_of(result->gaps, "gap", "gaps").text,
-		       result->lost ? ", and lacks " : "",
-		       result->lost ? count_of(result->lost, "event", "events").text : "");
+	notice("wrote %.*s to %s (%s)%s", (int)list.size, (const char *)list.bytes, output,
+	       format_size(result->size).text, gaps ?: "");
 }
 
 static struct error *import_to_file(const struct import_settings *settings, const char *input)
@@ -161,7 +150,7 @@ static struct error *import_to_file(const struct import_settings *settings, cons
 	CLEANUP(private_file_deinit) struct private_file file = { .fd = -1 };
 	CLEANUP(import_result_deinit) struct import_result result = { 0 };
 
-	TRY(check_output(input, settings->output));
+	TRY(import_check_output(input, &settings->search, settings->output));
 	signal(SIGXFSZ, SIG_IGN); // makes a limit on file size a write error like any other
 	catch_interruptions();
 	outlast_the_writer(input);
@@ -177,7 +166,8 @@ static struct error *import_to_file(const struct import_settings *settings, cons
 	TRY(error);
 	TRY(private_file_publish(&file, true));
 	print_summary(&result, settings->output);
-	print_what_is_missing(&result);
+	VECTOR_FOR_EACH(remark, &result.remarks)
+		notice("%s", *remark);
 	return NULL;
 }
 
@@ -199,7 +189,11 @@ static int run_import(struct invocation *call)
 						   "name one, as in 'weft import perf.data'"));
 	if (settings.dumps)
 		return command_finish(call, import_dump(call->operands[0], stdout));
-	return command_finish(call, import_to_file(&settings, call->operands[0]));
+
+	const char *named = settings.search.build_id_cache;
+	struct error *error = named == cache ? NULL : check_named_cache(named);
+
+	return command_finish(call, error ?: import_to_file(&settings, call->operands[0]));
 }
 
 const struct command import_command = {

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/units.h"
+#include "cli/info_pt.h"
 
 // The key of "a" in its own object, if there is an "a.b" too. No word can be spelt so.
 #define OWN_KEY "(own)"
@@ -139,16 +140,22 @@ static void print_groups(const struct screen *screen, struct branch branch, int 
 
 void info_print_tallies_text(const struct screen *screen, const struct trace *trace)
 {
+	VECTOR(struct trace_tally) shown = { 0 };
 	size_t group_width = 0;
 
-	if (!trace->tallies.count)
-		return;
 	VECTOR_FOR_EACH(tally, &trace->tallies) {
 		const char *last_dot = strrchr(tally->name, '.') ?: tally->name;
 
+		if (info_pt_shows(tally->name))
+			continue;
+		VECTOR_PUSH(&shown, *tally);
 		group_width = larger(group_width, (size_t)(last_dot - tally->name));
 	}
-	fputc('\n', screen->file);
-	screen_line(screen, STYLE_BOLD, "Tallies");
-	print_groups(screen, root_of(trace), (int)group_width);
+	if (shown.count) {
+		fputc('\n', screen->file);
+		screen_line(screen, STYLE_BOLD, "Tallies");
+		print_groups(screen, (struct branch){ shown.items, shown.items + shown.count },
+			     (int)group_width);
+	}
+	VECTOR_DEINIT(&shown);
 }

@@ -5,6 +5,7 @@
 #include "analysis/partial.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "cli/info_pt.h"
 #include "cli/info_tallies.h"
 #include "cli/wording.h"
 
@@ -236,6 +237,9 @@ void info_print_text(const struct screen *screen, const struct trace *trace,
 	print_captures(screen, &trace->captures);
 	print_flaws(screen, trace);
 
+	info_print_pt(screen, trace);
+	info_pt_packets(&table, trace);
+	print_list(screen, "Intel PT packets", &table, lists_all);
 	info_print_tallies_text(screen, trace);
 	info_counters(&table, trace);
 	print_list(screen, "Samples by counter", &table, lists_all);

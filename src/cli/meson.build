@@ -29,6 +29,7 @@ sources += files(
   'help.c',
   'import.c',
   'info.c',
+  'info_pt.c',
   'info_tables.c',
   'info_text.c',
   'list.c',

@@ -186,6 +186,13 @@ static bool find_names(struct file_image *file, bool needs_symtab)
 	return false;
 }
 
+static bool is_newer_than_recording(const struct file_image *file)
+{
+	time_t written = file->image.commons->roots.search.written;
+
+	return written && file->origin_status.st_mtime > written;
+}
+
 static void load(struct code_image *image)
 {
 	struct file_image *file = file_of(image);
@@ -195,7 +202,7 @@ static void load(struct code_image *image)
 		file->image.segments.count = 0;
 	if (image->module.build_id)
 		return;
-	file->is_unchecked = !image->commons->roots.search.is_live;
+	file->is_unchecked = !image->commons->roots.search.is_live || is_newer_than_recording(file);
 	if (file->elf)
 		image->module.build_id = file->elf->build_id;
 }
@@ -214,13 +221,22 @@ static void deinit(struct code_image *image)
 static void tell(struct code_image *image, const struct image_listener *listener)
 {
 	const struct file_image *file = file_of(image);
+	const char *name = image->module.name;
 
 	if (!file->has_names)
-		image_listener_tell(listener, "%s, so its functions have no names", image->absence);
+		image_listener_tell(listener, ABSENCE_OF_FILE, name,
+				    "%s, so its functions have no names", image->absence);
 	else if (image->absence && image->lacked_bytes)
-		image_listener_tell(listener, "%s, so its code was not decoded", image->absence);
+		image_listener_tell(listener, ABSENCE_OF_CODE, name,
+				    "%s, so its code was not decoded", image->absence);
+	else if (file->is_unchecked && is_newer_than_recording(file))
+		image_listener_tell(listener, ABSENCE_OF_BUILD_ID, name,
+				    "%s changed after the recording, which has no build id for it, "
+				    "so its names may be wrong; record with --buildid-mmap",
+				    file->path);
 	else if (file->is_unchecked)
-		image_listener_tell(listener, USED_UNCHECKED, file->path);
+		image_listener_tell(listener, ABSENCE_OF_BUILD_ID, name, USED_UNCHECKED,
+				    file->path);
 }
 
 static uint64_t overlap(const struct elf_segment *segment, uint64_t offset, uint64_t size)

@@ -146,11 +146,29 @@ struct code_image *code_finder_nowhere(struct code_finder *finder)
 	return finder->nowhere;
 }
 
-void code_finder_tell_absences(struct code_finder *finder, void (*tell)(void *, const char *),
-			       void *context)
+void code_finder_list_absences(struct code_finder *finder,
+			       void (*take)(void *, const struct code_absence *), void *context)
 {
 	pthread_mutex_lock(&finder->lock);
 	VECTOR_FOR_EACH(image, &finder->images)
-		code_image_tell(*image, &(struct image_listener){ tell, context });
+		code_image_tell(*image, &(struct image_listener){ take, context });
 	pthread_mutex_unlock(&finder->lock);
+}
+
+struct teller {
+	void (*tell)(void *, const char *);
+	void *context;
+};
+
+static void tell_sentence(void *context, const struct code_absence *absence)
+{
+	const struct teller *teller = context;
+
+	teller->tell(teller->context, absence->sentence);
+}
+
+void code_finder_tell_absences(struct code_finder *finder, void (*tell)(void *, const char *),
+			       void *context)
+{
+	code_finder_list_absences(finder, tell_sentence, &(struct teller){ tell, context });
 }

@@ -1,6 +1,8 @@
 // Finds the files that a recording ran. A file whose build id is wrong is never used.
 #pragma once
 
+#include <time.h>
+
 #include "base/cleanup.h"
 #include "code/image.h"
 #include "symbols/elf_file.h"
@@ -15,6 +17,7 @@ struct code_search {
 	const struct file_opener *opener; // NULL for weft's own rights and root
 	// It was made on this machine since it booted, so the live kernel and vDSO are the ones.
 	bool is_live;
+	time_t written; // when a recording of this boot was, or 0
 };
 
 // What a recording says of its kernel. Strings may be NULL, and are copied.
@@ -49,6 +52,27 @@ struct error *code_finder_check(struct code_finder *finder);
 struct code_image *code_finder_file(struct code_finder *finder, const struct recorded_file *file);
 struct code_image *code_finder_kernel(struct code_finder *finder);
 
-// Calls `tell` with one sentence for each image that was used and lacks its code or its names.
+// A recording may have hundreds of each kind but the first.
+enum absence_kind {
+	ABSENCE_OF_KERNEL,
+	ABSENCE_OF_FILE,
+	ABSENCE_OF_MODULE,
+	ABSENCE_OF_JIT_MAP,
+	ABSENCE_OF_CODE, // where there are names
+	ABSENCE_OF_BUILD_ID,
+	ABSENCE_KINDS,
+};
+
+struct code_absence {
+	enum absence_kind kind;
+	const char *subject; // a short name, such as "libc.so.6"
+	const char *sentence;
+};
+
+// Calls `take` for each image that was used and lacks its code or its names.
+void code_finder_list_absences(struct code_finder *finder,
+			       void (*take)(void *, const struct code_absence *), void *context);
+
+// The same, with the sentences alone.
 void code_finder_tell_absences(struct code_finder *finder, void (*tell)(void *, const char *),
 			       void *context);

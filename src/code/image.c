@@ -8,11 +8,12 @@ const char *code_image_text(struct code_image *image, const char *format, ...)
 	return span_table_keep(&image->spans, FORMAT_ARGUMENTS(format));
 }
 
-void image_listener_tell(const struct image_listener *listener, const char *format, ...)
+void image_listener_tell(const struct image_listener *listener, enum absence_kind kind,
+			 const char *subject, const char *format, ...)
 {
 	AUTO_FREE char *sentence = FORMAT_ARGUMENTS(format);
 
-	listener->tell(listener->context, sentence);
+	listener->take(listener->context, &(struct code_absence){ kind, subject, sentence });
 }
 
 void code_image_init(struct code_image *image, const struct image_kind *kind,

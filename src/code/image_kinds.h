@@ -23,7 +23,7 @@ struct image_commons {
 };
 
 struct image_listener {
-	void (*tell)(void *context, const char *sentence);
+	void (*take)(void *context, const struct code_absence *absence);
 	void *context;
 };
 
@@ -77,8 +77,8 @@ void code_image_destroy(struct code_image *image);
 // The text lasts as long as the image.
 const char *code_image_text(struct code_image *image, const char *format, ...) PRINTF_LIKE(2, 3);
 
-void image_listener_tell(const struct image_listener *listener, const char *format, ...)
-	PRINTF_LIKE(2, 3);
+void image_listener_tell(const struct image_listener *listener, enum absence_kind kind,
+			 const char *subject, const char *format, ...) PRINTF_LIKE(4, 5);
 
 // Says nothing of an image that was never used.
 void code_image_tell(struct code_image *image, const struct image_listener *listener);

@@ -104,14 +104,15 @@ static void load(struct code_image *image)
 static void tell(struct code_image *image, const struct image_listener *listener)
 {
 	const struct jit_image *jit = (struct jit_image *)image;
+	AUTO_FREE char *name = xasprintf("process %d", jit->pid);
 
 	if (jit->fault)
-		image_listener_tell(listener,
+		image_listener_tell(listener, ABSENCE_OF_JIT_MAP, name,
 				    "the code that process %d made in memory has no names: "
 				    "/tmp/perf-%d.map %s",
 				    jit->pid, jit->pid, jit->fault);
 	else if (image->lacked_bytes)
-		image_listener_tell(listener,
+		image_listener_tell(listener, ABSENCE_OF_CODE, name,
 				    "the code that process %d made in memory was not decoded",
 				    jit->pid);
 }

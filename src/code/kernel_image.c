@@ -170,8 +170,8 @@ static const char *absence(struct code_image *image, uint64_t address)
 static void tell_fault(const struct image_listener *listener, const char *effect,
 		       const struct error *fault)
 {
-	image_listener_tell(listener, "%s: %s%s%s", effect, fault->message,
-			    fault->remedy ? "; " : "", fault->remedy ?: "");
+	image_listener_tell(listener, ABSENCE_OF_KERNEL, "vmlinux", "%s: %s%s%s", effect,
+			    fault->message, fault->remedy ? "; " : "", fault->remedy ?: "");
 }
 
 static void tell_of_kernel(const struct kernel_image *kernel, const struct image_listener *listener)
@@ -187,25 +187,27 @@ static void tell_of_kernel(const struct kernel_image *kernel, const struct image
 	else if (!has_names && sources->live_fault)
 		tell_fault(listener, "the kernel's functions have no names", sources->live_fault);
 	else if (!has_names)
-		image_listener_tell(listener,
+		image_listener_tell(listener, ABSENCE_OF_KERNEL, "vmlinux",
 				    "the kernel's functions have no names: no kallsyms or "
-				    "vmlinux with symbols was found for it");
+				    "vmlinux with symbols was found for it; name one with "
+				    "--kallsyms or --vmlinux");
 }
 
 static void tell_of_vmlinux(const struct kernel_sources *sources,
 			    const struct image_listener *listener)
 {
 	if (sources->vmlinux_is_unplaced)
-		image_listener_tell(listener,
+		image_listener_tell(listener, ABSENCE_OF_KERNEL, "vmlinux",
 				    "%s was taken to run at its own addresses, since the recording "
 				    "does not say where KASLR put it",
 				    sources->vmlinux_path);
 	if (sources->vmlinux_is_unchecked)
-		image_listener_tell(listener, "%s was used unchecked, for want of a build id",
+		image_listener_tell(listener, ABSENCE_OF_KERNEL, "vmlinux",
+				    "%s was used unchecked, for want of a build id",
 				    sources->vmlinux_path);
 	if (sources->code_is_as_built)
 		image_listener_tell(
-			listener,
+			listener, ABSENCE_OF_KERNEL, "vmlinux",
 			"the kernel was decoded from %s, which lacks the changes that a "
 			"kernel makes to its own code",
 			sources->vmlinux_path);
@@ -217,14 +219,16 @@ static void tell_of_module(const struct loaded_module *loaded,
 	const struct code_module *module = &loaded->module;
 
 	if (!loaded->has_names)
-		image_listener_tell(listener, "the functions of the module %s have no names: %s %s",
+		image_listener_tell(listener, ABSENCE_OF_MODULE, module->name,
+				    "the functions of the module %s have no names: %s %s",
 				    module->name,
 				    module->path[0] == '/' ? module->path : "its file",
 				    loaded->fault ?: "was not read");
 	else if (loaded->absence)
-		image_listener_tell(listener, "%s", loaded->absence);
+		image_listener_tell(listener, ABSENCE_OF_CODE, module->name, "%s", loaded->absence);
 	else if (loaded->is_unchecked)
-		image_listener_tell(listener, USED_UNCHECKED, module->path);
+		image_listener_tell(listener, ABSENCE_OF_BUILD_ID, module->name, USED_UNCHECKED,
+				    module->path);
 }
 
 static void tell(struct code_image *image, const struct image_listener *listener)

@@ -4,6 +4,7 @@
 #include "import/raw_spe.h"
 #include "import/simple_pt.h"
 #include "import/spe_input.h"
+#include "trace/format.h"
 
 static const struct format {
 	bool (*suits)(struct import_input *input);
@@ -24,6 +25,23 @@ void import_result_deinit(struct import_result *result)
 
 static struct error *refuse(const struct import_input *input)
 {
+	static const char unpack[] = "decompress it first, or into 'weft import -'";
+	static const struct {
+		const char *magic, *what, *remedy;
+	} known[] = {
+		{ FORMAT_MAGIC, "a weft trace already",
+		  "read it with 'weft report' or 'weft info'" },
+		{ "\x1f\x8b", "compressed with gzip", unpack },
+		{ "\x28\xb5\x2f\xfd", "compressed with zstd", unpack },
+		{ "\3757zXZ", "compressed with xz", unpack },
+		{ "BZh", "compressed with bzip2", unpack },
+	};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(known); i++)
+		if (input->head.size >= strlen(known[i].magic) &&
+		    memcmp(input->head.bytes, known[i].magic, strlen(known[i].magic)) == 0)
+			return error_remedy(error_new("%s is %s", input->name, known[i].what), "%s",
+					    known[i].remedy);
 	if (!input->head.size)
 		return error_remedy(error_new("%s is empty", input->name),
 				    "check that the tool which made it had no error");

@@ -6,7 +6,7 @@
 struct import_options {
 	const char *input; // a file, a FIFO or a folder, or "-" for standard input
 	int output_fd;
-	// The recording decides `is_live`, and brings a kcore_dir if none is named.
+	// The recording decides `is_live` and `written`, and brings a kcore_dir if none is named.
 	struct code_search search;
 	unsigned workers;                   // as in `struct pt_job`
 	const struct pt_observer *observer; // or NULL
@@ -23,7 +23,7 @@ struct import_result {
 	struct pt_summary pt;
 	uint64_t gaps, lost;
 	uint64_t size;          // of the trace
-	VECTOR(char *) remarks; // on what is missing; the trace has them too
+	VECTOR(char *) remarks; // on what is missing; the trace has them too, file by file
 };
 
 void import_result_deinit(struct import_result *result);

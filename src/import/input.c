@@ -38,13 +38,23 @@ bool import_read_at(int fd, uint64_t offset, size_t size, struct buffer *out)
 	return offset > (uint64_t)INT64_MAX - size || read_fully(fd, (off_t)offset, size, out);
 }
 
+static struct error *cannot_open(const char *name)
+{
+	struct error *error = error_errno("cannot open %s", name);
+
+	if (error->errnum != EACCES)
+		return error;
+	return error_remedy(error,
+			    "perf lets only the user who recorded read it: chown it, or use sudo");
+}
+
 struct error *import_open_file(const char *path, int *fd, uint64_t *size)
 {
 	AUTO_CLOSE int opened = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	struct stat status;
 
 	if (opened < 0 || fstat(opened, &status) < 0)
-		return error_errno("cannot open %s", path);
+		return cannot_open(path);
 	if (!S_ISREG(status.st_mode))
 		return error_new("%s is no regular file", path);
 	*fd = take_fd(&opened);
@@ -101,8 +111,12 @@ static struct error *enter_folder(struct import_input *input, const char *folder
 	free(input->name);
 	input->folder = folder;
 	input->name = xasprintf("%s/data", folder);
-	return error_remedy(import_open_file(input->name, &input->fd, &input->size),
-			    "name a folder that perf record made, or a file");
+
+	struct error *error = import_open_file(input->name, &input->fd, &input->size);
+
+	if (error && error->remedy)
+		return error;
+	return error_remedy(error, "name a folder that perf record made, or a file");
 }
 
 struct error *import_input_init(struct import_input *input, const char *path)
@@ -114,7 +128,7 @@ struct error *import_input_init(struct import_input *input, const char *path)
 	input->fd = is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 				: open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (input->fd < 0 || fstat(input->fd, &status) < 0)
-		return error_errno("cannot open %s", input->name);
+		return cannot_open(input->name);
 	if (isatty(input->fd))
 		return error_remedy(error_new("%s is a terminal", input->name),
 				    "name a recording, or pipe one in");

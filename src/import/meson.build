@@ -1,6 +1,8 @@
 sources += files(
+  'absences.c',
   'import.c',
   'input.c',
+  'output_check.c',
   'perf_data/arm_spe.c',
   'perf_data/aux_data.c',
   'perf_data/aux_kind.c',

@@ -52,7 +52,7 @@ static void begin_trace(struct import_target *target, const struct spe_input *sp
 			    (struct trace_header){ .start_monotonic_ns = has_time ? ticks : 0,
 						   .clock = "ticks",
 						   .sources = "mem" },
-			    NULL, false);
+			    NULL, 0);
 	if (has_time)
 		import_target_remark(target, SPE_TICKS_REMARK);
 	spe_remark_on_cpu(target, target->options->midr);

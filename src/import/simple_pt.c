@@ -292,7 +292,7 @@ static void begin_trace(struct simple_pt *import, const char *name)
 	struct import_target *target = import->target;
 
 	header.clock = import->sideband.setup.has_tsc ? "intel-pt" : "instructions";
-	import_target_begin(target, header, NULL, false);
+	import_target_begin(target, header, NULL, 0);
 	if (!import->has_sideband)
 		import_target_remark(
 			target, "%s has no " SIDEBAND_SUFFIX " file beside it to name its code",

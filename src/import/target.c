@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "base/numbers.h"
+#include "import/absences.h"
 
 static bool may_use_several_cores(const struct import_options *options)
 {
@@ -14,13 +15,14 @@ static bool may_use_several_cores(const struct import_options *options)
 }
 
 void import_target_begin(struct import_target *target, struct trace_header header,
-			 const char *kcore_dir, bool is_live)
+			 const char *kcore_dir, time_t written_here)
 {
 	struct code_search search = target->options->search;
 
 	if (kcore_dir && !search.kcore_dir)
 		search.kcore_dir = target->kcore_dir = xstrdup(kcore_dir);
-	search.is_live = is_live;
+	search.is_live = written_here != 0;
+	search.written = written_here;
 	header.weft_version = WEFT_VERSION;
 	target->result->start_ns = header.start_monotonic_ns;
 	target->writer = trace_writer_create(target->options->output_fd, &header);
@@ -48,6 +50,11 @@ void import_target_add_gap(struct import_target *target, uint32_t thread, uint64
 		target->result->lost += gap->lost;
 }
 
+static void add_remark(void *target, const char *text)
+{
+	import_target_remark(target, "%s", text);
+}
+
 struct error *import_target_decode_pt(struct import_target *target, const struct pt_setup *setup,
 				      struct pt_sideband sideband, const struct pt_stream *streams,
 				      size_t count)
@@ -58,7 +65,9 @@ struct error *import_target_decode_pt(struct import_target *target, const struct
 				    target->catalog,
 				    target->writer,
 				    target->options->workers,
-				    target->options->observer };
+				    target->options->observer,
+				    add_remark,
+				    target };
 	AUTO_DESTROY(pt_decoder) struct pt_decoder *decoder = pt_decoder_create(&job);
 	CLEANUP(progress_deinit) struct progress progress;
 	uint64_t size = 0;
@@ -77,7 +86,15 @@ static uint32_t thread_of(void *context, const struct trace_thread *task, uint32
 {
 	const struct import_target *target = context;
 
-	return known == NO_THREAD ? trace_writer_add_thread(target->writer, task) : known;
+	if (known != NO_THREAD)
+		return known;
+
+	struct trace_thread thread = *task;
+
+	// Of a task that only shares a CPU with the traced ones, perf records the ids alone.
+	if (!*thread.name)
+		thread.name = "[unnamed]";
+	return trace_writer_add_thread(target->writer, &thread);
 }
 
 static void rename_thread(void *target, uint32_t thread, const char *name)
@@ -88,11 +105,6 @@ static void rename_thread(void *target, uint32_t thread, const char *name)
 static void add_gap(void *target, uint32_t thread, uint64_t time_ns, const struct gap *gap)
 {
 	import_target_add_gap(target, thread, time_ns, gap);
-}
-
-static void add_remark(void *target, const char *text)
-{
-	import_target_remark(target, "%s", text);
 }
 
 struct perf_session_setup import_target_session_setup(struct import_target *target,
@@ -108,11 +120,50 @@ struct perf_session_setup import_target_session_setup(struct import_target *targ
 	};
 }
 
+struct absence_notes {
+	struct import_target *target;
+	struct absence_summary summary;
+};
+
+static void note_absence(void *context, const struct code_absence *absence)
+{
+	struct absence_notes *notes = context;
+
+	if (absence->kind == ABSENCE_OF_KERNEL) {
+		add_remark(notes->target, absence->sentence);
+		return;
+	}
+	trace_writer_add_remark(notes->target->writer, absence->sentence);
+	absence_summary_add(&notes->summary, absence);
+}
+
+// The trace gets a remark for each file, and the result one for each kind.
+static void remark_on_absences(struct import_target *target)
+{
+	struct absence_notes notes = { target };
+
+	code_finder_list_absences(target->finder, note_absence, &notes);
+	for (enum absence_kind kind = ABSENCE_OF_FILE; kind < ABSENCE_KINDS; kind++) {
+		char *line = absence_summary_line(&notes.summary, kind);
+
+		if (line)
+			VECTOR_PUSH(&target->result->remarks, line);
+	}
+	absence_summary_deinit(&notes.summary);
+}
+
+// An import that fails leaves no trace, so the writer's word on reading the rest does not hold.
+static struct error *finish_writer(struct import_target *target, uint64_t end_ns)
+{
+	return error_remedy(trace_writer_finish(target->writer, end_ns),
+			    "make room, or name another place with -o");
+}
+
 struct error *import_target_finish(struct import_target *target, uint64_t end_ns)
 {
 	code_catalog_locate(target->catalog);
-	code_finder_tell_absences(target->finder, add_remark, target);
-	TRY(trace_writer_finish(target->writer, larger(end_ns, target->result->pt.end_ns)));
+	remark_on_absences(target);
+	TRY(finish_writer(target, larger(end_ns, target->result->pt.end_ns)));
 	target->result->size = trace_writer_size(target->writer);
 	return NULL;
 }

@@ -22,9 +22,9 @@ struct import_target {
 	void *format; // for the importer's own use
 };
 
-// `kcore_dir` is the recording's own, or NULL.
+// `kcore_dir` is the recording's own, or NULL. `written_here` is 0 unless it is of this boot.
 void import_target_begin(struct import_target *target, struct trace_header header,
-			 const char *kcore_dir, bool is_live);
+			 const char *kcore_dir, time_t written_here);
 
 void import_target_remark(struct import_target *target, const char *format, ...) PRINTF_LIKE(2, 3);
 void import_target_add_gap(struct import_target *target, uint32_t thread, uint64_t time_ns,

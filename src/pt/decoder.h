@@ -26,6 +26,8 @@ struct pt_job {
 	struct trace_writer *writer;        // no other source may write its threads' calls
 	unsigned workers;                   // 0 for one on each CPU that weft may use
 	const struct pt_observer *observer; // or NULL
+	void (*add_remark)(void *context, const char *text); // or NULL, to write them directly
+	void *remark_context;
 };
 
 struct pt_summary {

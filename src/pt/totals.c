@@ -12,7 +12,8 @@ static bool has_time(const struct pt_packet_counts *packets)
 static void add_packets(struct pt_packet_counts *sum, const struct pt_packet_counts *more)
 {
 	if (has_time(more)) {
-		sum->first_ns = has_time(sum) ? smaller(sum->first_ns, more->first_ns) : more->first_ns;
+		sum->first_ns =
+			has_time(sum) ? smaller(sum->first_ns, more->first_ns) : more->first_ns;
 		sum->last_ns = larger(sum->last_ns, more->last_ns);
 	}
 	for (size_t type = 0; type < PT_PACKET_TYPES; type++)
@@ -54,20 +55,26 @@ static const char *describe_clock(const struct pt_packet_counts *packets,
 	return "PT's time moves only at TSC packets, which are far apart, so most calls take none";
 }
 
+static void add_remark(const struct pt_job *job, const char *text)
+{
+	if (job->add_remark)
+		job->add_remark(job->remark_context, text);
+	else
+		trace_writer_add_remark(job->writer, text);
+}
+
 static void write_remarks(const struct pt_totals *totals, const struct pt_totals *before,
 			  const struct pt_job *job)
 {
 	const char *clock = describe_clock(&totals->packets, &job->setup);
 
 	if (clock && totals->instructions && !before->instructions)
-		trace_writer_add_remark(job->writer, clock);
+		add_remark(job, clock);
 	if (totals->bytes && !totals->packets.of_type[PT_PSB] && !before->bytes)
-		trace_writer_add_remark(job->writer,
-					"the PT data has no PSB packet, at which decoding could begin");
+		add_remark(job, "the PT data has no PSB packet, at which decoding could begin");
 	if (totals->unlisted_errors && !before->unlisted_errors)
-		trace_writer_add_remark(job->writer,
-					"the PT flow was lost too often for each place to have a gap; "
-					"pt.errors counts them all");
+		add_remark(job, "the PT flow was lost too often for each place to have a gap; "
+				"pt.errors counts them all");
 }
 
 void pt_totals_write(const struct pt_totals *totals, struct pt_totals *before,

@@ -50,7 +50,8 @@ static struct error *explain_magic(const struct trace *trace, const char *magic)
 		const char *magic, *why, *remedy;
 	} known[] = {
 		{ "\177ELF", "it is an ELF file", "to trace a program: weft record -- COMMAND" },
-		{ "PERFILE2", "it is a recording by perf", "read it with: perf report -i FILE" },
+		{ "PERFILE2", "it is a recording by perf", "make a trace of it: weft import FILE" },
+		{ "2ELIFREP", "it is a recording by perf", "make a trace of it: weft import FILE" },
 		{ "\x1f\x8b", "it is compressed with gzip", "decompress it first" },
 		{ "\x28\xb5\x2f\xfd", "it is compressed with zstd", "decompress it first" },
 	};

@@ -1,4 +1,7 @@
 """weft import on files that the tests write: every form, what records become, and bad input."""
+import bz2
+import gzip
+import lzma
 import os
 import random
 import resource
@@ -319,3 +322,63 @@ def test_an_old_trace_is_moved_only_by_a_successful_import(weft):
     assert "no recording" in weft("import", "/dev/zero", status=1).stderr
     weft("import", status=2)
     weft("import", recording, "--jobs", "0", status=2)
+
+
+def test_missing_files_take_one_line_and_info_has_each(weft):
+    writer = Writer()
+
+    def lines(count):
+        records = [record for index in range(1, count + 1) for record in (
+            writer.mmap(index, index << 12, 0x1000, 0, f"/absent/lib{index}"),
+            writer.sample(index, index << 12))]
+        return weft("import", put(weft, writer.file(records))).stderr.splitlines()[1:]
+
+    assert lines(1) == ["weft: /absent/lib1 was not found, so its functions have no names; "
+                        "try --sysroot or --build-id-cache"]
+    assert "(lib1, lib2, lib3); try" in lines(3)[0]
+    [line] = lines(40)
+    assert line.startswith("weft: 40 files") and "lib3, and more in 'weft info'" in line
+    assert len(weft.info()["remarks"]) == 40
+
+
+def test_a_recording_without_samples_says_so_and_a_thread_always_has_a_name(weft):
+    writer = Writer()
+    assert "no samples" in weft("import", put(weft, writer.file([writer.comm(1, "a")]))).stderr
+    assert "no samples" not in weft("import", put(weft, writer.file([writer.sample(1, 1)]))).stderr
+    assert [thread["name"] for thread in weft.info()["thread_list"]] == ["[unnamed]"]
+
+
+@pytest.mark.parametrize("output, arguments", [
+    ("perf.data/data.1", ["perf.data"]), ("perf.data/kcore_dir/kcore", ["perf.data"]),
+    ("a.1", ["a.sideband"]), ("a.sideband", ["a.0"]),
+    ("k", ["perf.data", "--kallsyms", "k"]), ("k", ["perf.data", "--vmlinux", "k.old"]),
+    ("dir/modules", ["perf.data", "--kcore-dir", "dir"])])
+def test_no_file_that_is_read_is_replaced(weft, output, arguments):
+    writer = Writer()
+    put(weft, writer.file([writer.sample(1, 1)]), "perf.data/data")
+    put(weft, b"precious", "k.old")
+    path = put(weft, b"precious", output)
+    assert "would replace" in weft("import", *arguments, "-o", output, status=1).stderr
+    assert path.read_bytes() == b"precious"
+
+
+def test_slips_name_their_remedy(weft):
+    writer = Writer()
+    recording = put(weft, writer.file([writer.sample(1, 1)]))
+    for data in (gzip.compress(b"a"), lzma.compress(b"a"), bz2.compress(b"a"),
+                 perf.zstd_frame(b"a")):
+        assert "decompress it" in weft("import", put(weft, data, "packed"), status=1).stderr
+    assert "-o" in weft("import", recording, "-o", "/dev/full", status=1).stderr.splitlines()[1]
+    assert "build-id cache" in weft("import", recording, "--build-id-cache", "no", status=1).stderr
+    weft("import", recording, env={"PERF_BUILDID_DIR": "no"})
+    assert "trace already" in weft("import", "trace.weft", "-o", "other", status=1).stderr
+    for order in "<>":
+        put(weft, Writer(order).file([]))
+        assert "weft import" in weft("report", recording, status=1).stderr
+
+
+def test_another_users_recording_names_the_remedy(weft):
+    put(weft, b"PERFILE2").chmod(0)
+    plain = [need_tool("setpriv"), "--bounding-set", "-all"] if os.geteuid() == 0 else []
+    assert "chown" in run([*plain, weft.path, "import", weft.folder / "perf.data", "-o",
+                           "/dev/null"], status=1).stderr

@@ -1,5 +1,7 @@
 """weft import on what perf records here, with perf report as the judge."""
+import os
 import re
+import shutil
 from collections import Counter
 
 import pytest
@@ -117,3 +119,12 @@ def test_processes_threads_and_switches_are_followed(weft, programs):
     weft("export", "--format", "ctf", "-o", "ctf")
     assert abs(info["start_realtime_ns"] - weft.trace.stat().st_mtime_ns) < 600e9
     assert not any("unchecked" in remark for remark in info["remarks"])
+
+
+def test_a_program_that_changed_since_a_pipes_recording_is_not_trusted(weft, programs):
+    program = shutil.copy(programs["fp"], weft.folder / "copy")
+    recording = record(weft, program, ["-o", "-"])
+    assert "may be wrong" not in weft("import", recording).stderr
+    later = (weft.folder / recording).stat().st_mtime + 2
+    os.utime(program, (later, later))
+    assert f"{program} changed after the recording" in weft("import", recording).stderr

@@ -72,8 +72,21 @@ def test_without_a_tsc_the_clock_counts_instructions(weft):
 def test_all_of_a_real_recording_belongs_to_the_traced_task(weft, name, tid):
     recording = ROOT.parent / f"shared/recordings/pt/{name}.perf.data"
     need(recording.exists(), "needs ../shared", installable=False)
-    weft("import", recording)
+    assert len(weft("import", recording).stderr.splitlines()) == 4
     assert {event["tid"] for event in weft.events() if event["type"] == "gap"} == {tid}
+    assert all(thread["name"] for thread in weft.info()["thread_list"])
+    text = weft("info", "--all").stdout
+    assert "TIP.PGD" in text and "Decoded    0 instructions" in text and "_ns" not in text
+
+
+def test_the_import_tells_what_decoding_could_not_follow(weft):
+    writer = Writer(events=((perf.PT_TYPE, perf.TSC_BIT),))
+    poke = writer.record(perf.TEXT_POKE, writer.pack("QHH2s2s", 0x1000, 2, 2, b"ab", b"cd"), 5)
+    (weft.folder / "perf.data").write_bytes(
+        writer.file([writer.pt_info(), poke, writer.aux_chunk(0, bytes(64))]))
+    told = weft("import", "perf.data").stderr
+    assert "the kernel's code, which decoding does not follow: 1" in told and "no PSB" in told
+    assert told.splitlines()[1:] == [f"weft: {remark}" for remark in weft.info()["remarks"]]
 
 
 @pytest.fixture(scope="module")

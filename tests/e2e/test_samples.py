@@ -195,7 +195,8 @@ def test_tallies_nest_and_take_no_other_key(weft):
     assert info["pt"] == {"(own)": 3, "errors": 0, "packets": {"tip": 1001, "tip_pge": 2}}
     assert info["tallies"] == {"complete": 4, "pt_x": {"a": {"(own)": 5, "b": 6}}}
     assert info["complete"] is True
-    assert "pt.packets tip 1,001; tip_pge 2" in info_lines(weft)
+    assert {"1,001 TIP the target of a branch", "2 TIP.PGE tracing goes on", "Flow lost never",
+            "complete 4; pt 3", "pt_x.a (own) 5; b 6"} <= set(info_lines(weft))
 
 
 def test_decoded_kernel_calls_show_as_the_kernels(decoded):

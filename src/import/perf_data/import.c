@@ -114,7 +114,7 @@ static void begin_trace(struct perf_import *import, time_t written)
 	};
 
 	import_target_begin(import->target, header, import->data.kcore_dir,
-			    perf_was_recorded_here(facts, &import->survey, written));
+			    perf_was_recorded_here(facts, &import->survey, written) ? written : 0);
 }
 
 static void begin_session(struct perf_import *import)
@@ -194,7 +194,11 @@ static void remark_on_recording(struct perf_import *import, uint64_t late_count)
 	if (aux->size && !import->aux_kind)
 		import_target_remark(target, "the recording has %s of %s, which was not read",
 				     format_size(aux->size).text, aux_kind_of(aux->type)->name);
-	if (import->survey.has_samples && has_other_clock(import))
+	if (!aux->size && !import->survey.has_samples && !import->survey.has_switches)
+		import_target_remark(target,
+				     "the recording has no samples: the run was too short for one, "
+				     "or it is of 'perf stat', whose counts are not read");
+	if (import->survey.has_samples && import->aux_kind && has_other_clock(import))
 		import_target_remark(target, "the samples are all at time 0, since %s had no clock",
 				     import->aux_kind->name);
 	else if (import->survey.has_untimed_samples)
