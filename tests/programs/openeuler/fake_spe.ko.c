@@ -42,7 +42,7 @@ static void fire(struct irq_work *work)
 
 	while (is_enabled && burst->times--)
 #ifdef HAS_FIRST_TRACEPOINT
-		trace_spe_record(&burst->record, smp_processor_id());
+		trace_spe_record((struct mem_sampling_record *)&burst->record, smp_processor_id());
 #else
 		trace_mm_spe_record((struct mem_sampling_record *)&burst->record);
 #endif

@@ -29,6 +29,7 @@
 
 #define OWN_CONTEXT 0 // stands for that of whoever fires
 #define NO_CONTEXT (~0ULL)
+#define NOBODYS_CONTEXT 5000000 // above any pid_max
 
 enum {
 	L1_ACCESS = 1,
@@ -217,6 +218,7 @@ static void fire_known(char *program, int is_gated)
 	FIRE_IN_STRANGER(0, LOAD, 226, .context = own_context());
 	FIRE_IN_STRANGER(0, LOAD, 301, .context = NO_CONTEXT);
 	FIRE(0, LOAD, 303, .context = FIRE_IN_STRANGER(0, LOAD, 302));
+	FIRE(0, LOAD, 304, .context = NOBODYS_CONTEXT);
 }
 
 static void steer(const char *verb)
@@ -250,6 +252,7 @@ static void fire_losses(void)
 	steer("status");
 	transfer("/proc/sys/kernel/mem_sampling_enable", O_WRONLY, "1", 1);
 	FIRE(0, 0, 233, 3);
+	FIRE(0, LOAD, 230);
 	FIRE(0, LOAD, 234);
 }
 

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "memory/openeuler.h"
 #include "sources/memory/openeuler/programs.h"
+#include "sources/memory/settings.h"
 #include "sources/pmu/system.h"
 
 #define SWITCH "kernel.mem_sampling_enable"
@@ -61,12 +62,8 @@ static struct error *check_switch(void)
 {
 	AUTO_FREE char *setting = read_first_line(pmu_system.proc_folder, SWITCH_FILE);
 
-	if (!setting) {
-		struct error *error = error_new("this kernel has no " SWITCH);
-
-		error->errnum = ENOENT;
-		return error;
-	}
+	if (!setting)
+		return route_is_absent("this kernel has no " SWITCH);
 	if (strcmp(setting, "0") == 0)
 		return error_remedy(error_new(SWITCH " is 0"),
 				    "`sudo sysctl " SWITCH "=1` switches it on, for every process");
@@ -168,11 +165,13 @@ static void destroy(void *state)
 static struct error *check_options(const struct memory_options *options)
 {
 	if (options->period || options->frequency)
-		return error_new("the kernel decides how often it samples");
+		return error_remedy(error_new("the kernel decides how often it samples"),
+				    "leave out --mem-%s", options->period ? "period" : "frequency");
 	if (options->has_least_latency && options->least_latency < KERNEL_LEAST_LATENCY)
-		return error_new("the kernel samples only accesses of %d cycles or more",
-				 KERNEL_LEAST_LATENCY);
-	return NULL;
+		return error_remedy(error_new("the kernel samples no access of under %d cycles",
+					      KERNEL_LEAST_LATENCY),
+				    "give --mem-latency %d or more", KERNEL_LEAST_LATENCY);
+	return refuse_branches(options);
 }
 
 static struct error *open_ring(struct openeuler_route *route, const struct pmu_target *target)
@@ -197,7 +196,7 @@ static struct error *create(const struct memory_options *options, const struct p
 	if (options->has_least_latency)
 		plan->least_latency = route->programs.shared->least_latency =
 			options->least_latency;
-	plan->description = xasprintf("openEuler's %s, loads and stores of %u cycles or more",
+	plan->description = xasprintf("%s, loads and stores of %u cycles or more",
 				      route->programs.tracepoint, plan->least_latency);
 	*state = route;
 	return NULL;
@@ -276,7 +275,7 @@ static void take_hits(void *state)
 
 const struct route_driver openeuler_driver = {
 	.route = ROUTE_OPENEULER,
-	.title = "openEuler's SPE records",
+	.title = "openEuler's SPE tracepoint",
 	.probe = probe,
 	.create = create,
 	.destroy = destroy,
