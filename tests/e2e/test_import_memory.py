@@ -180,7 +180,8 @@ def test_every_loss_is_counted(weft):
     writer = SpeWriter()
     parts = [(load(1100, 1, extra=b"\x9e\x00\x00"), COLLISION),
              (load(1200, 4095) + load(1201)[:20], TRUNCATED | PARTIAL),
-             (bytes(30) + load(1300, 3).replace(b"\x49\x00", b"\x48\x00") + load(1301, 4), TRUNCATED),
+             (bytes(30) + load(1300, 3).replace(b"\x49\x00", b"\x48\x00") + load(1301, 4),
+              TRUNCATED),
              (load(1400, 5) + load(1401)[:12], 0)]
     data, records = b"", []
     for index, (part, flags) in enumerate(parts):

@@ -32,7 +32,7 @@ static bool counts_instructions(const struct perf_import *import)
 // The records' times then mean nothing in the trace.
 static bool has_other_clock(const struct perf_import *import)
 {
-	return counts_instructions(import) || import->aux_plan.own_clock;
+	return import->aux_kind && (!import->aux_plan.has_time || import->aux_plan.own_clock);
 }
 
 static bool samples_memory(const struct perf_import *import)
