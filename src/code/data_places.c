@@ -12,9 +12,14 @@ struct query {
 	uint64_t time_ns, address;
 };
 
-uint32_t data_epoch(const struct code_map *map, int32_t pid, uint64_t time_ns)
+struct code_epoch data_epoch(const struct code_map *map, int32_t pid, uint64_t time_ns)
 {
-	return timelines_epoch(&map->all, pid, time_ns).id;
+	return timelines_epoch(&map->all, pid, time_ns);
+}
+
+uint32_t data_epochs_version(const struct code_map *map)
+{
+	return map->all.last_id;
 }
 
 static struct layout_run run_at(const struct query *query, const struct timelines *lines,

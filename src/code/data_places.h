@@ -20,8 +20,11 @@ struct data_place {
 	uint64_t mapping_start, mapping_end;
 };
 
-// As a `code_epoch`'s id, but every mapping ends one.
-uint32_t data_epoch(const struct code_map *map, int32_t pid, uint64_t time_ns);
+// As `code_map_epoch`, but every mapping ends one.
+struct code_epoch data_epoch(const struct code_map *map, int32_t pid, uint64_t time_ns);
+
+// It changes whenever any process's epochs do.
+uint32_t data_epochs_version(const struct code_map *map);
 
 struct data_place data_place_find(struct code_map *map, int32_t pid, uint64_t time_ns,
 				  uint64_t address);

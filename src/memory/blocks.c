@@ -40,9 +40,10 @@ static struct position position_of(const struct block_index *index, uint64_t add
 							  block->start <= address) };
 }
 
+// Some block must have been passed.
 static const struct block *block_before(const struct block_index *index, struct position at)
 {
-	return at.passed ? &index->shelves.items[at.shelf].leaf->blocks[at.passed - 1] : NULL;
+	return &index->shelves.items[at.shelf].leaf->blocks[at.passed - 1];
 }
 
 static struct leaf *leaf_create(const struct block *blocks, uint32_t count)
@@ -143,9 +144,10 @@ void block_index_add(struct block_index *index, struct block block)
 {
 	struct position at = position_of(index, block.end - 1);
 
-	for (const struct block *last; (last = block_before(index, at)) && last->end > block.start;
-	     at = position_of(index, block.end - 1))
+	while (at.passed && block_before(index, at)->end > block.start) {
 		remove_before(index, at);
+		at = position_of(index, block.end - 1);
+	}
 	if (index->shelves.count)
 		insert(index, at, block);
 	else
@@ -155,17 +157,23 @@ void block_index_add(struct block_index *index, struct block block)
 void block_index_remove(struct block_index *index, uint64_t start, uint64_t time_ns)
 {
 	struct position at = position_of(index, start);
-	const struct block *block = block_before(index, at);
 
-	if (block && block->start == start && block->time_ns <= time_ns)
+	if (at.passed && block_before(index, at)->start == start &&
+	    block_before(index, at)->time_ns <= time_ns)
 		remove_before(index, at);
 }
 
 const struct block *block_index_find(const struct block_index *index, uint64_t address)
 {
+	if (!index->shelves.count || address < index->shelves.items->start)
+		return NULL;
+	const struct leaf *top = VECTOR_LAST(&index->shelves)->leaf;
+
+	if (address >= top->blocks[top->count - 1].end)
+		return NULL;
 	const struct block *block = block_before(index, position_of(index, address));
 
-	return block && address < block->end ? block : NULL;
+	return address < block->end ? block : NULL;
 }
 
 struct block_index block_index_copy(const struct block_index *index)

@@ -23,6 +23,12 @@ struct memory_namer {
 	struct call_sites call_sites;
 	VECTOR(struct process) processes;
 	struct map process_of_pid; // an index plus 1
+
+	// Of the last sample, since the next is mostly of the same process.
+	struct process *last_process; // or NULL
+	struct code_epoch epoch;
+	int32_t epoch_pid;
+	uint32_t epoch_version;
 };
 
 struct memory_namer *memory_namer_create(struct trace_writer *writer, struct code_map *map,
@@ -66,17 +72,26 @@ static struct process *known_process(const struct memory_namer *namer, int32_t p
 
 static struct process *process_of(struct memory_namer *namer, int32_t pid)
 {
-	struct process *known = known_process(namer, pid);
-
-	if (known)
-		return known;
-	*map_insert(&namer->process_of_pid, (uint32_t)pid) = namer->processes.count + 1;
-	return VECTOR_PUSH(&namer->processes, (struct process){ pid });
+	if (!namer->last_process || namer->last_process->pid != pid)
+		namer->last_process = known_process(namer, pid);
+	if (!namer->last_process) {
+		namer->last_process = VECTOR_PUSH(&namer->processes, (struct process){ pid });
+		*map_insert(&namer->process_of_pid, (uint32_t)pid) = namer->processes.count;
+	}
+	return namer->last_process;
 }
 
-static struct moment moment_of(const struct memory_namer *namer, int32_t pid, uint64_t time_ns)
+static struct moment moment_of(struct memory_namer *namer, int32_t pid, uint64_t time_ns)
 {
-	return (struct moment){ namer->map, pid, data_epoch(namer->map, pid, time_ns), time_ns };
+	uint32_t version = data_epochs_version(namer->map);
+
+	if (pid != namer->epoch_pid || version != namer->epoch_version ||
+	    time_ns < namer->epoch.from_ns || time_ns >= namer->epoch.to_ns) {
+		namer->epoch = data_epoch(namer->map, pid, time_ns);
+		namer->epoch_pid = pid;
+		namer->epoch_version = version;
+	}
+	return (struct moment){ namer->map, pid, namer->epoch.id, time_ns };
 }
 
 static void name_outside_blocks(struct memory_namer *namer, struct process *process,
@@ -141,6 +156,7 @@ void memory_namer_end_program(struct memory_namer *namer, int32_t pid)
 
 	if (!process)
 		return;
+	namer->last_process = NULL;
 	process_deinit(process);
 	*process = namer->processes.items[--namer->processes.count];
 	*map_insert(&namer->process_of_pid, (uint32_t)process->pid) =

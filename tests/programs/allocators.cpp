@@ -76,12 +76,13 @@ __attribute__((noinline)) static void allocate_deeper(void)
 
 __attribute__((noinline)) static void use_cxx(void)
 {
-	const std::align_val_t wide{ 128 };
-
 	MADE(11, operator new(11));
 	FREED(operator delete(block));
 	MADE(12, operator new[](12));
 	FREED(operator delete[](block));
+#ifdef __cpp_aligned_new
+	const std::align_val_t wide{ 128 };
+
 	MADE(13, operator new(13, std::nothrow));
 	FREED(operator delete(block, 13));
 	MADE(14, operator new[](14, std::nothrow));
@@ -90,6 +91,7 @@ __attribute__((noinline)) static void use_cxx(void)
 	FREED(operator delete(block, wide));
 	MADE(16, operator new[](16, wide, std::nothrow));
 	FREED(operator delete[](block, 16, wide));
+#endif
 	try {
 		null = operator new(too_much);
 	} catch (const std::bad_alloc &) {

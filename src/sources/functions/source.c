@@ -221,6 +221,14 @@ struct error *function_source_check_attachable(const struct function_options *op
 
 struct error *function_source_attach(struct function_source *source, pid_t pid)
 {
+	module_list *foreseen = &source->modules.foreseen;
+
+	// Otherwise they would be planned again while the process is paused.
+	if (foreseen->count &&
+	    foreseen->items[0]->took_allocators != source->choice.takes_allocators) {
+		module_list_deinit(foreseen);
+		foresee_process(foreseen, pid, &source->choice);
+	}
 	TRY(attach_to_process(source, pid));
 	source->started = true;
 	notice("attached to process %d, which was paused for %.3f ms", pid,
