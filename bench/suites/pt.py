@@ -50,7 +50,8 @@ def speeds(recording: Recording, best: Mapping[str, Timing], **names: str) -> di
 
 
 def compare(context: Context, recording: Recording, label: str) -> list[Row]:
-    decoding = [context.weft_path.parent / "bench/pt_flow", "count", recording.perf_data]
+    decoding: Command = [
+        context.weft_path.parent / "bench/pt_flow", "count", recording.perf_data]
     stream, = recording.streams
     if int(output_of(decoding)) != recording.count:
         raise BenchError(f"weft decodes other than the {recording.count} instructions that ran")
