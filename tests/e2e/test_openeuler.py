@@ -79,6 +79,8 @@ known 2024_example.btf example $WEFT record --sources mem
 with 2024.btf live $WEFT trace --sources mem -o live.text -- ./firer known
 with 6_6.bare losses $WEFT record --sources mem --mem-latency 231 -o losses.weft -- ./firer losses
 with 6_6.bare off refusals
+mount -t tmpfs none /proc/sys/kernel && echo 1 >$switch
+$WEFT record --sources mem --mem-route openeuler true 2>tracepoint.refusal
 """
 
 
@@ -221,7 +223,8 @@ def test_switched_off_it_stays_off_and_the_next_route_is_taken(fired):
 @pytest.mark.parametrize("name, remedy", [
     ("period", "leave out --mem-period"), ("frequency", "leave out --mem-frequency"),
     ("latency", "give --mem-latency 120 or more"), ("branches", "leave out --mem-branches"),
-    ("user", "run weft with sudo"), ("switch", "sudo sysctl kernel.mem_sampling_enable=1")])
+    ("user", "run weft with sudo"), ("switch", "sudo sysctl kernel.mem_sampling_enable=1"),
+    ("tracepoint", "choose another --mem-route")])
 def test_what_it_cannot_do_is_refused(fired, name, remedy):
     Run(fired, "off")
     said = fired.text(f"{name}.refusal")

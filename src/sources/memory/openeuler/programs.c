@@ -109,7 +109,8 @@ static struct error *attach_tracepoint(struct openeuler_programs *programs)
 		if (errno != ENOENT)
 			return programs_refusal("attach a BPF program");
 	}
-	return error_new("this kernel has neither tracepoint, spe_record or mm_spe_record");
+	return error_remedy(error_new("this kernel has neither spe_record nor mm_spe_record"),
+			    "choose another --mem-route");
 }
 
 // The iterator writes nothing. It pauses with EAGAIN after a great many tasks.
