@@ -58,6 +58,8 @@ unit_tests = [
   'memory_names',
   'perf_memory',
   'spe',
+  'timer_inference',
+  'timer_stepping',
 
   # perf and import
   'perf_record',
