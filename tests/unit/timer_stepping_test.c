@@ -15,7 +15,7 @@
 #ifdef __x86_64__
 
 enum {
-	STEPS_MAX = 60000,
+	STEPS_MAX = 30000,
 	TRAP_FLAG = 0x100,
 };
 
@@ -54,10 +54,10 @@ static void work(void)
 	regex_t pattern;
 
 	snprintf(text, sizeof(text), "%s %5d %#x %.12g %-9c|", "weft", -7, 255u, 2.0 / 3, 'c');
-	assert_int_equal(regcomp(&pattern, "(w[a-f]+t) +-?[0-9]", REG_EXTENDED), 0);
+	qsort(text, strlen(text), 1, compare_bytes);
+	assert_int_equal(regcomp(&pattern, " +#-+[.0-9]", REG_EXTENDED), 0);
 	assert_int_equal(regexec(&pattern, text, 0, NULL, 0), 0);
 	regfree(&pattern);
-	qsort(text, strlen(text), 1, compare_bytes);
 }
 
 static void map_own_code(struct code_map *map)
