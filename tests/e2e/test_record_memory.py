@@ -190,10 +190,8 @@ def test_it_is_switched_and_kept_in_a_ring(weft, toucher):
 
 
 def test_samples_that_find_the_ring_full_are_a_counted_gap(weft, toucher):
-    with running(weft, weft.path, "record", *ALONE, "--mem-frequency", "10000", "sh", "-c",
-                 f"echo; kill -STOP $PPID; {toucher} {'global ' * 6}; kill -CONT $PPID; "
-                 f"{toucher} global global"):
-        pass
+    weft.record("sh", "-c", f"kill -STOP $PPID; {toucher} {'global ' * 6}; kill -CONT $PPID; "
+                f"{toucher} global global", options=(*ALONE, "--mem-frequency", "10000"))
     info = weft.info()
     assert info["lost"] > 100 and {gap["reason"] for gap in info["gaps"]} == {"perf's ring was full"}
 
@@ -217,14 +215,14 @@ def test_live_lines_sit_among_those_of_other_sources(weft, toucher):
 
 @guest_step(kernels=["6.12"], timeout_s=90)
 def machine(weft, kernel):
+    """QEMU takes interrupts only at branches, and in a repeated string instruction."""
     weft.compile(TOUCHER, "gcc", name="toucher")
-    return """mkfifo in out; ./toucher spin <in >out & exec 3>in; read <out
-              $WEFT record --sources mem -a -d 1s"""
+    return f"./toucher {'clear ' * 600}& $WEFT record --sources mem -a -d 1s"
 
 
 def test_every_process_is_sampled(machine):
     assert machine.status == 0
-    assert any((event["comm"], event["object"]) == ("toucher", "counter")
+    assert any((event["comm"], event["object"]) == ("toucher", "cleared")
                for event in accesses(machine))
 
 

@@ -55,7 +55,7 @@ static void work(void)
 
 	snprintf(text, sizeof(text), "%s %5d %#x %.12g %-9c|", "weft", -7, 255u, 2.0 / 3, 'c');
 	qsort(text, strlen(text), 1, compare_bytes);
-	assert_int_equal(regcomp(&pattern, " +#-+[.0-9]", REG_EXTENDED), 0);
+	assert_int_equal(regcomp(&pattern, " +-+[.0-9]+", REG_EXTENDED), 0);
 	assert_int_equal(regexec(&pattern, text, 0, NULL, 0), 0);
 	regfree(&pattern);
 }
@@ -68,8 +68,10 @@ static void map_own_code(struct code_map *map)
 	VECTOR_FOR_EACH(mapping, &mappings.list)
 		if (mapping->executable)
 			code_map_add(map, 1, 0,
-				     &(struct code_mapping){ mapping->start, mapping->end,
-							     mapping->offset, { mapping->path } });
+				     &(struct code_mapping){ mapping->start,
+							     mapping->end,
+							     mapping->offset,
+							     { mapping->path } });
 }
 
 static bool touches(const struct step *step, uint64_t address)
@@ -81,15 +83,16 @@ static bool touches(const struct step *step, uint64_t address)
 
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	// NOLINTNEXTLINE(performance-no-int-to-ptr)
-	ZydisDecoderDecodeFull(&decoder, (void *)step->ip, INSTRUCTION_SIZE_MAX, &decoded, operands);
+	ZydisDecoderDecodeFull(&decoder, (void *)step->ip, INSTRUCTION_SIZE_MAX, &decoded,
+			       operands);
 	memcpy(&context.values[ZYDIS_REGISTER_RAX], step->registers.values, 16 * sizeof(uint64_t));
 	for (size_t i = 0; i < decoded.operand_count; i++) {
 		bool is_pushed = decoded.mnemonic == ZYDIS_MNEMONIC_PUSH && i;
 		ZyanU64 computed;
 
 		if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
-		    ZYAN_SUCCESS(ZydisCalcAbsoluteAddressEx(&decoded, &operands[i], step->ip, &context,
-							    &computed)) &&
+		    ZYAN_SUCCESS(ZydisCalcAbsoluteAddressEx(&decoded, &operands[i], step->ip,
+							    &context, &computed)) &&
 		    computed - (is_pushed ? 8 : 0) == address)
 			return true;
 	}
@@ -115,7 +118,8 @@ static void what_is_inferred_is_what_ran(void **state)
 	map_own_code(map);
 	for (const struct step *step = steps + 1; step < steps + step_count; step++) {
 		assert_true(code_map_find(map, 1, 0, step->ip, &place));
-		struct inference found = outlines_infer(&outlines, &place, step->ip, &step->registers);
+		struct inference found =
+			outlines_infer(&outlines, &place, step->ip, &step->registers);
 		const struct step *made = found.access.ip == step->ip ? step : step - 1;
 		bool has_address = found.access.known & MEMORY_ADDRESS;
 
@@ -128,8 +132,8 @@ static void what_is_inferred_is_what_ran(void **state)
 				 step->ip - place.bias);
 	}
 	print_message("%zu steps: %zu accesses, %zu with addresses, %zu ambiguous, %zu unread\n",
-		      step_count, outcomes[INFERRED_ACCESS], addresses, outcomes[INFERRED_AMBIGUOUS],
-		      outcomes[INFERRED_NO_CODE]);
+		      step_count, outcomes[INFERRED_ACCESS], addresses,
+		      outcomes[INFERRED_AMBIGUOUS], outcomes[INFERRED_NO_CODE]);
 	assert_true(outcomes[INFERRED_ACCESS] > 2000);
 	assert_true(addresses > outcomes[INFERRED_ACCESS] * 8 / 10);
 	assert_true(outcomes[INFERRED_AMBIGUOUS] < outcomes[INFERRED_ACCESS] / 5);

@@ -216,6 +216,11 @@ static void decode_scalable(struct word word, struct instruction *instruction)
 	instruction->op = load_if(field(word, 30, 29) != 3);
 }
 
+static void decode_scalable_prefetch(struct word word, struct instruction *instruction)
+{
+	instruction->op = MEMORY_OP_UNKNOWN;
+}
+
 static void decode_zeroing(struct word word, struct instruction *instruction)
 {
 	set_access(instruction, MEMORY_OP_STORE, 0, rt(word), 0);
@@ -343,6 +348,11 @@ static const struct group {
 	{ 0x3f000000, 0x08000000, decode_exclusive },
 	{ 0x3b000000, 0x18000000, decode_literal },
 	{ 0xbe000000, 0x0c000000, decode_structures },
+	{ 0xbfa08010, 0x84200000, decode_scalable_prefetch },
+	{ 0xffc08010, 0x85c00000, decode_scalable_prefetch },
+	{ 0xfe60c010, 0x8400c000, decode_scalable_prefetch },
+	{ 0xffe08010, 0xc4608000, decode_scalable_prefetch },
+	{ 0xfe60e010, 0xc400e000, decode_scalable_prefetch },
 	{ 0x9e000000, 0x84000000, decode_scalable },
 	{ 0xffffffe0, 0xd50b7420, decode_zeroing },
 	{ 0x7c000000, 0x14000000, decode_jump },

@@ -8,7 +8,6 @@
 #include "base/units.h"
 #include "perf/memory.h"
 #include "sources/memory/settings.h"
-#include "sources/pmu/system.h"
 
 #define FIRST_PID_NAMESPACE 0xeffffffc // its inode
 
@@ -152,15 +151,6 @@ static bool retreat(void *state, struct route_plan *plan, int errnum)
 	return had_any;
 }
 
-static uint64_t midr_of(uint32_t cpu)
-{
-	AUTO_FREE char *name =
-		xasprintf("devices/system/cpu/cpu%u/regs/identification/midr_el1", cpu);
-	AUTO_FREE char *text = read_first_line(pmu_system.sys_folder, name);
-
-	return text ? strtoull(text, NULL, 16) : 0;
-}
-
 static bool is_in_first_pid_namespace(void)
 {
 	struct stat facts;
@@ -176,7 +166,7 @@ static struct error *start(void *state, const struct route_host *host)
 	spe->host = host;
 	VECTOR_FOR_EACH(cpu, &host->capture->events.cpus) {
 		const struct perf_spe_setup setup = { (int32_t)cpu->number, -1,
-						      midr_of(cpu->number), host->sampler,
+						      cpu_midr(cpu->number), host->sampler,
 						      .ignores_context = ignores_context };
 
 		if (cpu->ring.aux)

@@ -83,6 +83,15 @@ struct error *cpu_list_online(cpu_list *cpus)
 			    "mount sysfs there");
 }
 
+uint64_t cpu_midr(uint32_t cpu)
+{
+	AUTO_FREE char *name =
+		xasprintf("devices/system/cpu/cpu%u/regs/identification/midr_el1", cpu);
+	AUTO_FREE char *text = read_first_line(pmu_system.sys_folder, name);
+
+	return text ? strtoull(text, NULL, 16) : 0;
+}
+
 // The core PMUs of a hybrid CPU use the second name.
 static struct error *read_cpus(struct pmu *pmu)
 {

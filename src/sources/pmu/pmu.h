@@ -18,6 +18,9 @@ static inline void cpu_list_deinit(cpu_list *cpus)
 bool cpu_list_holds(const cpu_list *cpus, uint32_t cpu);
 struct error *cpu_list_online(cpu_list *cpus);
 
+// The main ID register of an Arm CPU, or 0.
+uint64_t cpu_midr(uint32_t cpu);
+
 struct pmu {
 	char *name, *folder;
 	uint32_t type;
