@@ -30,7 +30,8 @@ their number. *docs/memory.md* explains the columns and the verdicts on sharing.
 *-n*, *--limit* _ROWS_
 	Show only the first rows of each ranking. A row is an object with its fields,
 	or a cache line with its accesses. For people those stop at 16, or 4 in the
-	overview; *json* and *csv* have all.
+	overview; *json* and *csv* have all. Without it, shared lines stop at 10,000, and a
+	note says so.
 
 *--format* *table*|*json*|*csv*
 	See *JSON AND CSV*.

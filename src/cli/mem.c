@@ -10,6 +10,7 @@ enum {
 	OVERVIEW_ROWS = 5,
 	OVERVIEW_PARTS = 4,
 	TABLE_PARTS = 16,
+	SHARED_LINES = 10000, // their rows would otherwise take more memory than the search
 };
 
 struct mem_settings {
@@ -74,15 +75,16 @@ static struct mem_report plan_report(const struct mem_settings *settings,
 				     const struct memory_profile *profile)
 {
 	struct mem_report report = { profile->trace,   profile,         settings->view,
-				     settings->format, settings->limit, UINT64_MAX };
+				     settings->format, settings->limit, .part_limit = UINT64_MAX };
 
 	if (report.format == FORMAT_CSV && report.view == MEM_OVERVIEW)
 		report.view = MEM_OBJECTS;
-	if (report.format != FORMAT_TABLE)
-		return report;
-	report.part_limit = report.view == MEM_OVERVIEW ? OVERVIEW_PARTS : TABLE_PARTS;
-	if (report.view == MEM_OVERVIEW && report.limit == LIMIT_UNSET)
+	if (report.format == FORMAT_TABLE)
+		report.part_limit = report.view == MEM_OVERVIEW ? OVERVIEW_PARTS : TABLE_PARTS;
+	if (report.format == FORMAT_TABLE && report.view == MEM_OVERVIEW &&
+	    report.limit == LIMIT_UNSET)
 		report.limit = OVERVIEW_ROWS;
+	report.shared_limit = report.limit == LIMIT_UNSET ? SHARED_LINES : report.limit;
 	return report;
 }
 

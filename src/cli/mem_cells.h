@@ -24,5 +24,5 @@ void mem_add_share(struct table *table, uint64_t part, uint64_t whole);
 void mem_add_own_text(struct table *table, char *text);
 
 // "gather" or "[unknown]@libc.so.6", and "gather (memory.c:24)". The caller frees the result.
-char *mem_function_text(const struct trace *trace, uint32_t function);
-char *mem_site_text(const struct trace *trace, uint32_t site);
+char *mem_function_text(const struct trace *trace, uint32_t number);
+char *mem_site_text(const struct trace *trace, uint32_t number);

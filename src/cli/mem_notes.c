@@ -128,6 +128,13 @@ mem_notes mem_collect_notes(const struct mem_report *report)
 	if (mem_shows(report, MEM_OBJECTS) || report->view == MEM_NUMA)
 		note_unnamed(&notes, report->profile);
 	note_dropped_lines(&notes, &report->profile->watch);
+	if (report->limit != report->shared_limit &&
+	    report->profile->shared_lines.count > report->shared_limit)
+		VECTOR_PUSH(&notes,
+			    xasprintf("Only the first %s of %s shared lines are listed; --limit "
+				      "shows more.",
+				      format_count(report->shared_limit).text,
+				      format_count(report->profile->shared_lines.count).text));
 	return notes;
 }
 

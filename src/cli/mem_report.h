@@ -19,8 +19,9 @@ struct mem_report {
 	const struct memory_profile *profile;
 	enum mem_view view;
 	enum table_format format;
-	uint64_t limit;      // of the rows of each ranking
-	uint64_t part_limit; // of an object's fields, and a shared line's accesses
+	uint64_t limit;        // of the rows of each ranking
+	uint64_t shared_limit; // of shared lines, in its place
+	uint64_t part_limit;   // of an object's fields, and a shared line's accesses
 };
 
 static inline bool mem_shows(const struct mem_report *report, enum mem_view view)

@@ -216,7 +216,8 @@ static void add_columns(struct table *table, const struct mem_report *report)
 
 size_t mem_sharing(struct table *table, const struct mem_report *report)
 {
-	size_t count = report->profile->shared_lines.count, shown = smaller(count, report->limit);
+	size_t count = report->profile->shared_lines.count,
+	       shown = smaller(count, report->shared_limit);
 	struct shared_line line;
 	struct line_rows rows = { report, &line };
 

@@ -87,7 +87,7 @@ static bool has_source_lines(const struct page *page)
 
 static void print_advice(const struct page *page)
 {
-	size_t shown = smaller(page->profile->shared_lines.count, page->report->limit);
+	size_t shown = smaller(page->profile->shared_lines.count, page->report->shared_limit);
 	const char *indent = page->is_overview ? "  " : "";
 	bool has_true = false, has_false = false;
 

@@ -99,8 +99,7 @@ static void write_step(struct trace_builder *builder, uint8_t step, uint8_t amou
 		"mem:load,at=0x2010,phys=0x9010,cycles=90,level=dram,tlb=1,heap=h,offset=16,in=c:7",
 		"mem:update,via=timer,at=0x103f,size=16,stack=s mem:none,via=timer",
 		"mem:branch,to=0x40,mispredicted=1",
-		"thread:7 mem:store,at=0x1000 +1 mem:store,at=0x1000 thread:8 mem:load,at=0x1000 "
-		"+1",
+		"thread:7 mem:store,at=0x1000 thread:8 mem:load,at=0x1000 +1 thread:7 +1",
 	};
 	struct built_thread *thread = builder->thread;
 
