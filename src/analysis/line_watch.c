@@ -267,6 +267,11 @@ void line_watch_add(struct line_watch *watch, const struct event *event, uint64_
 	if (watch->placed++ >= LINE_WATCH_LOOKAHEAD)
 		take_sample(watch, sample);
 	sample->key = key_of(watch, thread, access);
+	if (sample->key.space != SPACE_PHYSICAL && sample->key.space != SPACE_KERNEL) {
+		watch->has_separate_processes |=
+			watch->virtual_pid && watch->virtual_pid != thread->pid;
+		watch->virtual_pid = thread->pid;
+	}
 	sample->address = access->address;
 	sample->amount = amount;
 	sample->hash = hash_of(sample->key.number, sample->key.space);

@@ -41,6 +41,9 @@ struct line_watch {
 	struct page_frame *frames; // of recent pages; NULL until a sample has a physical address
 	uint64_t dropped_lines;
 	uint64_t placed; // samples whose line and thread are known
+	// Lines known only by a virtual address are of several processes, so some may be one line.
+	bool has_separate_processes;
+	int32_t virtual_pid; // of the last such line, or 0
 
 	// Samples wait here while their slots come from memory.
 	struct line_sample waiting[LINE_WATCH_LOOKAHEAD];

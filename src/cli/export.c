@@ -88,6 +88,9 @@ static struct error *choose_samples(struct export_settings *settings, struct rea
 	struct trace *trace = reading->trace;
 	uint32_t counter;
 
+	if (format->is_profile && trace->totals.accesses)
+		notice("%s leaves out the %s, which 'weft mem' shows", format->name,
+		       count_of(trace->totals.accesses, "memory sample", "memory samples").text);
 	settings->of_samples |=
 		settings->counter || (format->is_profile && trace_has_only_samples(trace));
 	if (!settings->of_samples) {

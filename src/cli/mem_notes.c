@@ -1,9 +1,20 @@
 // What the samples cannot tell, and what limits the meaning of the rest.
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "cli/mem_report.h"
 #include "cli/wording.h"
+
+enum {
+	// A part of the samples is worth an explanation if it is more than one in so many.
+	NOTABLE_RATIO = 4,
+};
+
+static bool is_notable(const struct memory_profile *profile, uint64_t samples)
+{
+	return samples > profile->all.cost.samples / NOTABLE_RATIO;
+}
 
 static const char *unless_known(const struct memory_profile *profile, bool is_known)
 {
@@ -82,6 +93,46 @@ static void note_costs(mem_notes *notes, const struct memory_profile *profile)
 					.text));
 }
 
+static void note_timer_blindness(mem_notes *notes, const struct memory_profile *profile)
+{
+	if (profile->unit == COST_NS && is_notable(profile, profile->unaddressed.samples))
+		VECTOR_PUSH(
+			notes,
+			xstrdup("A timer gets none from arithmetic, thread-local data, or a load "
+				"that overwrites its own pointer, as p = p->next may; "
+				"--by line shows the code."));
+}
+
+static bool may_hold_blocks(const struct trace_object *object)
+{
+	return object && object->kind == OBJECT_MAPPING &&
+	       (strcmp(object->name, "[heap]") == 0 || strcmp(object->name, "[anon]") == 0);
+}
+
+static void note_nameless_blocks(mem_notes *notes, const struct memory_profile *profile)
+{
+	const char *sources = profile->trace->header.sources;
+	uint64_t samples = 0;
+
+	if (sources && strstr(sources, "functions"))
+		return;
+	VECTOR_FOR_EACH(cell, &profile->cells)
+		if (may_hold_blocks(trace_object_of(profile->trace, cell->object)))
+			samples += cell->tally.cost.samples;
+	if (is_notable(profile, samples))
+		VECTOR_PUSH(notes,
+			    xasprintf("%s in [heap] or [anon]. On x86-64, recording with "
+				      "--sources mem,functions names heap blocks by call site.",
+				      count_of(samples, "sample is", "samples are").text));
+}
+
+static void note_separate_processes(mem_notes *notes, const struct memory_profile *profile)
+{
+	if (profile->watch.has_separate_processes && !mem_why_no_sharing(profile))
+		VECTOR_PUSH(notes, xstrdup("Sharing between processes cannot be seen where samples "
+					   "have no physical address."));
+}
+
 static void note_unnamed(mem_notes *notes, const struct memory_profile *profile)
 {
 	uint64_t unnamed = 0;
@@ -125,8 +176,12 @@ mem_notes mem_collect_notes(const struct mem_report *report)
 
 	note_filter(&notes, report);
 	note_costs(&notes, report->profile);
-	if (mem_shows(report, MEM_OBJECTS) || report->view == MEM_NUMA)
+	note_timer_blindness(&notes, report->profile);
+	if (mem_shows(report, MEM_OBJECTS) || report->view == MEM_NUMA) {
 		note_unnamed(&notes, report->profile);
+		note_nameless_blocks(&notes, report->profile);
+	}
+	note_separate_processes(&notes, report->profile);
 	note_dropped_lines(&notes, &report->profile->watch);
 	if (report->limit != report->shared_limit &&
 	    report->profile->shared_lines.count > report->shared_limit)

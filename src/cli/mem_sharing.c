@@ -162,6 +162,9 @@ static char *verdict_text(const struct shared_line *line)
 
 	if (!lesser.samples)
 		return xstrdup(verdict_name(line->is_true));
+	if (share < 0.01)
+		return xasprintf("%s (<1%% %s)", verdict_name(line->is_true),
+				 verdict_name(!line->is_true));
 	return xasprintf("%s (%.0f%% %s)", verdict_name(line->is_true), share * 100,
 			 verdict_name(!line->is_true));
 }

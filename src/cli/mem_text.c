@@ -7,6 +7,10 @@
 #include "cli/mem_report.h"
 #include "cli/wording.h"
 
+enum {
+	LEAST_ADVISED_PERCENT = 25,
+};
+
 struct page {
 	const struct mem_report *report;
 	const struct memory_profile *profile;
@@ -85,6 +89,16 @@ static bool has_source_lines(const struct page *page)
 	return false;
 }
 
+// A mutex has a few reads beside its lock word, which nobody can move away.
+static bool deserves_advice(const struct page *page, const struct shared_line *line, bool of_true)
+{
+	enum cost_unit unit = page->profile->unit;
+
+	return line->is_true == of_true ||
+	       percent(cost_in(of_true ? line->true_cost : line->false_cost, unit),
+		       cost_in(line->cost, unit)) >= LEAST_ADVISED_PERCENT;
+}
+
 static void print_advice(const struct page *page)
 {
 	size_t shown = smaller(page->profile->shared_lines.count, page->report->shared_limit);
@@ -92,8 +106,8 @@ static void print_advice(const struct page *page)
 	bool has_true = false, has_false = false;
 
 	for (size_t i = 0; i < shown; i++) {
-		has_true |= page->profile->shared_lines.items[i].true_cost.samples > 0;
-		has_false |= page->profile->shared_lines.items[i].false_cost.samples > 0;
+		has_true |= deserves_advice(page, &page->profile->shared_lines.items[i], true);
+		has_false |= deserves_advice(page, &page->profile->shared_lines.items[i], false);
 	}
 	if (has_false)
 		screen_line(page->screen, STYLE_CYAN,

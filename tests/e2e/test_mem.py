@@ -238,6 +238,48 @@ def test_a_vast_list_of_lines_says_where_it_stops(weft):
     assert "first 10,000 of 10,001" in report["notes"][0]
 
 
+@pytest.mark.parametrize("cycles, verdict, advises_padding", [
+    (1, "true (<1% false)", False), (100, "true (9% false)", False), (500, "true (33% false)", True)])
+def test_advice_is_only_for_a_kind_of_sharing_that_matters(weft, cycles, verdict, advises_padding):
+    lock = "store,at=0x40,cycles=500"
+    text = script(weft, by_turns((1, lock), (2, lock), (3, f"load,at=0x50,cycles={cycles}"), rounds=500),
+                  MEM)("mem").stdout
+    assert verdict in text and "True sharing:" in text
+    assert ("bytes apart" in text) == advises_padding
+
+
+def has_note(weft, words):
+    return any(words in note for note in weft.json("mem")["notes"])
+
+
+@pytest.mark.parametrize("second, where, is_blind", [
+    ("2/2", "at=0x40", True), ("1/2", "at=0x40", False), ("2/2", "at=0x40,phys=0x9040", False),
+    ("2/2", "at=0xffff800000000040", False)])
+def test_it_says_when_sharing_between_processes_is_out_of_sight(weft, second, where, is_blind):
+    script(weft, by_turns(("1/1", f"store,{where}"), (second, f"store,{where}")), MEM)
+    assert has_note(weft, "between processes") == is_blind
+
+
+@pytest.mark.parametrize("mapping, sources, has_hint", [
+    ("[heap]", "mem", True), ("[anon]", "syscalls,mem", True), ("[heap]", "functions,mem", False),
+    ("/srv/index.db", "mem", False)])
+def test_it_tells_how_to_name_heap_blocks(weft, mapping, sources, has_hint):
+    script(weft, f"mem:load,at=0x40,mapping={mapping}", ("sources", sources, "-"))
+    assert has_note(weft, "--sources mem,functions") == has_hint
+
+
+@pytest.mark.parametrize("text, explains", [
+    ("mem:load,via=timer +1 mem:load,via=timer,at=8", True), (TIMER, False), ("mem:load,cycles=7", False)])
+def test_it_explains_why_many_of_a_timers_samples_have_no_address(weft, text, explains):
+    assert has_note(script(weft, text, MEM), "p = p->next") == explains
+
+
+@pytest.mark.parametrize("name", ["folded", "pprof", "chrome"])
+def test_a_profile_says_that_it_leaves_them_out(hardware, tmp_path, name):
+    remarks = hardware("export", "--format", name, "-o", tmp_path / "exported").stderr
+    assert (f"{name} leaves out the 5 memory samples" in remarks) == (name != "chrome")
+
+
 def test_the_synthetic_recording_has_its_one_falsely_shared_line(weft):
     recording = ROOT.parent / "shared/recordings/memory/synthetic-share.perf.data"
     need(recording.exists(), "the shared recordings are absent")
