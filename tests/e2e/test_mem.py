@@ -239,11 +239,12 @@ def test_a_vast_list_of_lines_says_where_it_stops(weft):
 
 
 @pytest.mark.parametrize("cycles, verdict, advises_padding", [
-    (1, "true (<1% false)", False), (100, "true (9% false)", False), (500, "true (33% false)", True)])
+    (1, "true (<1% false)", False), (100, "true (9% false)", False),
+    (500, "true (33% false)", True)])
 def test_advice_is_only_for_a_kind_of_sharing_that_matters(weft, cycles, verdict, advises_padding):
     lock = "store,at=0x40,cycles=500"
-    text = script(weft, by_turns((1, lock), (2, lock), (3, f"load,at=0x50,cycles={cycles}"), rounds=500),
-                  MEM)("mem").stdout
+    turns = by_turns((1, lock), (2, lock), (3, f"load,at=0x50,cycles={cycles}"), rounds=500)
+    text = script(weft, turns, MEM)("mem").stdout
     assert verdict in text and "True sharing:" in text
     assert ("bytes apart" in text) == advises_padding
 
@@ -269,7 +270,8 @@ def test_it_tells_how_to_name_heap_blocks(weft, mapping, sources, has_hint):
 
 
 @pytest.mark.parametrize("text, explains", [
-    ("mem:load,via=timer +1 mem:load,via=timer,at=8", True), (TIMER, False), ("mem:load,cycles=7", False)])
+    ("mem:load,via=timer +1 mem:load,via=timer,at=8", True), (TIMER, False),
+    ("mem:load,cycles=7", False)])
 def test_it_explains_why_many_of_a_timers_samples_have_no_address(weft, text, explains):
     assert has_note(script(weft, text, MEM), "p = p->next") == explains
 
