@@ -7,6 +7,7 @@
 enum {
 	VISITORS_MAX = 4096,
 	ALLOCATION_COST = 16,
+	FETCHED_MAX = 8,
 };
 
 // Makes room for one more. There are very many short lists, so they have no capacity of their own.
@@ -125,6 +126,26 @@ void line_history_add(struct line_history *line, uint32_t actor, const struct li
 	    visitor->conflict_turn != line->turn) {
 		visitor->conflicts++;
 		visitor->conflict_turn = line->turn;
+	}
+}
+
+void line_history_fetch_visitors(const struct line_history *line)
+{
+	for (uint32_t i = 0; i < line->visitor_count && i < FETCHED_MAX; i++)
+		__builtin_prefetch(&line->visitors[i]);
+}
+
+void line_history_fetch_touches(const struct line_history *line, uint32_t actor)
+{
+	for (uint32_t i = 0; i < line->visitor_count && i < FETCHED_MAX; i++) {
+		const struct line_visitor *visitor = &line->visitors[i];
+
+		if (visitor->actor != actor)
+			continue;
+		for (uint32_t touch = 0; touch < visitor->touch_count && touch < FETCHED_MAX;
+		     touch++)
+			__builtin_prefetch(&visitor->touches[touch].bytes.offset);
+		return;
 	}
 }
 

@@ -63,5 +63,9 @@ void line_history_deinit(struct line_history *line);
 void line_history_add(struct line_history *line, uint32_t actor, const struct line_bytes *bytes,
 		      uint64_t amount);
 
+// These two only ask the CPU to fetch what the next call will need.
+void line_history_fetch_visitors(const struct line_history *line);
+void line_history_fetch_touches(const struct line_history *line, uint32_t actor);
+
 // It leaves out the line's last turn, in which nobody was left to share it with.
 struct memory_cost line_touch_cost(const struct line_history *line, const struct line_touch *touch);

@@ -1,9 +1,11 @@
 #include "analysis/line_watch.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/relay.h"
 
 #define SPACE_PHYSICAL UINT32_MAX
 #define SPACE_KERNEL (UINT32_MAX - 1)
@@ -16,6 +18,8 @@ enum {
 	GROWTH = 4,
 	PAGE_BITS = 12,
 	RECENT_PAGES = 1 << 14,
+	HUGE_PAGE_SIZE = 2 << 20,
+	FETCH_DISTANCE = 6, // in samples, between the steps of a fetch
 	HISTORIES_SIZE_MAX = 56 << 20,
 };
 
@@ -63,6 +67,8 @@ void line_watch_init(struct line_watch *watch, const struct trace *trace)
 
 void line_watch_deinit(struct line_watch *watch)
 {
+	if (watch->relay)
+		relay_destroy(watch->relay);
 	VECTOR_FOR_EACH(line, &watch->lines)
 		line_history_deinit(&line->history);
 	VECTOR_DEINIT(&watch->lines);
@@ -102,6 +108,16 @@ static void put_slot(struct line_watch *watch, struct line_slot slot)
 	       hash_of(slot.number, slot.space)) = slot;
 }
 
+// Each sample goes to a random slot, and would otherwise miss the TLB.
+static void ask_for_huge_pages(void *memory, size_t size)
+{
+	size_t skipped = -(uintptr_t)memory % HUGE_PAGE_SIZE;
+
+	if (size >= skipped + HUGE_PAGE_SIZE)
+		madvise((char *)memory + skipped, (size - skipped) & -(size_t)HUGE_PAGE_SIZE,
+			MADV_HUGEPAGE);
+}
+
 static void grow(struct line_watch *watch)
 {
 	struct line_slot *old = watch->slots;
@@ -109,6 +125,7 @@ static void grow(struct line_watch *watch)
 
 	// Writing first spares each page a second fault.
 	watch->slots = xreallocarray(NULL, count, sizeof(*old));
+	ask_for_huge_pages(watch->slots, count * sizeof(*old));
 	explicit_bzero(watch->slots, count * sizeof(*old));
 	watch->slot_count = count;
 	for (size_t i = 0; i < old_count; i++)
@@ -206,6 +223,45 @@ static void take_sample(struct line_watch *watch, const struct line_sample *samp
 	}
 }
 
+static const struct line_history *history_of(const struct line_watch *watch,
+					     const struct line_sample *sample)
+{
+	uint32_t state = probe(watch, sample->key, sample->hash)->state;
+
+	return state & SLOT_HAS_HISTORY ? &watch->lines.items[state & ~SLOT_HAS_HISTORY].history
+					: NULL;
+}
+
+// A sample's slot leads to its line, that to its visitors, and one of those to its touches. Each
+// comes from memory while earlier samples are taken. `next` is the one to be taken now.
+static void fetch_ahead(const struct line_watch *watch, const struct line_sample *next)
+{
+	const struct line_history *history = history_of(watch, &next[FETCH_DISTANCE]);
+
+	if (history)
+		line_history_fetch_touches(history, next[FETCH_DISTANCE].actor);
+	history = history_of(watch, &next[2 * FETCH_DISTANCE]);
+	if (history)
+		line_history_fetch_visitors(history);
+	history = history_of(watch, &next[3 * FETCH_DISTANCE]);
+	if (history) {
+		__builtin_prefetch(&history->visitor_count);
+		__builtin_prefetch(&history->size);
+	}
+	__builtin_prefetch(&watch->slots[home_of(watch, next[4 * FETCH_DISTANCE].hash)]);
+}
+
+static void take_samples(void *watch, const void *items, size_t count)
+{
+	const struct line_sample *samples = items;
+
+	for (size_t i = 0; i < count; i++) {
+		if (i + 4 * FETCH_DISTANCE < count)
+			fetch_ahead(watch, &samples[i]);
+		take_sample(watch, &samples[i]);
+	}
+}
+
 static bool can_place(const struct trace_thread *thread, const struct memory_access *access)
 {
 	return access->known & MEMORY_ADDRESS &&
@@ -260,12 +316,14 @@ void line_watch_add(struct line_watch *watch, const struct event *event, uint64_
 {
 	const struct trace_thread *thread = &watch->trace->threads.items[event->thread];
 	const struct memory_access *access = event->memory;
-	struct line_sample *sample = &watch->waiting[watch->placed % LINE_WATCH_LOOKAHEAD];
 
 	if (!can_place(thread, access))
 		return;
-	if (watch->placed++ >= LINE_WATCH_LOOKAHEAD)
-		take_sample(watch, sample);
+	if (!watch->placed++)
+		watch->relay = relay_create(sizeof(struct line_sample), take_samples, watch);
+
+	struct line_sample *sample = relay_next(watch->relay);
+
 	sample->key = key_of(watch, thread, access);
 	if (sample->key.space != SPACE_PHYSICAL && sample->key.space != SPACE_KERNEL) {
 		watch->has_separate_processes |=
@@ -278,13 +336,11 @@ void line_watch_add(struct line_watch *watch, const struct event *event, uint64_
 	sample->actor =
 		thread_has_own_id(thread) ? event->thread : ACTOR_CPU + access->cpu % ACTOR_CPU;
 	sample->bytes = bytes_of(watch, access);
-	__builtin_prefetch(&watch->slots[home_of(watch, sample->hash)]);
 }
 
 void line_watch_finish(struct line_watch *watch)
 {
-	for (uint64_t i = watch->placed - smaller(watch->placed, LINE_WATCH_LOOKAHEAD);
-	     i < watch->placed; i++)
-		take_sample(watch, &watch->waiting[i % LINE_WATCH_LOOKAHEAD]);
+	if (watch->relay)
+		relay_destroy(TAKE(watch->relay));
 	free(TAKE(watch->slots));
 }

@@ -6,10 +6,6 @@
 #include "base/vector.h"
 #include "trace/reader.h"
 
-enum {
-	LINE_WATCH_LOOKAHEAD = 16,
-};
-
 // A physical line and one of the kernel's have a space of their own; others have their process's.
 struct line_key {
 	uint64_t number;
@@ -29,8 +25,6 @@ struct line_sample {
 };
 
 struct line_watch {
-	const struct trace *trace;
-	unsigned line_bits;
 	// Past these it drops cold lines. Tests may lower them.
 	size_t slots_max, histories_size_max;
 
@@ -38,15 +32,17 @@ struct line_watch {
 	size_t slot_count, used_slots;
 	VECTOR(struct watched_line) lines;
 	size_t histories_size;
-	struct page_frame *frames; // of recent pages; NULL until a sample has a physical address
 	uint64_t dropped_lines;
-	uint64_t placed; // samples whose line and thread are known
+	char padding[LINE_SIZE_MAX]; // since another thread writes what is above
+
+	const struct trace *trace;
+	unsigned line_bits;
+	struct page_frame *frames; // of recent pages; NULL until a sample has a physical address
+	uint64_t placed;           // samples whose line and thread are known
 	// Lines known only by a virtual address are of several processes, so some may be one line.
 	bool has_separate_processes;
 	int32_t virtual_pid; // of the last such line, or 0
-
-	// Samples wait here while their slots come from memory.
-	struct line_sample waiting[LINE_WATCH_LOOKAHEAD];
+	struct relay *relay; // to the thread that keeps the slots and the lines, until the finish
 };
 
 void line_watch_init(struct line_watch *watch, const struct trace *trace);

@@ -1,6 +1,7 @@
 #include "code/read_ahead.h"
 
 #include "base/memory.h"
+#include "base/threads.h"
 #include "code/image_kinds.h"
 
 enum {
@@ -55,7 +56,7 @@ void read_ahead_add(struct read_ahead *ahead, struct code_image *image)
 		if (ahead->images[i] == image)
 			return;
 	if (!ahead->count)
-		ahead->has_thread = pthread_create(&ahead->thread, NULL, read_images, ahead) == 0;
+		ahead->has_thread = worker_start(&ahead->thread, read_images, ahead);
 	pthread_mutex_lock(&ahead->lock);
 	ahead->images[ahead->count++] = image;
 	pthread_cond_signal(&ahead->changed);

@@ -1,18 +1,8 @@
 #include "import/target.h"
 
-#include <sched.h>
-
 #include "base/numbers.h"
+#include "base/threads.h"
 #include "import/absences.h"
-
-static bool may_use_several_cores(const struct import_options *options)
-{
-	cpu_set_t cpus;
-
-	if (options->workers)
-		return options->workers > 1;
-	return sched_getaffinity(0, sizeof(cpus), &cpus) || CPU_COUNT(&cpus) > 1;
-}
 
 void import_target_begin(struct import_target *target, struct trace_header header,
 			 const char *kcore_dir, time_t written_here)
@@ -29,7 +19,7 @@ void import_target_begin(struct import_target *target, struct trace_header heade
 	target->finder = code_finder_create(&search);
 	target->map = code_map_create(target->finder);
 	target->catalog = code_catalog_create(target->writer);
-	if (may_use_several_cores(target->options))
+	if ((target->options->workers ?: usable_cpus()) > 1)
 		code_catalog_read_ahead(target->catalog);
 }
 

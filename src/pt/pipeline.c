@@ -1,11 +1,8 @@
 #include "pt/pipeline.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
-
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "base/threads.h"
 
 enum {
 	// One thread writes the calls, which takes a good part of the time.
@@ -67,9 +64,9 @@ static struct pt_batch *enqueue(struct pt_pipeline *pipeline, struct lane *lane)
 	pipeline->error = pt_cutter_next(&lane->cutter, pipeline->segment_size, &batch->segment);
 	if (pipeline->error)
 		batch->segment.size = 0;
-	lane->frontier = pipeline->job->setup.has_tsc ?
-				 pt_header_tsc(rest->bytes, rest->size, batch->segment.reference_tsc) :
-				 lane->cutter.offset;
+	lane->frontier = pipeline->job->setup.has_tsc ? pt_header_tsc(rest->bytes, rest->size,
+								      batch->segment.reference_tsc)
+						      : lane->cutter.offset;
 	*(lane->first ? &lane->last->next : &lane->first) = batch;
 	lane->last = batch;
 	pipeline->queued++;
@@ -109,28 +106,17 @@ static void *work(void *context)
 
 static unsigned count_workers(const struct pt_job *job)
 {
-	cpu_set_t cpus;
-
 	if (job->observer && (job->observer->instruction || job->observer->time))
 		return 1;
-	if (job->workers)
-		return (unsigned)smaller(job->workers, WORKERS_MAX);
-	return sched_getaffinity(0, sizeof(cpus), &cpus) ?
-		       WORKERS_MAX :
-		       (unsigned)smaller((unsigned)CPU_COUNT(&cpus), WORKERS_MAX);
+	return (unsigned)smaller(job->workers ?: usable_cpus(), WORKERS_MAX);
 }
 
-// Signals stay with the calling thread. It does the work alone if no other can be started.
 static void start_threads(struct pt_pipeline *pipeline, unsigned count)
 {
-	sigset_t all, before;
 	pthread_t thread;
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	while (pipeline->threads.count < count && !pthread_create(&thread, NULL, work, pipeline))
+	while (pipeline->threads.count < count && worker_start(&thread, work, pipeline))
 		VECTOR_PUSH(&pipeline->threads, thread);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 struct pt_pipeline *pt_pipeline_create(const struct pt_job *job, struct pt_graph *graph,
@@ -143,9 +129,9 @@ struct pt_pipeline *pt_pipeline_create(const struct pt_job *job, struct pt_graph
 		.job = job,
 		.graph = graph,
 		.own_walker = pt_walker_create(job, graph),
-		.segment_size = smaller(larger(ALL_SEGMENTS_SIZE / larger(stream_count, 1),
-					       SEGMENT_SIZE_MIN),
-					SEGMENT_SIZE_MAX),
+		.segment_size = smaller(
+			larger(ALL_SEGMENTS_SIZE / larger(stream_count, 1), SEGMENT_SIZE_MIN),
+			SEGMENT_SIZE_MAX),
 		.queued_max = workers > 1 ? workers * BATCHES_PER_WORKER : 0,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.has_room = PTHREAD_COND_INITIALIZER,

@@ -156,6 +156,7 @@ static void random_threads_are_told_apart_by_their_bytes(void **state)
 
 static void a_hot_line_outlasts_the_dropping_of_cold_ones(void **state)
 {
+	keep_to_one_core(); // so that it may look at the watch meanwhile
 	for (uint32_t visitors = 1; visitors <= 3; visitors += 2) {
 		CLEANUP(rig_deinit) struct rig rig;
 

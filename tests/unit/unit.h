@@ -1,6 +1,7 @@
 // What every unit test includes: cmocka, checks on errors, and seeded random numbers.
 #pragma once
 
+#include <sched.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -59,4 +60,14 @@ static inline uint64_t random_any_width(uint64_t *state)
 	uint64_t shift = random_below(state, 64);
 
 	return random_next(state) >> shift;
+}
+
+// So that no work goes to other threads, for the rest of the program.
+static inline void keep_to_one_core(void)
+{
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	assert_int_equal(sched_setaffinity(0, sizeof(one), &one), 0);
 }
