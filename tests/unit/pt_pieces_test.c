@@ -87,7 +87,8 @@ static void test_chunks_join_without_padding_and_break_at_truncations(void **sta
 			uint64_t stop = end - random_below(&scene.seed, 2) *
 						      random_below(&scene.seed, end - start);
 
-			VECTOR_PUSH(&scene.aux.truncations, (struct aux_truncation){ 0, 1, stop });
+			VECTOR_PUSH(&scene.aux.buffers.items->marks,
+				    (struct aux_mark){ 0, 1, stop, PERF_AUX_FLAG_TRUNCATED });
 			sum += stop;
 		}
 		pt_pieces_of_whole_trace(&scene.aux, &scene.stream);
