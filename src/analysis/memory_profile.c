@@ -164,8 +164,10 @@ static void take_access(struct memory_profile *profile, const struct event *even
 	profile->by_sampler[access->sampler]++;
 	if (access->known & MEMORY_LATENCY)
 		cost_add(&profile->bands[band_of(access->latency)], one.cost);
-	if (!(access->known & MEMORY_ADDRESS))
+	if (!(access->known & MEMORY_ADDRESS)) {
 		cost_add(&profile->unaddressed, one.cost);
+		profile->unaddressed_in_objects += access->object != NO_OBJECT;
+	}
 	if (finds_sharing)
 		line_watch_add(&profile->watch, event, amount);
 }

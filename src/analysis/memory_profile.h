@@ -42,6 +42,7 @@ struct memory_profile {
 	enum cost_unit unit;
 	struct memory_tally all;
 	struct memory_cost unaddressed;
+	uint64_t unaddressed_in_objects; // samples whose object is known all the same
 	uint64_t uncosted; // samples that lack the unit
 	uint64_t *by_sampler;
 	VECTOR(struct memory_cell) cells;

@@ -1,5 +1,6 @@
 // What the samples cannot tell, and what limits the meaning of the rest.
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -76,6 +77,11 @@ static void note_filter(mem_notes *notes, const struct mem_report *report)
 					     count_of(least, "cycle", "cycles").text));
 }
 
+static uint64_t count_placeless(const struct memory_profile *profile)
+{
+	return profile->unaddressed.samples - profile->unaddressed_in_objects;
+}
+
 static void note_costs(mem_notes *notes, const struct memory_profile *profile)
 {
 	if (profile->uncosted)
@@ -84,13 +90,36 @@ static void note_costs(mem_notes *notes, const struct memory_profile *profile)
 			xasprintf("%s no %s, and so no cost.",
 				  count_of(profile->uncosted, "sample has", "samples have").text,
 				  profile->unit == COST_NS ? "CPU time" : "latency"));
-	if (profile->unaddressed.samples)
-		VECTOR_PUSH(
-			notes,
-			xasprintf(
-				"%s no address: in the total and in the code, but in no data.",
-				count_of(profile->unaddressed.samples, "sample has", "samples have")
-					.text));
+	if (count_placeless(profile))
+		VECTOR_PUSH(notes, xasprintf("%s no address: in the total and in the code, but in no data.",
+				count_of(count_placeless(profile), "sample has", "samples have").text));
+	if (profile->unaddressed_in_objects)
+		VECTOR_PUSH(notes, xasprintf("%s an object but no address, and so no field or cache line.",
+				count_of(profile->unaddressed_in_objects, "sample has", "samples have").text));
+}
+
+static uint64_t tally_of(const struct trace *trace, const char *name)
+{
+	VECTOR_FOR_EACH(tally, &trace->tallies)
+		if (strcmp(tally->name, name) == 0)
+			return tally->amount;
+	return 0;
+}
+
+// The cost is a share of the accesses' time, which may be a small part of the program's.
+static void note_other_time(mem_notes *notes, const struct trace *trace)
+{
+	double all = (double)tally_of(trace, "timer.samples");
+	double accesses = (double)tally_of(trace, "timer.accesses");
+	double others = (double)tally_of(trace, "timer.no_access");
+	double own = (double)tally_of(trace, "memory.in_weft");
+	AUTO_FREE char *in_weft = xasprintf(", %.1f%% to weft's own code", all ? 100 * own / all : 0);
+
+	if (all > accesses)
+		VECTOR_PUSH(notes, xasprintf("Of the whole recording's time in user code, %.1f%% went to "
+					     "accesses, %.1f%% to other instructions%s, and %.1f%% is in doubt.",
+					     100 * accesses / all, 100 * others / all, own ? in_weft : "",
+					     100 * fmax(all - accesses - others - own, 0) / all));
 }
 
 static void note_timer_blindness(mem_notes *notes, const struct memory_profile *profile)
@@ -139,9 +168,9 @@ static void note_unnamed(mem_notes *notes, const struct memory_profile *profile)
 
 	VECTOR_FOR_EACH(cell, &profile->cells)
 		unnamed += cell->object == NO_OBJECT ? cell->tally.cost.samples : 0;
-	if (unnamed > profile->unaddressed.samples && !mem_why_no_objects(profile))
+	if (unnamed > count_placeless(profile) && !mem_why_no_objects(profile))
 		VECTOR_PUSH(notes, xasprintf("%s an address in no known data.",
-					     count_of(unnamed - profile->unaddressed.samples,
+					     count_of(unnamed - count_placeless(profile),
 						      "sample has", "samples have")
 						     .text));
 	if (profile->lacks_offsets)
@@ -175,6 +204,7 @@ mem_notes mem_collect_notes(const struct mem_report *report)
 	mem_notes notes = { 0 };
 
 	note_filter(&notes, report);
+	note_other_time(&notes, report->trace);
 	note_costs(&notes, report->profile);
 	note_timer_blindness(&notes, report->profile);
 	if (mem_shows(report, MEM_OBJECTS) || report->view == MEM_NUMA) {

@@ -68,7 +68,10 @@ static void note_origin(struct file_image *file, const struct candidates *found)
 // Takes over `fd`.
 static struct error *open_elf(struct file_image *file, int fd, struct elf_file **elf)
 {
-	TRY(elf_file_open(fd, file->path, &file->image.commons->roots.root, elf));
+	const struct image_commons *commons = file->image.commons;
+
+	TRY((commons->roots.search.wants_native_code ? elf_file_open_native : elf_file_open)(
+		fd, file->path, &commons->roots.root, elf));
 	use_cached_debug_file(file, *elf);
 	return NULL;
 }
@@ -119,7 +122,7 @@ static bool try_for_code(struct file_image *file, struct candidates *found)
 	struct image_commons *commons = file->image.commons;
 	struct elf_file *elf = NULL;
 
-	if (!found->outline->is_x86_64 || found->outline->is_debug_only) {
+	if (!(found->outline->is_x86_64 || commons->roots.search.wants_native_code) || found->outline->is_debug_only) {
 		set_absence(file, found->outline->is_debug_only
 					  ? "has debug information but no code"
 					  : "is not x86-64 code");

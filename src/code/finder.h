@@ -17,6 +17,7 @@ struct code_search {
 	const struct file_opener *opener; // NULL for weft's own rights and root
 	// It was made on this machine since it booted, so the live kernel and vDSO are the ones.
 	bool is_live;
+	bool wants_native_code; // that of the CPU which weft runs on, in place of x86-64's
 	time_t written; // when a recording of this boot was, or 0
 };
 

@@ -24,6 +24,7 @@ struct mini_debug {
 struct elf_contents {
 	int fd;
 	struct stat status;
+	uint16_t machine; // that it must be for
 	Elf *elf;
 	const struct file_opener *opener;
 	GElf_Phdr dynamic, eh_frame_header; // of type PT_NULL where the file has none

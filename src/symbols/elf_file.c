@@ -36,7 +36,7 @@ static struct error *check_kind(const struct elf_file *file, const Elf64_Ehdr *h
 				    "weft traces 64-bit x86-64 code; build it with -m64");
 	if (header->e_ident[EI_CLASS] != ELFCLASS64)
 		return malformed(file, "its class is unknown");
-	if (header->e_ident[EI_DATA] != ELFDATA2LSB || header->e_machine != EM_X86_64)
+	if (header->e_ident[EI_DATA] != ELFDATA2LSB || header->e_machine != file->contents->machine)
 		return error_remedy(error_new("%s is for another CPU", file->path),
 				    "weft traces x86-64 code");
 	if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
@@ -268,14 +268,29 @@ static struct elf_file *elf_file_new(int fd, const char *path, const struct file
 	return opened;
 }
 
-struct error *elf_file_open(int fd, const char *path, const struct file_opener *opener,
-			    struct elf_file **file)
+static struct error *open_for(uint16_t machine, int fd, const char *path,
+			      const struct file_opener *opener, struct elf_file **file)
 {
 	AUTO_DESTROY(elf_file) struct elf_file *opened = elf_file_new(fd, path, opener);
 
+	opened->contents->machine = machine;
 	TRY(read_layout(opened));
 	*file = TAKE(opened);
 	return NULL;
+}
+
+struct error *elf_file_open(int fd, const char *path, const struct file_opener *opener,
+			    struct elf_file **file)
+{
+	return open_for(EM_X86_64, fd, path, opener, file);
+}
+
+struct error *elf_file_open_native(int fd, const char *path, const struct file_opener *opener,
+				   struct elf_file **file)
+{
+	extern const Elf64_Ehdr own_header __asm__("__ehdr_start"); // which the linker defines
+
+	return open_for(own_header.e_machine, fd, path, opener, file);
 }
 
 struct elf_file *elf_file_open_for_names(int fd, const char *path, const struct file_opener *opener)

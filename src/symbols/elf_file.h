@@ -45,6 +45,9 @@ struct elf_file {
 // during this call and later ones to look for separate debug files, and must outlive the file.
 struct error *elf_file_open(int fd, const char *path, const struct file_opener *opener,
 			    struct elf_file **file);
+// The same for a file of the CPU that weft runs on.
+struct error *elf_file_open_native(int fd, const char *path, const struct file_opener *opener,
+				   struct elf_file **file);
 // The same for the DWARF and data symbols alone, of any file that has had an outline. It has no
 // segments and no bytes. NULL if it is no ELF file.
 struct elf_file *elf_file_open_for_names(int fd, const char *path,

@@ -16,5 +16,5 @@ struct error *vdso_open(struct elf_file **file)
 
 	if (fd < 0 || write(fd, header, size) != (ssize_t)size)
 		return error_errno("cannot copy the vDSO");
-	return elf_file_open(take_fd(&fd), "[vdso]", &own_file_opener, file);
+	return elf_file_open_native(take_fd(&fd), "[vdso]", &own_file_opener, file);
 }

@@ -27,6 +27,7 @@ $WEFT trace -o all.lines sh -ec '
     ./differences; ./arm32; cat 1234-bytes >/dev/null'
 $WEFT record -o default.weft {probes} ./differences 2>default.said
 $WEFT record -o kprobe.weft -y --bpf openat.bpf.o --kernel-probes kprobe {probes} ./differences
+$WEFT record -o memory.weft --sources mem ./last_in_page
 ./arm32 pause &
 until grep -q '^29 ' /proc/$!/syscall; do sleep 0.1; done
 $WEFT trace -o attached.lines -e open -p $! -d 1s 2>attached.said
@@ -43,7 +44,7 @@ class Guest(Weft):
 
 def build_programs(weft):
     folder = weft.folder
-    for source in [*PORTABLE_CASES, HERE / "differences.c"]:
+    for source in [*PORTABLE_CASES, HERE / "differences.c", HERE / "last_in_page.c"]:
         run([need_tool("aarch64-linux-gnu-gcc"), f"--sysroot={tree()}", "-O1", "-pthread", source,
              "-o", folder / source.stem])
     run(["clang", "--target=armv7-linux-gnueabi", "-c", HERE / "arm32.S", "-o", folder / "arm32.o"])
@@ -164,3 +165,11 @@ def test_kernel_calls_nest_with_their_callers_and_values(guest, trace):
 
 def test_both_builds_read_the_recording_alike(guest, emulated):
     check_read_alike(guest, Weft(guest.folder, emulated), "default.weft")
+
+
+def test_the_timer_finds_an_access_from_the_registers(guest):
+    found = Counter((event["op"], event["size"], event["object"], event["offset"])
+                    for event in guest.events("memory.weft")
+                    if event["type"] == "memory" and event["function"] == "main")
+    assert list(found) == [("store", 16, "table", 48)]
+    assert "not decoded" not in guest("info", "memory.weft").stdout

@@ -116,6 +116,7 @@ def test_each_shape_gives_what_can_be_known_and_no_more(weft, build, flags):
             and not event["address"]} == {None}
     assert {event["offset"] for event in events if event["object_kind"] == "mapping"
             and event["function"] == "add"} == {513 * 8}
+    assert "an object but no address" in weft("mem").stdout
     assert {event[name] for event in events
             for name in ("latency", "level", "tlb_miss", "physical", "l1_miss")} == {None}
 
@@ -125,6 +126,8 @@ def test_every_sample_is_an_access_or_is_counted(weft, toucher):
     counts = weft.info()["tallies"]["timer"]
     assert counts.pop("samples") == sum(counts.values())
     assert counts["accesses"] == len(accesses(weft)) > 50 and counts["no_access"] > 50
+    share = 100 * counts["accesses"] / sum(counts.values())
+    assert f"user code, {share:.1f}% went to accesses" in weft("mem").stdout
     assert not any(event["function"] == "compute" for event in accesses(weft))
 
 

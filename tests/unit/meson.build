@@ -98,7 +98,7 @@ unit_tests = [
 # These run x86-64 code, or test what only that build has.
 x86_64_tests = [
   'backtrace', 'call_tracker', 'elf_damage', 'hooks', 'instruction', 'stub', 'symbols',
-  'syscall_choice',
+  'syscall_choice', 'timer_stepping',
 ]
 # These read the samples below, which only an x86-64 machine makes.
 tests_of_samples = ['code_finder', 'code_image', 'code_kernel', 'code_map', 'kernel_code', 'memory_names']

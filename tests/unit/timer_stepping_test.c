@@ -12,8 +12,6 @@
 #include "process/mappings.h"
 #include "unit.h"
 
-#ifdef __x86_64__
-
 enum {
 	STEPS_MAX = 30000,
 	TRAP_FLAG = 0x100,
@@ -138,15 +136,6 @@ static void what_is_inferred_is_what_ran(void **state)
 	assert_true(addresses > outcomes[INFERRED_ACCESS] * 8 / 10);
 	assert_true(outcomes[INFERRED_AMBIGUOUS] < outcomes[INFERRED_ACCESS] / 5);
 }
-
-#else
-
-static void what_is_inferred_is_what_ran(void **state)
-{
-	skip(); // no other CPU lets a program step through itself
-}
-
-#endif
 
 int main(void)
 {

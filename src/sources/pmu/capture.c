@@ -135,6 +135,7 @@ static void start_session(struct pmu_capture *capture, const struct capture_opti
 		.kcore_dir = capture->kernel_text.folder,
 		.opener = mapped_files_opener(capture->files),
 		.is_live = true,
+		.wants_native_code = options->accesses.context,
 	});
 	capture->map = code_map_create(capture->finder);
 	capture->catalog = code_catalog_create(writer);

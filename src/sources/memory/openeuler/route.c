@@ -88,13 +88,7 @@ static uint64_t midr_of(struct openeuler_route *route, uint32_t cpu)
 {
 	const uint64_t *known = map_find(&route->midr_of_cpu, cpu);
 
-	if (known)
-		return *known;
-	AUTO_FREE char *name =
-		xasprintf("devices/system/cpu/cpu%u/regs/identification/midr_el1", cpu);
-	AUTO_FREE char *text = read_first_line(pmu_system.sys_folder, name);
-
-	return *map_insert(&route->midr_of_cpu, cpu) = text ? strtoull(text, NULL, 16) : 0;
+	return known ? *known : (*map_insert(&route->midr_of_cpu, cpu) = cpu_midr(cpu));
 }
 
 // The kernel has the hardware stamp its records with the counter that programs read.
