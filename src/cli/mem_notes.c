@@ -91,11 +91,17 @@ static void note_costs(mem_notes *notes, const struct memory_profile *profile)
 				  count_of(profile->uncosted, "sample has", "samples have").text,
 				  profile->unit == COST_NS ? "CPU time" : "latency"));
 	if (count_placeless(profile))
-		VECTOR_PUSH(notes, xasprintf("%s no address: in the total and in the code, but in no data.",
-				count_of(count_placeless(profile), "sample has", "samples have").text));
+		VECTOR_PUSH(
+			notes,
+			xasprintf("%s no address: in the total and in the code, but in no data.",
+				  count_of(count_placeless(profile), "sample has", "samples have")
+					  .text));
 	if (profile->unaddressed_in_objects)
-		VECTOR_PUSH(notes, xasprintf("%s an object but no address, and so no field or cache line.",
-				count_of(profile->unaddressed_in_objects, "sample has", "samples have").text));
+		VECTOR_PUSH(notes,
+			    xasprintf("%s an object but no address, and so no field or cache line.",
+				      count_of(profile->unaddressed_in_objects, "sample has",
+					       "samples have")
+					      .text));
 }
 
 static uint64_t tally_of(const struct trace *trace, const char *name)
@@ -113,23 +119,25 @@ static void note_other_time(mem_notes *notes, const struct trace *trace)
 	double accesses = (double)tally_of(trace, "timer.accesses");
 	double others = (double)tally_of(trace, "timer.no_access");
 	double own = (double)tally_of(trace, "memory.in_weft");
-	AUTO_FREE char *in_weft = xasprintf(", %.1f%% to weft's own code", all ? 100 * own / all : 0);
+	AUTO_FREE char *in_weft =
+		xasprintf(", %.1f%% to weft's own code", all ? 100 * own / all : 0);
 
 	if (all > accesses)
-		VECTOR_PUSH(notes, xasprintf("Of the whole recording's time in user code, %.1f%% went to "
-					     "accesses, %.1f%% to other instructions%s, and %.1f%% is in doubt.",
-					     100 * accesses / all, 100 * others / all, own ? in_weft : "",
-					     100 * fmax(all - accesses - others - own, 0) / all));
+		VECTOR_PUSH(
+			notes,
+			xasprintf(
+				"Of the whole recording's time in user code, %.1f%% went to "
+				"accesses, %.1f%% to other instructions%s, and %.1f%% is in doubt.",
+				100 * accesses / all, 100 * others / all, own ? in_weft : "",
+				100 * fmax(all - accesses - others - own, 0) / all));
 }
 
 static void note_timer_blindness(mem_notes *notes, const struct memory_profile *profile)
 {
 	if (profile->unit == COST_NS && is_notable(profile, profile->unaddressed.samples))
-		VECTOR_PUSH(
-			notes,
-			xstrdup("A timer gets none from arithmetic, thread-local data, or a load "
-				"that overwrites its own pointer, as p = p->next may; "
-				"--by line shows the code."));
+		VECTOR_PUSH(notes, xstrdup("A timer gets none from thread-local data, or a load "
+					   "that overwrites its own pointer, as p = p->next may; "
+					   "--by line shows the code."));
 }
 
 static bool may_hold_blocks(const struct trace_object *object)

@@ -5,7 +5,7 @@ long table[64];
 
 int main(void)
 {
-	while (clock() < CLOCKS_PER_SEC / 2) {
+	for (clock_t end = clock() + CLOCKS_PER_SEC / 2; clock() < end;) {
 		long rounds = 100000, *at;
 
 		__asm__ volatile("b 1f; .balign 4096; .skip 4096 - 8\n"

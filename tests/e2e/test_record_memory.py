@@ -193,8 +193,8 @@ def test_it_is_switched_and_kept_in_a_ring(weft, toucher):
 
 
 def test_samples_that_find_the_ring_full_are_a_counted_gap(weft, toucher):
-    weft.record("sh", "-c", f"kill -STOP $PPID; {toucher} {'global ' * 6}; kill -CONT $PPID; "
-                f"{toucher} global global", options=(*ALONE, "--mem-frequency", "10000"))
+    weft.record("sh", "-c", f"kill -STOP $PPID; {toucher} {'global ' * 8}; kill -CONT $PPID; "
+                f"{toucher} global global", options=(*ALONE, "--mem-frequency", "4000"))
     info = weft.info()
     assert info["lost"] > 100 and {gap["reason"] for gap in info["gaps"]} == {"perf's ring was full"}
 
