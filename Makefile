@@ -6,7 +6,7 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 MESON_OPTIONS ?=
 BENCH_OPTIONS ?=
 FUZZ_SECONDS ?= 300
-FUZZ_TARGETS ?= trace elf kernel import spe
+FUZZ_TARGETS ?= trace elf kernel import pt spe
 
 VERSION := $(shell sed -n "s/^  version: '\(.*\)',$$/\1/p" meson.build)
 FULL_PREFIX := $(abspath $(PREFIX:~/%=$(HOME)/%))

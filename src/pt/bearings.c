@@ -151,7 +151,7 @@ static void regain(struct pt_walker *walker, uint64_t address)
 {
 	struct pt_bearings *bearings = &walker->bearings;
 
-	if (bearings->is_lost && address != bearings->user_address)
+	if (bearings->is_lost && !pt_goes_on_at(bearings->user_address, address))
 		pt_walker_forget_calls(walker);
 	bearings->is_lost = bearings->has_told_loss = bearings->is_in_unknown_kernel = false;
 	bearings->user_address = 0;
@@ -251,6 +251,7 @@ void pt_seek(struct pt_walker *walker)
 	case PT_STEP_TARGET:
 		if (!walker->bearings.is_lost)
 			take_break(walker, damage);
+		walker->steps.is_aborted = false;
 		if (step->has_ip)
 			take_target(walker);
 		break;

@@ -15,6 +15,8 @@ void pt_callers_deinit(struct pt_callers *callers)
 
 static void add_caller(struct pt_callers *callers, const struct pt_event *event)
 {
+	callers->is_in_retpoline = event->block->kind == PT_BLOCK_BARE_CALL ||
+				   event->block->kind == PT_BLOCK_RETURN_JUMP;
 	VECTOR_PUSH(&callers->frames,
 		    (struct pt_frame){ .routine = pt_shown_routine(event->block),
 				       .is_kernel = pt_is_kernel(event->address) });
@@ -57,12 +59,22 @@ static bool take_task(struct pt_callers *callers, const struct pt_events *events
 	return pt_event_time(event) + events->base_ns < callers->horizon_ns;
 }
 
+// A retpoline inside a function calls a label, and so has a frame that is not the function's.
+static bool take_jump(struct pt_callers *callers, const struct pt_event *event)
+{
+	if (callers->is_in_retpoline && !callers->pending.count && event->block->is_entry)
+		VECTOR_LAST(&callers->frames)->routine = NULL;
+	return event->block->is_entry;
+}
+
 // Returns false where the events no longer nest plainly.
 static bool take(struct pt_callers *callers, const struct pt_events *events,
 		 const struct pt_event *event)
 {
 	switch (pt_event_kind(event)) {
 	case PT_EVENT_CALL:
+		callers->is_in_retpoline &= callers->pending.count > 0;
+		__attribute__((fallthrough));
 	case PT_EVENT_TRAP:
 	case PT_EVENT_LEAVE:
 		VECTOR_PUSH(&callers->pending, event->address);
@@ -75,21 +87,12 @@ static bool take(struct pt_callers *callers, const struct pt_events *events,
 	case PT_EVENT_CROSSING:
 		return true;
 	case PT_EVENT_JUMP:
-		return event->block->is_entry;
+		return take_jump(callers, event);
 	case PT_EVENT_TASK:
 		return take_task(callers, events, event);
 	default:
 		return false;
 	}
-}
-
-// A retpoline inside a function calls a label, and so has a frame that is not the function's.
-static bool is_in_retpoline(const struct pt_event *here, const struct pt_event *end)
-{
-	uint8_t kind = here->block->kind;
-
-	return (kind == PT_BLOCK_BARE_CALL || kind == PT_BLOCK_RETURN_JUMP) && here + 1 < end &&
-	       pt_event_kind(here + 1) == PT_EVENT_JUMP && here[1].block->is_entry;
 }
 
 // A stretch is searched once, so that the time stays linear.
@@ -100,7 +103,7 @@ void pt_callers_find(struct pt_callers *callers, struct pt_events *events,
 
 	callers->frames.count = callers->pending.count = callers->horizon_ns = 0;
 	add_caller(callers, here);
-	if (is_in_retpoline(here, events->end))
+	if (here->block->kind == PT_BLOCK_SIGNAL_RETURN)
 		callers->frames.items[0].routine = NULL;
 	if (next >= events->searched) {
 		while (next < events->end && take(callers, events, next))
@@ -124,9 +127,10 @@ void pt_callers_cut(struct pt_callers *callers, const struct pt_frame *base)
 	}
 }
 
+// A caller that is in a stub or a nameless part may be any function.
 static bool may_be_same(const struct pt_frame *a, const struct pt_frame *b)
 {
-	return a->routine == b->routine && a->kind == b->kind &&
+	return (!a->routine || a->routine == b->routine) && a->kind == b->kind &&
 	       (!a->return_address || !b->return_address || a->return_address == b->return_address);
 }
 
@@ -148,7 +152,7 @@ static bool agrees(const struct pt_callers *callers, struct pt_frames frames,
 		++*work;
 		if (!may_be_same(caller, frame))
 			return false;
-		has_proof |= frame->routine || (caller->return_address && frame->return_address);
+		has_proof |= caller->routine || (caller->return_address && frame->return_address);
 	}
 	return has_proof;
 }

@@ -20,7 +20,8 @@ struct pt_callers {
 	VECTOR(struct pt_frame) frames; // the innermost first; the last has no return address
 	uint64_t until_ns;              // when the search ended
 	VECTOR(uint64_t) pending;
-	uint64_t horizon_ns; // or 0 until it is needed
+	bool is_in_retpoline; // the last frame
+	uint64_t horizon_ns;  // or 0 until it is needed
 };
 
 void pt_callers_deinit(struct pt_callers *callers);

@@ -13,10 +13,11 @@ static uint64_t resume_address(struct pt_position at)
 {
 	uint8_t kind = at.block->kind;
 
-	return kind == PT_BLOCK_RETURN || kind == PT_BLOCK_FAR_RETURN ||
-			       kind == PT_BLOCK_SIGNAL_RETURN
-		       ? 0
-		       : at.block->ends[PT_EDGE_NEXT] + at.bias;
+	if (kind == PT_BLOCK_SIGNAL_RETURN)
+		return PT_WHERE_SIGNALLED;
+	if (kind == PT_BLOCK_RETURN || kind == PT_BLOCK_FAR_RETURN)
+		return 0;
+	return at.block->ends[PT_EDGE_NEXT] + at.bias;
 }
 
 static void leave(struct pt_walker *walker, uint64_t address)

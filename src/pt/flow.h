@@ -17,4 +17,5 @@ struct pt_walker *pt_walker_create(const struct pt_job *job, struct pt_graph *gr
 void pt_walker_destroy(struct pt_walker *walker);
 
 // Refills `flow`. With no TSC, its times count the instructions since the segment's start.
-void pt_walker_run(struct pt_walker *walker, const struct pt_segment *segment, struct pt_flow *flow);
+void pt_walker_run(struct pt_walker *walker, const struct pt_segment *segment,
+		   struct pt_flow *flow);

@@ -14,8 +14,7 @@ enum pt_event_kind {
 	PT_EVENT_CROSSING,    // a direct jump into another function
 	PT_EVENT_JUMP,        // an indirect one, or one to a function's entry
 	PT_EVENT_ABORT,       // of a transaction
-	// For these two, `address` is where the flow should go on later. It is 0 where only the
-	// thread can know that, as at the end of a signal.
+	// For these two, `address` is where the flow should go on later, or 0 if that is unknown.
 	PT_EVENT_TRAP,        // into the kernel
 	PT_EVENT_LEAVE,       // for what is not traced
 	PT_EVENT_TRAP_RETURN, // `block` is NULL if it leaves what is traced
@@ -26,6 +25,9 @@ enum pt_event_kind {
 	PT_EVENT_TASK,        // the events that follow are this task's
 	PT_EVENT_FIRST_TASK,  // the same, unless the flow goes on from the segment before
 };
+
+// In place of an address: where the signal that has just ended came.
+#define PT_WHERE_SIGNALLED UINT64_C(1)
 
 struct pt_event {
 	uint64_t stamp; // the time, and the kind in the low byte
@@ -66,4 +68,12 @@ static inline bool pt_is_kernel(uint64_t address)
 static inline bool pt_is_same_task(struct pt_task a, struct pt_task b)
 {
 	return a.pid == b.pid && a.tid == b.tid;
+}
+
+// The kernel may step back to restart a system call, or step over a breakpoint.
+static inline bool pt_goes_on_at(uint64_t resume_address, uint64_t address)
+{
+	const uint64_t syscall_size = 2;
+
+	return address - resume_address + syscall_size <= 2 * syscall_size;
 }

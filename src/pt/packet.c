@@ -245,8 +245,8 @@ const char *pt_packet_name(enum pt_packet_type type)
 
 const uint8_t *pt_first_psb(const uint8_t *start, const uint8_t *end)
 {
-	const uint8_t *found = start < end ? memmem(start, (size_t)(end - start), psb, sizeof(psb)) :
-					     NULL;
+	const uint8_t *found =
+		start < end ? memmem(start, (size_t)(end - start), psb, sizeof(psb)) : NULL;
 
 	while (found && end - found >= PT_PSB_SIZE + PSB_PAIR_SIZE &&
 	       memcmp(found + PT_PSB_SIZE, psb, PSB_PAIR_SIZE) == 0)

@@ -58,8 +58,8 @@ enum {
 
 struct pt_packet {
 	enum pt_packet_type type;
-	// TNT: how many bits, of which the highest is the oldest. Packets with an address: its form.
-	// BBP: the size of its items.
+	// TNT: how many bits, of which the highest is the oldest. Packets with an address: its
+	// form. BBP: the size of its items.
 	uint8_t detail;
 	bool claims_fup; // the next FUP only tells where this packet's event happened
 	uint64_t payload;

@@ -1,5 +1,7 @@
 #include "pt/recovery.h"
 
+#include "base/numbers.h"
+
 enum {
 	GAPS_MAX = 100000, // readers hold them all in memory
 	CAUSES_MAX = 16,
@@ -21,11 +23,13 @@ void pt_tell_gap(struct pt_thread *thread, const char *reason)
 		return;
 	if (thread->causes.count < CAUSES_MAX)
 		VECTOR_PUSH(&thread->causes, reason);
-	if (++gaps->count > GAPS_MAX)
+	if (++gaps->count > GAPS_MAX) {
 		gaps->unlisted++;
-	else
-		gaps->sideband->add_gap(gaps->sideband->context, thread->number,
-					thread->stack.time_ns, reason);
+		return;
+	}
+	// Readers put a gap after all calls of the same time, and the clock may stand still.
+	gaps->sideband->add_gap(gaps->sideband->context, thread->number, thread->stack.time_ns++,
+				reason);
 }
 
 void pt_lose_thread(struct pt_thread *thread, const char *reason)
@@ -50,7 +54,7 @@ void pt_miss_thread(struct pt_thread *thread)
 	pt_lose_thread(thread, thread->events->loss
 				       ?: "the thread went on at an unexpected place, so PT data "
 					  "or a switch is missing");
-	thread->stack.time_ns = now_ns;
+	thread->stack.time_ns = larger(thread->stack.time_ns, now_ns);
 }
 
 void pt_end_gap(struct pt_thread *thread)

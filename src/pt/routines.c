@@ -109,7 +109,8 @@ struct pt_whereabouts pt_routines_find(struct pt_routines *routines, const Zydis
 	bool is_entry = false;
 
 	if (span.function) {
-		wanted.is_orphan = !is_called && is_orphan(&span);
+		wanted.is_orphan =
+			is_orphan(&span) && !(is_called && span.function->address == address);
 		is_entry = !wanted.is_orphan && span.function->address == address;
 	} else if (span.is_linkage || begins_with_bare_call(decoder, image, address)) {
 		wanted.is_hidden = true;

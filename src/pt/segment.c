@@ -112,13 +112,16 @@ static bool split(struct pt_cutter *cutter, struct pt_segment *segment)
 
 static struct error *find_end(struct pt_cutter *cutter, size_t wanted, struct pt_segment *segment)
 {
-	for (wanted = larger(wanted, segment->bytes.size) + HEADER_SIZE_MAX;; wanted *= 2) {
+	const size_t most = PT_PSB_DISTANCE_MAX + PT_PSB_SIZE + HEADER_SIZE_MAX;
+
+	for (wanted = larger(wanted, segment->bytes.size) + HEADER_SIZE_MAX;;
+	     wanted = smaller(2 * wanted, most)) {
 		TRY(fill(cutter, wanted, segment));
 		segment->size = segment->bytes.size;
 		cutter->seeks_psb = is_at_break(cutter);
 		if (cutter->seeks_psb || split(cutter, segment))
 			return NULL;
-		if (wanted > PT_PSB_DISTANCE_MAX) {
+		if (wanted >= most) {
 			cutter->loss = "PT data was skipped, as it has no PSB packet in 4 MiB";
 			cutter->seeks_psb = true;
 			return NULL;

@@ -105,7 +105,8 @@ static struct pt_step step_at_ip(struct pt_steps *steps, enum pt_step_kind kind,
 
 static struct pt_step skip_damage(struct pt_steps *steps, const uint8_t *start)
 {
-	const uint8_t *psb = start < own_end(steps) ? pt_first_psb(start + 1, last_end(steps)) : NULL;
+	const uint8_t *psb =
+		start < own_end(steps) ? pt_first_psb(start + 1, last_end(steps)) : NULL;
 
 	steps->next = !psb ? last_end(steps) : psb < own_end(steps) ? psb : own_end(steps);
 	return (struct pt_step){ .kind = PT_STEP_DAMAGE };
@@ -168,7 +169,8 @@ static bool take_packet(struct pt_steps *steps, struct reading *reading,
 		steps->last_ip = 0;
 		*reading = (struct reading){
 			.in_header = true,
-			.sync = { .kind = PT_STEP_SYNC, .is_next_segment = start >= own_end(steps) },
+			.sync = { .kind = PT_STEP_SYNC,
+				  .is_next_segment = start >= own_end(steps) },
 		};
 		return false;
 	case PT_PSBEND:
@@ -210,7 +212,8 @@ struct pt_step pt_steps_next(struct pt_steps *steps)
 		// With no FUP after an overflow, tracing was disabled when it ended.
 		if (reading.after_overflow && (size <= 0 || moves_flow(packet.type)))
 			return (struct pt_step){ .kind = PT_STEP_OVERFLOW };
-		// Of the next segment, only its header may be read, and an overflow there is its own.
+		// Of the next segment, only its header may be read, and an overflow there is its
+		// own.
 		if (size == PT_PACKET_CUT ||
 		    (start > own_end(steps) &&
 		     (size < 0 || !reading.in_header || packet.type == PT_OVF)))

@@ -35,7 +35,8 @@ static void take_event(struct pt_thread *thread, const struct pt_event *event)
 		pt_take_jump(thread, event);
 		break;
 	case PT_EVENT_ABORT:
-		pt_settle(thread, event, EXIT_UNWOUND);
+		if (!pt_may_run(pt_running_routine(&thread->stack), event->block))
+			pt_settle(thread, event, EXIT_UNWOUND);
 		break;
 	case PT_EVENT_TRAP:
 		pt_take_trap(thread, event);

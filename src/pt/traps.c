@@ -3,10 +3,6 @@
 #include "pt/jumps.h"
 #include "pt/recovery.h"
 
-enum {
-	SYSCALL_SIZE = 2
-};
-
 static void interrupt(struct pt_thread *thread, const struct pt_block *handler,
 		      enum pt_frame_kind kind, uint64_t resume_address)
 {
@@ -19,11 +15,12 @@ static void interrupt(struct pt_thread *thread, const struct pt_block *handler,
 }
 
 // Where a thread that goes away should go on, or 0. If that ends a signal, its frame goes.
+// A call from code that is not traced, past a filter, looks like a signal too.
 static uint64_t depart(struct pt_stack *stack, const struct pt_event *event)
 {
 	const struct pt_frame *top = pt_stack_top(stack);
 
-	if (event->address || !top || top->kind != PT_FRAME_SIGNAL)
+	if (event->address > PT_WHERE_SIGNALLED || !top || top->kind != PT_FRAME_SIGNAL)
 		return event->address;
 	return pt_stack_pop(stack, EXIT_RETURN).return_address;
 }
@@ -47,12 +44,6 @@ static void end_program(struct pt_thread *thread)
 	thread->has_new_program = thread->has_coroutines = false;
 }
 
-// The kernel may step back to restart a system call, or step over a breakpoint.
-static bool is_near(uint64_t resume_address, uint64_t address)
-{
-	return address - resume_address + SYSCALL_SIZE <= 2 * SYSCALL_SIZE;
-}
-
 // A thread comes back from the kernel where it was, in a signal's handler, or in a new program.
 static void return_to_user(struct pt_thread *thread, const struct pt_event *event,
 			   uint64_t resume_address)
@@ -61,14 +52,16 @@ static void return_to_user(struct pt_thread *thread, const struct pt_event *even
 
 	if (thread->has_new_program)
 		end_program(thread);
-	if (!stack->frames.count) {
+	if (resume_address == PT_WHERE_SIGNALLED) {
+		pt_settle(thread, event, EXIT_UNFINISHED);
+	} else if (!stack->frames.count) {
 		if (event->block->is_entry && !thread->is_lost && event->address != resume_address)
 			pt_enter(thread, event->block, 0, false);
 		else
 			pt_reveal(thread, event);
 	} else if (event->block->is_entry && event->address != resume_address) {
 		interrupt(thread, event->block, PT_FRAME_SIGNAL, resume_address);
-	} else if (!is_near(resume_address, event->address) &&
+	} else if (!pt_goes_on_at(resume_address, event->address) &&
 		   !pt_may_run(pt_running_routine(stack), event->block)) {
 		if (resume_address)
 			pt_miss_thread(thread);
@@ -94,6 +87,15 @@ static uint64_t end_trap(struct pt_stack *stack, bool ends_all, enum exit_how ho
 	return resume_address;
 }
 
+// Whether the stack can tell what follows a trap. If that came before a gap, a call which seems to
+// begin may have been counted already.
+static bool is_expected(const struct pt_thread *thread, uint64_t resume_address, bool to_user)
+{
+	if (to_user)
+		return resume_address || !thread->old.calls.count || thread->has_new_program;
+	return pt_is_kernel(resume_address) && thread->stack.frames.count;
+}
+
 void pt_take_trap_return(struct pt_thread *thread, const struct pt_event *event)
 {
 	bool to_user = !pt_is_kernel(event->address);
@@ -101,10 +103,10 @@ void pt_take_trap_return(struct pt_thread *thread, const struct pt_event *event)
 
 	if (!event->block)
 		return;
-	if (to_user)
-		return_to_user(thread, event, resume_address);
-	else if (!pt_is_kernel(resume_address) || !thread->stack.frames.count)
+	if (!is_expected(thread, resume_address, to_user))
 		pt_settle(thread, event, EXIT_UNFINISHED);
+	else if (to_user)
+		return_to_user(thread, event, resume_address);
 	else if (resume_address != event->address)
 		pt_take_crossing(thread, event);
 }
@@ -117,7 +119,7 @@ void pt_take_arrival(struct pt_thread *thread, const struct pt_event *event)
 		return_to_user(thread, event,
 			       end_trap(&thread->stack, true, EXIT_UNFINISHED)
 				       ?: thread->resume_address);
-	else if (event->block->is_entry && !(top && top->is_kernel))
+	else if (event->block->is_entry && !thread->is_lost && !(top && top->is_kernel))
 		interrupt(thread, event->block, PT_FRAME_TRAP, thread->resume_address);
 	else if (event->address != thread->resume_address || !top)
 		pt_settle(thread, event, EXIT_UNFINISHED);

@@ -39,7 +39,8 @@ UNFIT_CASES = {
 # "f(" is a call, "f~(" one that is resumed, and ")" a return, or the exit that it names.
 SCENES = {
     "tails": "hop( )tail leaf( ) hop_far( )tail leaf( ) leaf( )",
-    "linkage": "outside( leaf( ) ) " * 2 + "hop_out( )tail outside_too( )tail leaf( ) " * 2,
+    "linkage": " ".join(["outside( leaf( ) )"] * 2
+                        + ["hop_out( )tail outside_too( )tail leaf( )"] * 2),
     "computed": "leaf( )",
     "chilly": "leaf( ) seldom( ) leaf( ) hop( )tail leaf( )",
     "levels": "level( level( level( level( )unwound )unwound leaf( ) ) )",
@@ -117,7 +118,7 @@ def check_scenes(weft, program, expected, is_stripped, options, is_shown):
 
     events = weft.events()
     assert not [event for event in events if event["type"] == "gap"]
-    assert scenes_of(events, names, is_shown) == {name: text.strip() for name, text in expected.items()}
+    assert scenes_of(events, names, is_shown) == expected
 
 
 @pytest.mark.parametrize("case", [each for each in CASES if each.stem not in UNFIT_CASES],
@@ -136,13 +137,15 @@ def test_scenes(weft, build, is_stripped):
     program = weft.compile(CALLS, compiler, [*flags, compile_library(weft, compiler, flags)])
 
     check_scenes(weft, program, SCENES, is_stripped, BUSY,
-                 lambda name, module: module in ("program", "liboutside.so") and name != "prepare")
+                 lambda name, file: file in ("program", "liboutside.so") and name != "prepare")
 
 
 @pytest.mark.parametrize("compiler, is_stripped", [("gcc", False), ("gcc", True), ("clang", True)])
 def test_exceptions(weft, compiler, is_stripped):
     """Linked statically, a stripped program has no name for the unwinder either."""
-    check_scenes(weft, weft.compile(THROWS, compiler, ["-static"]), THROWING_SCENES, is_stripped, CALM,
+    program = weft.compile(THROWS, compiler, ["-static"])
+
+    check_scenes(weft, program, THROWING_SCENES, is_stripped, CALM,
                  lambda name, _: name.startswith(("level", "guard", "leaf")))
 
 

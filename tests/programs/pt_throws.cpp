@@ -61,8 +61,10 @@ TRACED void guards()
 }
 
 int main()
-{
+try {
 	levels();
 	guards();
 	return verdict(steps > 0);
+} catch (...) {
+	return 1;
 }

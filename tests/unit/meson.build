@@ -52,6 +52,13 @@ unit_tests = [
   'code_kernel',
   'code_map',
 
+  # pt
+  'pt_cutter',
+  'pt_fuzzer',
+  'pt_gaps',
+  'pt_model',
+  'pt_packet',
+
   # memory and perf
   'memory_blocks',
   'memory_facts',
@@ -274,6 +281,35 @@ foreach name, command : {
   )
 endforeach
 
+# It stands in for src/code, so no other test may link with it.
+pt_simulator = static_library(
+  'pt_simulator',
+  files(
+    'simulator/bench.c',
+    'simulator/encoder.c',
+    'simulator/fake_code.c',
+    'simulator/machine.c',
+    'simulator/program.c',
+  ),
+  dependencies: [core_dep, cmocka],
+  build_by_default: false,
+)
+simulated = declare_dependency(link_whole: pt_simulator)
+libipt = meson.get_compiler('c').find_library('ipt', has_headers: 'intel-pt.h', required: false)
+more_dependencies = {
+  'pt_fuzzer': declare_dependency(
+    sources: files('../fuzz/pt_fuzzer.c', '../fuzz/pt_inputs.c'),
+    dependencies: simulated,
+  ),
+  'pt_gaps': simulated,
+  'pt_model': simulated,
+  'pt_packet': not libipt.found() ? [] : declare_dependency(
+    sources: files('libipt_packet.c'),
+    compile_args: '-DHAS_LIBIPT',
+    dependencies: libipt,
+  ),
+}
+
 foreach name : unit_tests
   if left_out.contains(name)
     continue
@@ -283,7 +319,7 @@ foreach name : unit_tests
     [name + '_test.c', own_system_calls],
     link_with: unit_support,
     c_args: '-DTESTS_FOLDER="@0@"'.format(meson.project_source_root() / 'tests'),
-    dependencies: [core_dep, cmocka],
+    dependencies: [core_dep, cmocka, more_dependencies.get(name, [])],
     build_by_default: false,
   )
   test(
