@@ -83,20 +83,23 @@ const struct pt_event *pt_stack_take_plain(struct pt_stack *stack, const struct 
 					   const struct pt_event *end, uint64_t base_ns)
 {
 	enum {
-		BURST = 1024
+		LEAST_BURST = 16,
+		BURST = 1024,
 	};
 
 	if (!stack->frames.count || pt_event_kind(event) > PT_EVENT_RETURN)
 		return event;
 
-	struct call_room room = call_encoder_room(stack->encoder, smaller(BURST, end - event));
+	// A thread that makes few calls gets little room, since there may be thousands.
+	size_t burst = smaller(smaller(BURST, LEAST_BURST + stack->calls / 16), end - event);
+	struct call_room room = call_encoder_room(stack->encoder, burst);
 	const struct pt_event *first = event;
 	uint64_t last_ns = call_encoder_time(stack->encoder), least_ns = stack->time_ns;
 	size_t long_count = 0, calls = 0;
 
-	end = event + smaller(smaller(BURST, room.events), end - event);
-	VECTOR_RESERVE(&stack->frames, stack->frames.count + BURST + 1);
-	VECTOR_RESERVE(&stack->shown, stack->shown.count + BURST + 1);
+	end = event + smaller(burst, room.events);
+	VECTOR_RESERVE(&stack->frames, stack->frames.count + burst + 1);
+	VECTOR_RESERVE(&stack->shown, stack->shown.count + burst + 1);
 
 	struct pt_frame *bottom = stack->frames.items, *top = VECTOR_LAST(&stack->frames);
 	struct open_call *free_shown = stack->shown.items + stack->shown.count;

@@ -15,7 +15,7 @@ struct pt_decoder {
 	struct pt_graph *graph;
 	VECTOR(struct pt_thread *) threads; // by their number; NULL for one that PT has not met
 	struct pt_totals totals;
-	struct pt_gaps gaps;
+	struct pt_commons commons;
 	uint64_t end_ns;
 };
 
@@ -44,7 +44,7 @@ struct pt_decoder *pt_decoder_create(const struct pt_job *job)
 	struct pt_decoder *decoder = NEW(struct pt_decoder);
 
 	decoder->job = *job;
-	decoder->gaps.sideband = &decoder->job.sideband;
+	decoder->commons.sideband = &decoder->job.sideband;
 	decoder->graph = pt_graph_create();
 	return decoder;
 }
@@ -75,7 +75,7 @@ static struct pt_thread *thread_of(struct pt_decoder *decoder, struct pt_task ta
 	if (!*thread) {
 		*thread = NEW(struct pt_thread);
 		(*thread)->number = number;
-		(*thread)->gaps = &decoder->gaps;
+		(*thread)->commons = &decoder->commons;
 		pt_stack_init(&(*thread)->stack, job->writer, job->catalog, number);
 	}
 	return *thread;
@@ -283,8 +283,9 @@ struct error *pt_decoder_run(struct pt_decoder *decoder, const struct pt_stream 
 	else
 		merge(&run, stream_count);
 	end_threads(decoder);
-	run.totals.errors = decoder->gaps.count - decoder->totals.errors;
-	run.totals.unlisted_errors = decoder->gaps.unlisted - decoder->totals.unlisted_errors;
+	run.totals.errors = decoder->commons.gaps - decoder->totals.errors;
+	run.totals.unlisted_errors =
+		decoder->commons.unlisted_gaps - decoder->totals.unlisted_errors;
 	pt_totals_write(&run.totals, &decoder->totals, &decoder->job);
 	return pt_pipeline_destroy(run.pipeline);
 }

@@ -17,19 +17,19 @@ static bool has_told(const struct pt_thread *thread, const char *reason)
 
 void pt_tell_gap(struct pt_thread *thread, const char *reason)
 {
-	struct pt_gaps *gaps = thread->gaps;
+	struct pt_commons *commons = thread->commons;
 
 	if (has_told(thread, reason))
 		return;
 	if (thread->causes.count < CAUSES_MAX)
 		VECTOR_PUSH(&thread->causes, reason);
-	if (++gaps->count > GAPS_MAX) {
-		gaps->unlisted++;
+	if (++commons->gaps > GAPS_MAX) {
+		commons->unlisted_gaps++;
 		return;
 	}
 	// Readers put a gap after all calls of the same time, and the clock may stand still.
-	gaps->sideband->add_gap(gaps->sideband->context, thread->number, thread->stack.time_ns++,
-				reason);
+	commons->sideband->add_gap(commons->sideband->context, thread->number,
+				   thread->stack.time_ns++, reason);
 }
 
 void pt_lose_thread(struct pt_thread *thread, const char *reason)

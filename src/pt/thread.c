@@ -1,12 +1,15 @@
 #include "pt/thread.h"
 
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "pt/jumps.h"
 #include "pt/recovery.h"
 #include "pt/traps.h"
 
 enum {
-	DEPTH_MAX = 1 << 22
+	// All threads share the first, so that memory is bounded, but each may have the second.
+	DEPTH_MAX = 1 << 20,
+	OWN_DEPTH = 1 << 12,
 };
 
 void pt_thread_deinit(struct pt_thread *thread)
@@ -67,16 +70,35 @@ static void take_loss(struct pt_thread *thread, const struct pt_event *event)
 		pt_lose_thread(thread, event->reason);
 }
 
+#define SHRINK(vector)                                                                             \
+	((vector)->capacity = (vector)->count + OWN_DEPTH,                                         \
+	 (vector)->items =                                                                         \
+		 xreallocarray((vector)->items, (vector)->capacity, sizeof(*(vector)->items)))
+
+static void account_for_stack(struct pt_thread *thread)
+{
+	struct pt_stack *stack = &thread->stack;
+
+	if (stack->frames.capacity / 4 > stack->frames.count + OWN_DEPTH) {
+		SHRINK(&stack->frames);
+		SHRINK(&stack->shown);
+	}
+	thread->commons->frames += stack->frames.count - thread->counted_frames;
+	thread->counted_frames = stack->frames.count;
+}
+
 void pt_thread_take(struct pt_thread *thread, struct pt_events *events)
 {
 	struct pt_stack *stack = &thread->stack;
+	size_t others =
+		smaller(thread->commons->frames - thread->counted_frames, DEPTH_MAX - OWN_DEPTH);
 
 	thread->events = events;
 	while (events->next < events->end && pt_event_kind(events->next) < PT_EVENT_TASK) {
 		const struct pt_event *event = events->next;
 
-		if (stack->frames.count > DEPTH_MAX)
-			pt_lose_thread(thread, "calls nest deeper than 4,194,304");
+		if (stack->frames.count > DEPTH_MAX - others)
+			pt_lose_thread(thread, "more than 1,048,576 calls were open at once");
 		events->next = pt_stack_take_plain(stack, event, events->end, events->base_ns);
 		if (events->next > event)
 			continue;
@@ -90,4 +112,5 @@ void pt_thread_take(struct pt_thread *thread, struct pt_events *events)
 		}
 	}
 	thread->events = NULL;
+	account_for_stack(thread);
 }

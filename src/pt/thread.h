@@ -7,15 +7,17 @@
 #include "pt/old_calls.h"
 #include "pt/parked.h"
 
-// Writes the gaps of all threads.
-struct pt_gaps {
+// What all threads share.
+struct pt_commons {
 	const struct pt_sideband *sideband;
-	uint64_t count, unlisted;
+	uint64_t gaps, unlisted_gaps;
+	size_t frames; // as each had them after its last turn
 };
 
 struct pt_thread {
 	struct pt_stack stack;
-	struct pt_gaps *gaps;
+	struct pt_commons *commons;
+	size_t counted_frames;
 	uint32_t number;
 	uint32_t program;
 	size_t stream;        // in which it ran last

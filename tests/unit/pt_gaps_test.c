@@ -24,6 +24,7 @@ static const struct {
 	{ "other", "\xe8\xeb\xff\xff\xff\xc3" }, // calls `ask`
 	{ "spin", "\xeb\xfe" },
 	{ "recur", "\xe8\xfb\xff\xff\xff" },
+	{ "dive", "\x74\xfe\xe8\xf9\xff\xff\xff" }, // calls itself unless its branch is taken
 	{ "bad", "\x06" },
 	{ "entry", "\xff\xd0\x48\x0f\x07" }, // calls through a register, and leaves the kernel
 };
@@ -288,6 +289,37 @@ static void exec_ends_the_old_programs_calls(void **state)
 		 "main( ask( | | outer( leaf( | |");
 }
 
+// Two threads each go three quarters of the way to the limit.
+static void all_threads_share_the_limit_of_depth(void **state)
+{
+	static struct turn second = { 1, FIRST_TID + 1 };
+	CLEANUP(fake_map_deinit) struct code_map map;
+	struct bench bench;
+
+	make_code(&map);
+	bench_init(&bench, &map, &(struct turns){ &second, 1 },
+		   (struct pt_setup){ .has_tsc = true }, 1);
+	for (size_t cpu = 0; cpu < 2; cpu++) {
+		CLEANUP(encoder_deinit) struct encoder encoder = { 0 };
+
+		for (size_t depth = 0; depth < 3 << 18; depth++) {
+			if (depth % 10000 == 0)
+				encode_psb(&encoder, 1 + cpu, address_of("dive"));
+			encode_bit(&encoder, false);
+		}
+		bench_add(&bench, cpu, encoder.bytes.bytes, encoder.bytes.size, NULL);
+	}
+	bench_run(&bench);
+
+	AUTO_DESTROY(trace) struct trace *trace = bench_finish(&bench);
+
+	assert_in_range(trace->notes.count, 2, 3);
+	VECTOR_FOR_EACH(note, &trace->notes) {
+		assert_int_equal(note->thread, 1);
+		assert_non_null(strstr(note->gap->reason, "1,048,576 calls"));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -302,6 +334,7 @@ int main(void)
 		cmocka_unit_test(callers_are_not_sought_past_a_turn_on_another_cpu),
 		cmocka_unit_test(a_lasting_call_vouches_for_its_callers),
 		cmocka_unit_test(a_short_stretch_between_gaps_forgets_nothing),
+		cmocka_unit_test(all_threads_share_the_limit_of_depth),
 		cmocka_unit_test(the_kernel_alone),
 		cmocka_unit_test(a_filter_shows_only_what_is_inside_it),
 		cmocka_unit_test(exec_ends_the_old_programs_calls),
