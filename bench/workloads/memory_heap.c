@@ -87,6 +87,7 @@ int main(int argc, char **argv)
 	const char *mode = argc > 1 ? argv[1] : "gather";
 	long start = now_ns();
 
-	return finish(strcmp(mode, "gather") == 0 ? gather_from_tables() : count_in_two_threads(mode),
+	return finish(strcmp(mode, "gather") == 0 ? gather_from_tables()
+						  : count_in_two_threads(mode),
 		      start);
 }

@@ -43,7 +43,7 @@ struct memory_profile {
 	struct memory_tally all;
 	struct memory_cost unaddressed;
 	uint64_t unaddressed_in_objects; // samples whose object is known all the same
-	uint64_t uncosted; // samples that lack the unit
+	uint64_t uncosted;               // samples that lack the unit
 	uint64_t *by_sampler;
 	VECTOR(struct memory_cell) cells;
 	struct memory_tally levels[MEMORY_LEVELS];

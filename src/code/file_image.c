@@ -122,7 +122,8 @@ static bool try_for_code(struct file_image *file, struct candidates *found)
 	struct image_commons *commons = file->image.commons;
 	struct elf_file *elf = NULL;
 
-	if (!(found->outline->is_x86_64 || commons->roots.search.wants_native_code) || found->outline->is_debug_only) {
+	if (!(found->outline->is_x86_64 || commons->roots.search.wants_native_code) ||
+	    found->outline->is_debug_only) {
 		set_absence(file, found->outline->is_debug_only
 					  ? "has debug information but no code"
 					  : "is not x86-64 code");

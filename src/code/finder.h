@@ -18,7 +18,7 @@ struct code_search {
 	// It was made on this machine since it booted, so the live kernel and vDSO are the ones.
 	bool is_live;
 	bool wants_native_code; // that of the CPU which weft runs on, in place of x86-64's
-	time_t written; // when a recording of this boot was, or 0
+	time_t written;         // when a recording of this boot was, or 0
 };
 
 // What a recording says of its kernel. Strings may be NULL, and are copied.

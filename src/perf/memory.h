@@ -16,7 +16,7 @@ void perf_session_add_memory_event(struct perf_session *session, const struct pe
 // For an access that the caller made itself, and whose `sampler` is set. It comes in time order
 // with the records, and `time_ns` is the trace's. The task's pid may be -1 and its name NULL, since
 // the session knows both.
-void perf_session_add_access(struct perf_session *session, const struct memory_task *task,
+void perf_session_add_access(struct perf_session *session, const struct memory_task *given,
 			     uint64_t time_ns, struct memory_access *access);
 
 // From the ticks in SPE's timestamps to the records' clock: the fields of TIME_CONV, or of a ring's

@@ -196,7 +196,8 @@ def test_samples_that_find_the_ring_full_are_a_counted_gap(weft, toucher):
     weft.record("sh", "-c", f"kill -STOP $PPID; {toucher} {'global ' * 8}; kill -CONT $PPID; "
                 f"{toucher} global global", options=(*ALONE, "--mem-frequency", "4000"))
     info = weft.info()
-    assert info["lost"] > 100 and {gap["reason"] for gap in info["gaps"]} == {"perf's ring was full"}
+    assert info["lost"] > 100
+    assert {gap["reason"] for gap in info["gaps"]} == {"perf's ring was full"}
 
 
 def test_live_lines_come_as_it_runs_and_end_with_ctrl_c(weft, toucher):

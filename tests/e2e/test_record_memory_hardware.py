@@ -181,7 +181,8 @@ def run_on(kernel, cpu, tid, count, first=0):
 def test_spe_records_get_their_threads_times_and_names(weft, toucher):
     with MemoryKernel(weft, arm()).recording(toucher, *MEM) as kernel:
         other = kernel.pid + 1_000_000
-        kernel.tell_now(perf.FORK, struct.pack("<4iQ", kernel.pid, kernel.pid, other, kernel.pid, 0))
+        kernel.tell_now(perf.FORK,
+                        struct.pack("<4iQ", kernel.pid, kernel.pid, other, kernel.pid, 0))
         turns = [(0, kernel.pid), (1, other), (0, other), (0, kernel.pid)]
         ticks = [tick for cpu, tid in turns for tick in run_on(kernel, cpu, tid, 1000, 1)]
     events = accesses(weft)

@@ -105,10 +105,14 @@ static void run(const char *name)
 		const char *name;
 		void (*step)(void);
 	} shapes[] = {
-		{ "global", global },          { "stack", stack },
-		{ "file", file },              { "indexes", follow_indexes },
-		{ "pointers", follow_pointers }, { "clear", clear },
-		{ "own", add_to_own },         { "compute", compute },
+		{ "global", global },
+		{ "stack", stack },
+		{ "file", file },
+		{ "indexes", follow_indexes },
+		{ "pointers", follow_pointers },
+		{ "clear", clear },
+		{ "own", add_to_own },
+		{ "compute", compute },
 		{ "calls", calls },
 	};
 	clock_t end = clock() + CLOCKS_PER_SEC / 10;

@@ -206,6 +206,13 @@ static void find_access(const struct decoded *decoded, struct instruction *instr
 	instruction->can_fuse = can_fuse(decoded, data);
 }
 
+static uint32_t bit_of(ZydisRegister name)
+{
+	int number = number_of(name);
+
+	return number < 0 ? 0 : UINT32_C(1) << number;
+}
+
 static uint32_t find_written(const struct decoded *decoded)
 {
 	uint32_t written = 0;
@@ -214,13 +221,12 @@ static uint32_t find_written(const struct decoded *decoded)
 		const ZydisDecodedOperand *operand = &decoded->operands[i];
 
 		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		    operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
-		    number_of(operand->reg.value) >= 0)
-			written |= UINT32_C(1) << number_of(operand->reg.value);
+		    operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+			written |= bit_of(operand->reg.value);
 		// Zydis leaves out that some of them move their pointers.
 		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
 		    decoded->head.meta.category == ZYDIS_CATEGORY_STRINGOP)
-			written |= UINT32_C(1) << term_of(operand->mem.base).number;
+			written |= bit_of(operand->mem.base);
 	}
 	return written;
 }
