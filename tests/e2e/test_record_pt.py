@@ -1,5 +1,6 @@
 """`weft record --sources pt`, on the machine of stand_in.py. None of it needs the hardware."""
 import contextlib
+import itertools
 import errno
 import os
 import re
@@ -202,8 +203,12 @@ class Original:
         assert (self.calls["step"], len(self.threads), gaps(weft)) == (STEPS, 2, [])
 
     def part(self, start, end):
-        """Return the steps between two shares of their number."""
-        return self.steps[int(start * len(self.steps)):int(end * len(self.steps))]
+        """Return the steps between two shares of the packets. How many switches come among
+        those depends on how the host ran the threads."""
+        sizes = [len(step.body) * (step.kind == perf.AUXTRACE) for step in self.steps]
+        before = list(itertools.accumulate(sizes, initial=0))
+        return [step for step, size in zip(self.steps, before)
+                if start <= size / (before[-1] + 1) < end]
 
 
 @pytest.fixture(scope="module")
