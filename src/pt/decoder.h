@@ -11,8 +11,7 @@ struct pt_observer {
 	void *context;
 	// Either may be NULL. If one is not, there is one worker, and it takes a stream at a time.
 	void (*instruction)(void *context, uint64_t address);
-	// After each TSC, MTC or CYC packet that tells the time; `offset` is its own, in the
-	// stream.
+	// After each TSC, MTC or CYC packet that tells the time; `offset` is in the stream.
 	void (*time)(void *context, const struct pt_stream *stream, uint64_t offset,
 		     uint64_t time_ns);
 };

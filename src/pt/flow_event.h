@@ -5,8 +5,7 @@
 #include "pt/graph.h"
 #include "pt/input.h"
 
-// `block` is where the flow goes, and `address` is that block's as it ran, unless it says
-// otherwise.
+// Unless a kind says otherwise, `block` is where the flow goes, and `address` is its own as it ran.
 enum pt_event_kind {
 	PT_EVENT_CALL, // `address` is where it will return
 	PT_EVENT_RETURN,

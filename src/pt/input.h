@@ -42,8 +42,7 @@ enum pt_moment {
 	PT_MOMENT_RUNNING,
 	// Tracing has just been enabled. If nobody is known to run then, it is the next who does.
 	PT_MOMENT_ENABLED,
-	// The kernel is switching tasks. It is the one that comes in, at the switch nearest in
-	// time.
+	// The kernel is switching tasks. It is the one that comes in at the nearest switch.
 	PT_MOMENT_SWITCHING,
 };
 

@@ -72,13 +72,16 @@ void pt_look_ahead(struct pt_thread *thread, const struct pt_event *here)
 
 static void resume_callers(struct pt_thread *thread, const struct pt_event *here, size_t count)
 {
+	bool is_call = pt_event_kind(here) == PT_EVENT_FOUND_CALL;
+
 	pt_end_gap(thread);
-	if (!thread->stack.frames.count)
+	// A call that has just begun is none of the old ones.
+	if (!thread->stack.frames.count && count > is_call)
 		pt_old_calls_resume(&thread->old, &thread->stack, &thread->callers);
 	while (count--) {
 		struct pt_frame frame = thread->callers.frames.items[count];
 
-		if (!count && pt_event_kind(here) == PT_EVENT_FOUND_CALL)
+		if (!count && is_call)
 			pt_stack_enter(&thread->stack, frame);
 		else
 			pt_stack_resume(&thread->stack, frame, 0);

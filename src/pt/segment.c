@@ -9,8 +9,7 @@
 #include "pt/timing.h"
 
 enum {
-	// Enough for a PSB and the packets that go with it, of which hardware writes under 100
-	// bytes.
+	// A PSB and the packets that go with it. Hardware writes under 100 bytes.
 	HEADER_SIZE_MAX = 512,
 	FIRST_TSC_REACH = 1 << 16,
 };

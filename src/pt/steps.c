@@ -212,8 +212,7 @@ struct pt_step pt_steps_next(struct pt_steps *steps)
 		// With no FUP after an overflow, tracing was disabled when it ended.
 		if (reading.after_overflow && (size <= 0 || moves_flow(packet.type)))
 			return (struct pt_step){ .kind = PT_STEP_OVERFLOW };
-		// Of the next segment, only its header may be read, and an overflow there is its
-		// own.
+		// Of the next segment, only its header is read. An overflow there is its own.
 		if (size == PT_PACKET_CUT ||
 		    (start > own_end(steps) &&
 		     (size < 0 || !reading.in_header || packet.type == PT_OVF)))

@@ -259,6 +259,12 @@ static void a_lasting_call_vouches_for_its_callers(void **state)
 	      "main( outer( leaf( | | | " OVERFLOW " leaf~( |");
 }
 
+static void a_new_call_is_not_taken_for_an_old_one(void **state)
+{
+	check("psb on:main tip:outer @90000 tip:missing y @90001 tip:outer tip:leaf",
+	      "main( outer( 0x1000( | | | " ABSENCE " outer( leaf( | |");
+}
+
 static void a_short_stretch_between_gaps_forgets_nothing(void **state)
 {
 	check("psb on:main tip:leaf @90000 y ovf:outer @90001 tip:leaf @90002 ovf:leaf @190000 y",
@@ -335,6 +341,7 @@ int main(void)
 		cmocka_unit_test(a_lasting_call_vouches_for_its_callers),
 		cmocka_unit_test(a_short_stretch_between_gaps_forgets_nothing),
 		cmocka_unit_test(all_threads_share_the_limit_of_depth),
+		cmocka_unit_test(a_new_call_is_not_taken_for_an_old_one),
 		cmocka_unit_test(the_kernel_alone),
 		cmocka_unit_test(a_filter_shows_only_what_is_inside_it),
 		cmocka_unit_test(exec_ends_the_old_programs_calls),

@@ -176,8 +176,7 @@ static void leave_kernel(struct machine *machine)
 	encode_target(out(machine), thread->ip);
 }
 
-// The depth of the stack after it, or 0. Of calls that used setjmp at one place, it is the
-// innermost.
+// The stack's depth after it, or 0. Of calls that used setjmp at one place, it takes the innermost.
 static size_t find_setjmp(const struct machine_thread *thread, bool is_outermost)
 {
 	uint64_t address = 0;
