@@ -41,6 +41,9 @@ class Blocked(Running):
         return dict(self.expect(r"(\w+) (.*)").groups() for _ in range(count))
 
     def release(self):
+        # A futex whose word changes before its thread has restarted the call fails with EAGAIN.
+        if self.mode == "wait":
+            await_state("S", *self.tids.values())
         self.tell()
         assert self.read_pairs(len(self.tids)) == dict.fromkeys(self.tids, "ok")
 
@@ -48,6 +51,7 @@ class Blocked(Running):
 @contextlib.contextmanager
 def blocked_in(program, mode, *calls):
     with Blocked([program, mode, *calls]) as blocked:
+        blocked.mode = mode
         blocked.tids = {call: int(tid) for call, tid in blocked.read_pairs(len(calls)).items()}
         await_state("S", *blocked.tids.values())
         yield blocked
