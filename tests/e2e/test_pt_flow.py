@@ -36,6 +36,7 @@ MODES = {
 @pytest.fixture(autouse=True)
 def qemu():
     need_tool("qemu-x86_64")
+    need(PT_FLOW.exists(), "bench/pt_flow is not built")
 
 
 def decoded(recording):
@@ -149,4 +150,5 @@ def test_the_number_of_workers_changes_nothing(weft):
         weft("import", recording.perf_data, "--jobs", jobs)
         exports.append(weft("export", "--format", "perfetto", text=False).stdout)
 
-    assert len(exports[0]) > 1_000_000 and sha256(exports[0]).digest() == sha256(exports[1]).digest()
+    assert len(exports[0]) > 1_000_000
+    assert sha256(exports[0]).digest() == sha256(exports[1]).digest()
