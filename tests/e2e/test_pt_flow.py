@@ -91,17 +91,16 @@ def decoded_times(perf_data):
     return times
 
 
-def time_differences(perf_data, folder):
-    """Return how far each of libipt's times is from weft's after the same packet."""
-    found, differences = decoded_times(perf_data), []
+def time_pairs(perf_data, folder):
+    """Yield weft's time and libipt's after each of libipt's packets, and whether that is a CYC."""
+    found = decoded_times(perf_data)
     for stream in extract_streams(perf_data, folder):
         judged = judges.libipt_times(stream.path, stream.timing)
-        now = None
+        data, now = stream.path.read_bytes(), None
         for offset in sorted(judged.keys() | found[stream.cpu].keys()):
             now = found[stream.cpu].get(offset, now)
             if offset in judged:
-                differences.append(abs(now - stream.timing.nanoseconds(judged[offset])))
-    return differences
+                yield now, stream.timing.nanoseconds(judged[offset]), data[offset] & 3 == 3
 
 
 @pytest.mark.parametrize("name", ["skylake.perf.data", "skylake-piped.perf.data"])
@@ -109,19 +108,23 @@ def test_times_of_real_recordings_equal_libipts(weft, name):
     recording = ROOT.parent / "shared/recordings/pt" / name
     need(recording.exists(), "needs ../shared", installable=False)
 
-    differences = time_differences(recording, weft.folder)
+    pairs = list(time_pairs(recording, weft.folder))
 
-    assert len(differences) > 2800 and max(differences) == 0
+    assert len(pairs) > 2800 and all(found == judged for found, judged, _ in pairs)
 
 
 @pytest.mark.parametrize("period", [0, 3, 9])
 def test_times_with_cycles_are_libipts_but_for_its_rounding(weft, period):
-    """libipt keeps 8 bits of the cycle's length, and rounds down at each packet."""
+    """libipt keeps 8 bits of the cycle's length, and loses up to a tick at each packet."""
     recording = generate(["true"], weft.folder, Options(cyc=True, mtc_period=period))
 
-    differences = time_differences(recording.perf_data, weft.folder)
+    pairs = list(time_pairs(recording.perf_data, weft.folder))
 
-    assert len(differences) > 1000 and max(differences) < 2 + 2 ** period * 42 * 0.1
+    assert len(pairs) > 1000
+    exact_ns = rounded = 0
+    for found, judged, is_cyc in pairs:
+        exact_ns, rounded = (exact_ns, rounded + 1) if is_cyc else (found, 0)
+        assert abs(found - judged) <= rounded + (found - exact_ns) / 100 + is_cyc
 
 
 def test_sqlite_counts_equal_those_of_patching(weft):
