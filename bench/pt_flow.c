@@ -2,7 +2,7 @@
 //
 //	pt_flow instructions INPUT	each address, in 8 bytes
 //	pt_flow times INPUT		each time packet's CPU, offset and time on the recording's
-//clock 	pt_flow count INPUT		the number of instructions
+// clock 	pt_flow count INPUT		the number of instructions
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>

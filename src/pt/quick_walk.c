@@ -38,7 +38,8 @@ void pt_walker_show(const struct pt_walker *walker, struct pt_position at, unsig
 	const struct pt_observer *observer = walker->job->observer;
 
 	for (unsigned i = 0; i < count; i++)
-		observer->instruction(observer->context, pt_block_instruction(at.block, i) + at.bias);
+		observer->instruction(observer->context,
+				      pt_block_instruction(at.block, i) + at.bias);
 }
 
 INLINE struct pt_position locate(struct pt_walker *walker, uint64_t address, bool is_called)
@@ -66,7 +67,8 @@ INLINE void emit(const struct pt_walker *walker, struct walk *walk, enum pt_even
 		took_step || walk->left != walk->read ? walker->steps.time_ns : walker->time_ns;
 
 	*walk->out++ = (struct pt_event){
-		.stamp = pt_event_stamp(kind, time_ns + walk->instructions * walker->instruction_ns),
+		.stamp =
+			pt_event_stamp(kind, time_ns + walk->instructions * walker->instruction_ns),
 		.block = walk->at.block,
 		.address = address,
 	};
@@ -135,7 +137,8 @@ INLINE int take_target(struct pt_walker *walker, struct walk *walk, enum pt_even
 
 	if (UNLIKELY(!to))
 		return PT_HALT_NO_MAPPING;
-	if (kind != PT_EVENT_JUMP || ((to->routine != from || to->is_entry) && !to->routine->is_hidden))
+	if (kind != PT_EVENT_JUMP ||
+	    ((to->routine != from || to->is_entry) && !to->routine->is_hidden))
 		emit(walker, walk, kind, kind == PT_EVENT_CALL ? return_address : target, true);
 	return walk->left ? GO_ON : read_step(walker, walk);
 }

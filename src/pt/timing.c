@@ -87,9 +87,9 @@ bool pt_timing_take_mtc(struct pt_timing *timing, uint8_t count)
 	uint32_t passed = (crystal - timing->crystal) & ((1U << bits) - 1);
 	uint64_t total = timing->crystal_since_tma += passed;
 
-	timing->tsc = timing->tma_tsc + (timing->ticks_per_crystal ?
-						 total * timing->ticks_per_crystal :
-						 total * setup->tsc_ticks / setup->crystal_ticks);
+	timing->tsc = timing->tma_tsc + (timing->ticks_per_crystal
+						 ? total * timing->ticks_per_crystal
+						 : total * setup->tsc_ticks / setup->crystal_ticks);
 	// A core that slept through some MTCs counted no cycles meanwhile.
 	if (timing->cycles && !timing->rate_is_told && timing->counts_from_mtc &&
 	    passed == 1U << period)
@@ -107,9 +107,9 @@ bool pt_timing_take_cyc(struct pt_timing *timing, uint64_t cycles)
 	timing->cycles += cycles;
 	if (!timing->tsc || !timing->cycle_ticks)
 		return false;
-	timing->tsc = timing->base_tsc + (uint64_t)((unsigned __int128)timing->cycles *
-							    timing->cycle_ticks >>
-						    RATE_SHIFT);
+	timing->tsc =
+		timing->base_tsc +
+		(uint64_t)((unsigned __int128)timing->cycles * timing->cycle_ticks >> RATE_SHIFT);
 	return true;
 }
 
