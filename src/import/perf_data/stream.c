@@ -9,7 +9,8 @@
 #include "perf/fields.h"
 
 enum {
-	READ_SIZE = 64 * 1024,
+	READ_SIZE_MIN = 1024,
+	READ_SIZE_MAX = 64 * 1024,
 	UNPACK_SIZE = 64 * 1024,
 	// A real record has at least some bits of its own, even one whose 64 KiB are mostly zeroes.
 	// What unpacks to more than this would only cost time.
@@ -82,8 +83,10 @@ static bool read_ahead(struct perf_stream *stream, size_t wanted)
 
 	uint64_t from = stream->offset + read->buffer.size;
 
-	if (!import_read_at(stream->part->fd, from, smaller(READ_SIZE, stream->part->end - from),
-			    &read->buffer))
+	stream->read_size = larger(smaller(2 * stream->read_size, READ_SIZE_MAX),
+				   larger(wanted, READ_SIZE_MIN));
+	if (!import_read_at(stream->part->fd, from,
+			    smaller(stream->read_size, stream->part->end - from), &read->buffer))
 		return stop(stream, "%s", strerror(errno));
 	return window_size(read) >= wanted || stop_at_cut(stream);
 }
@@ -125,6 +128,8 @@ static bool next_in_file(struct perf_stream *stream, struct perf_entry *entry)
 	entry->payload_offset = stream->offset;
 	entry->payload_size = smaller(promised, stream->part->end - stream->offset);
 	pass_over(stream, entry->payload_size);
+	if (entry->payload_size)
+		stream->read_size = 0;
 	if (entry->payload_size < promised)
 		stop_at_cut(stream);
 	return true;

@@ -39,6 +39,7 @@ struct perf_stream {
 	bool is_big_endian;
 	uint64_t offset; // in the file, of the first byte in `read` that is not taken
 	struct perf_window read, unpacked;
+	size_t read_size; // of the last read; it starts small again after each payload
 	ZSTD_DStream *zstd;
 	ZSTD_inBuffer packed; // lies in `read`
 	bool may_unpack_more;
