@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from bench.context import Context
-from bench.measure import (BenchError, Command, Timing, best_of, core_count, output_of,
+from bench.measure import (BenchError, Command, Rounds, Timing, best_of, core_count, output_of,
                            peak_memory_mb)
 from bench.pt import judges
 from bench.pt.options import Options
@@ -49,6 +49,16 @@ def speeds(recording: Recording, best: Mapping[str, Timing], **names: str) -> di
     return {column: recording.count / best[name].program_ns * 1e3 for column, name in names.items()}
 
 
+def on_cores(context: Context, recording: Recording) -> dict[str, Callable[[], Timing]]:
+    return {"all cores": runner(importing(context, recording, "--jobs", "2")),
+            "one core": runner(importing(context, recording, "--jobs", "1"))}
+
+
+def scaling(label: str, best: Mapping[str, Timing]) -> list[Row]:
+    gain = best["one core"].wall_ns / best["all cores"].wall_ns
+    return [Row(label, {"weft": gain}, (">=", 1.7))] if core_count() > 1 else []
+
+
 def compare(context: Context, recording: Recording, label: str) -> list[Row]:
     decoding: Command = [
         context.weft_path.parent / "bench/pt_flow", "count", recording.perf_data]
@@ -56,8 +66,7 @@ def compare(context: Context, recording: Recording, label: str) -> list[Row]:
     if int(output_of(decoding)) != recording.count:
         raise BenchError(f"weft decodes other than the {recording.count} instructions that ran")
     best = best_of(context.rounds, "pt", {
-        "all cores": runner(importing(context, recording, "--jobs", "2")),
-        "one core": runner(importing(context, recording, "--jobs", "1")),
+        **on_cores(context, recording),
         "decoding": runner(decoding),
         "libipt": runner(judges.libipt_command("blocks", recording, stream)),
         "perf": runner(judges.perf_command(recording, "--itrace=cr")),
@@ -71,10 +80,7 @@ def compare(context: Context, recording: Recording, label: str) -> list[Row]:
         Row("decoding alone, the same", alone),
         Row("decoding alone, x libipt's speed", divided(alone, alone["libipt"]), (">=", 5)),
     ]
-    if core_count() > 1:
-        gain = best["one core"].wall_ns / best["all cores"].wall_ns
-        rows.append(Row("two cores, x one", {"weft": gain}, (">=", 1.7)))
-    return rows
+    return rows + scaling("two cores, x one", best)
 
 
 def measure(context: Context) -> list[Row]:
@@ -82,7 +88,10 @@ def measure(context: Context) -> list[Row]:
     usual, large = stream_of(ROWS), stream_of(10 * ROWS)
     rows = compare(context, usual, "MTC") + compare(context, stream_of(ROWS, cyc=True), "CYC")
     memory = [peak_memory_mb(importing(context, each), context.scratch) for each in (usual, large)]
+    few = Rounds(context.rounds.slow, context.rounds.slow)
     return rows + [
+        *scaling(f"two cores, x one, on {large.size / 1e6:.0f} MB",
+                 best_of(few, "pt", on_cores(context, large))),
         Row("peak memory, MB", {"weft": memory[0]}),
         Row(f"at {large.size / usual.size:.1f} times the size, x that",
             {"weft": memory[1] / memory[0]}, ("<=", 1.25)),

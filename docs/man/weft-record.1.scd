@@ -80,7 +80,7 @@ events, and programs that ran untraced. *weft-info*(1) has the details.
 	have not run on hardware.
 
 *--mem-frequency* _HZ_
-	Take so many samples in each second that a thread runs; the default is 999. For the
+	Take so many samples in each second that a thread runs; the default is 701. For the
 	timer, PEBS and IBS.
 
 *--mem-period* _N_

@@ -246,7 +246,7 @@ static const struct option_spec pt_specs[] = {
 static const struct option_spec memory_specs[] = {
 	{ 0, "mem-route", "ROUTE", "auto, spe, openeuler, pebs, ibs or timer (default auto)",
 	  parse_route },
-	{ 0, "mem-frequency", "HZ", "samples in each second that a thread runs (default 999)",
+	{ 0, "mem-frequency", "HZ", "samples in each second that a thread runs (default 701)",
 	  parse_rate, FIELD(recording.memory.frequency) },
 	{ 0, "mem-period", "N", "one sample in so many of the hardware's events", parse_rate,
 	  FIELD(recording.memory.period) },

@@ -17,7 +17,7 @@ TOUCHER = ROOT / "tests/programs/toucher.c"
 TIMER = ("--mem-route", "timer")
 ALONE = ("--sources", "mem", *TIMER)
 WITH_FUNCTIONS = ("--sources", "functions,mem", *TIMER)
-NOTICE = "weft: memory is sampled by timer (CPU time, 999 times a second)\n"
+NOTICE = "weft: memory is sampled by timer (CPU time, 701 times a second)\n"
 
 
 @pytest.fixture(scope="module")

@@ -97,8 +97,8 @@ def test_each_kind_of_core_gets_its_events_and_their_leader(weft):
 
 def test_pebs_settles_for_what_the_kernel_grants(weft):
     kernel = MemoryKernel(weft, SKYLAKE, privileged=False, most_precise=1)
-    assert "by pebs (loads of over 30 cycles and stores, 999 a second)" in kernel.attempt()
-    assert settings(kernel, "precise_ip precise_ip_2 freq sample_period") == [(1, 0, 1, 999)] * 2
+    assert "by pebs (loads of over 30 cycles and stores, 701 a second)" in kernel.attempt()
+    assert settings(kernel, "precise_ip precise_ip_2 freq sample_period") == [(1, 0, 1, 701)] * 2
     assert not any(event.attr["sample_type"] & PHYS_ADDR for event in kernel.opened())
     assert "the instruction after each access" in weft("info").stdout
 

@@ -4,9 +4,9 @@
 #include "sources/memory/route.h"
 
 enum {
-	// A timer then costs about 2% in a virtual machine. It is odd, so as not to keep step with
+	// A timer then costs under 4% in a virtual machine. It is odd, so as not to keep step with
 	// the program's own timers.
-	USUAL_FREQUENCY = 999
+	USUAL_FREQUENCY = 701
 };
 
 // The chosen one or the usual, unless the kernel allows less.
