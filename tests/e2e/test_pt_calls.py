@@ -17,6 +17,7 @@ from labelled import cxx
 CALLS = ROOT / "tests/programs/pt_calls.c"
 THROWS = ROOT / "tests/programs/pt_throws.cpp"
 BUSY = Options(interrupt_every=40, psb_bytes=256, migrate_every=20_000, keep_addresses=False)
+UNBROKEN = replace(BUSY, psb_bytes=1 << 21, migrate_every=0)
 CALM = Options(interrupt_every=3000, migrate_every=50_000, keep_addresses=False)
 OVERFLOW = "the CPU's PT buffer overflowed"
 
@@ -53,6 +54,7 @@ SCENES = {
     "wrapped": "transfer( wrapped_body( transfer( ) )switched ) "
                "transfer( ) wrapped_body~( leaf( ) transfer( ) )switched leaf( )",
 }
+INNERMOST_LEVEL = "level( level( level( level( leaf( ) ) ) )unwound )unwound"
 THROWING_SCENES = {
     "levels": "level( level( level( level( )unwound )unwound leaf( ) ) )",
     "guards": "guarded( leaf( ) guarded( leaf( ) leaf( ) )unwound leaf( ) )unwound leaf( )",
@@ -111,14 +113,11 @@ def scenes_of(events, names, is_shown):
     return {name: " ".join(words) for name, words in scenes.items()}
 
 
-def check_scenes(weft, program, expected, is_stripped, options, is_shown):
-    names = strip(program) if is_stripped else {}
-
+def decode_scenes(weft, program, options, names, is_shown):
     decode(weft, [program], options)
-
     events = weft.events()
     assert not [event for event in events if event["type"] == "gap"]
-    assert scenes_of(events, names, is_shown) == expected
+    return scenes_of(events, names, is_shown)
 
 
 @pytest.mark.parametrize("case", [each for each in CASES if each.stem not in UNFIT_CASES],
@@ -135,9 +134,18 @@ def test_case(weft, case):
 def test_scenes(weft, build, is_stripped):
     compiler, *flags = BUILDS[build]
     program = weft.compile(CALLS, compiler, [*flags, compile_library(weft, compiler, flags)])
+    names = strip(program) if is_stripped else {}
 
-    check_scenes(weft, program, SCENES, is_stripped, BUSY,
-                 lambda name, file: file in ("program", "liboutside.so") and name != "prepare")
+    def is_shown(name, file):
+        return file in ("program", "liboutside.so") and name != "prepare"
+
+    whole, broken = (decode_scenes(weft, program, options, names, is_shown)
+                     for options in (UNBROKEN, BUSY))
+
+    assert whole == SCENES
+    # Only later returns tell which level a longjmp reaches, and a switch or a cut can hide them.
+    assert broken["levels"] in (SCENES["levels"], INNERMOST_LEVEL)
+    assert {**broken, "levels": SCENES["levels"]} == SCENES
 
 
 @pytest.mark.parametrize("compiler, is_stripped", [("gcc", False), ("gcc", True), ("clang", True)])
@@ -145,8 +153,10 @@ def test_exceptions(weft, compiler, is_stripped):
     """Linked statically, a stripped program has no name for the unwinder either."""
     program = weft.compile(THROWS, compiler, ["-static"])
 
-    check_scenes(weft, program, THROWING_SCENES, is_stripped, CALM,
-                 lambda name, _: name.startswith(("level", "guard", "leaf")))
+    scenes = decode_scenes(weft, program, CALM, strip(program) if is_stripped else {},
+                           lambda name, _: name.startswith(("level", "guard", "leaf")))
+
+    assert scenes == THROWING_SCENES
 
 
 @pytest.mark.parametrize("name, witness, count", [("lua", "luaB_error", 1000), ("c++", "main", 1)])
