@@ -57,7 +57,8 @@ libraries = [
 sources = []
 foreach layer : [
   'base', 'trace', 'syscalls', 'symbols', 'code', 'memory', 'pt', 'perf', 'import', 'probe',
-  'patch', 'process', 'sources', 'record', 'live', 'analysis', 'export', 'cli',
+  'patch', 'process', 'sources', 'record', 'live', 'analysis', 'tables', 'export', 'cut', 'sql',
+  'spark', 'view', 'cli',
 ]
   subdir('src' / layer)
 endforeach

@@ -5,7 +5,10 @@ endif
 
 foreach page : [
   'weft',
+  'weft-completion',
   'weft-ctl',
+  'weft-cut',
+  'weft-diff',
   'weft-doctor',
   'weft-export',
   'weft-help',
@@ -16,7 +19,9 @@ foreach page : [
   'weft-record',
   'weft-replay',
   'weft-report',
+  'weft-sql',
   'weft-trace',
+  'weft-view',
   'weft-why',
 ]
   products += custom_target(

@@ -38,8 +38,17 @@ is gone.
 *weft-mem*(1)
 	Show which data is slow to reach, in which function, and why.
 
+*weft-view*(1)
+	Explore a trace in a browser.
+
 *weft-replay*(1)
 	Show the call tree in time order.
+
+*weft-diff*(1)
+	Show what changed between two traces.
+
+*weft-sql*(1)
+	Query one trace or many with SQL.
 
 *weft-info*(1)
 	Show what a trace holds, and what it lacks.
@@ -50,11 +59,17 @@ is gone.
 *weft-export*(1)
 	Convert a trace for other tools.
 
+*weft-cut*(1)
+	Make a smaller trace, or one that is safe to share.
+
 *weft-list*(1)
 	Show which functions of a binary or the kernel can be traced.
 
 *weft-doctor*(1)
 	Check what works on this machine.
+
+*weft-completion*(1)
+	Print a shell's completion script.
 
 *weft-help*(1)
 	List the commands, or show the options of one.

@@ -47,3 +47,19 @@ const struct trace_function *cause_partial_function(const struct slow_call *slow
 						    struct time_window window);
 
 bool slow_calls_overflowed(const struct slow_calls *calls);
+
+struct why_answer {
+	const char *pattern;
+	struct trace *trace;
+	const struct selection *selection;
+	const struct slow_calls *calls;
+	const struct trace_function *partial; // one of those asked about, or NULL
+};
+
+// NULL if it is not known.
+static inline const char *waker_thread_name(const struct trace *trace,
+					    const struct sched_change *change)
+{
+	return change->waker_thread == NO_THREAD ? change->waker_name
+						 : trace->threads.items[change->waker_thread].name;
+}

@@ -54,7 +54,7 @@ void commands_print_overview(FILE *out)
 	      "Commands:\n",
 	      out);
 	for (const struct command *const *command = commands; *command; command++)
-		fprintf(out, "  %-9s%s\n", (*command)->name, (*command)->summary);
+		fprintf(out, "  %-12s%s\n", (*command)->name, (*command)->summary);
 	fputs("\nTo begin: weft record -- ./program && weft report\n"
 	      "See also: weft help COMMAND, weft --version, man weft\n",
 	      out);

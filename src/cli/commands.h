@@ -14,16 +14,21 @@
 	COMMAND(report) \
 	COMMAND(why) \
 	COMMAND(mem) \
+	COMMAND(view) \
 	COMMAND(replay) \
+	COMMAND(diff) \
+	COMMAND(sql) \
 	COMMAND(info) \
 	\
 	/* Converting */ \
 	COMMAND(import) \
 	COMMAND(export) \
+	COMMAND(cut) \
 	\
 	/* Preparing */ \
 	COMMAND(list) \
 	COMMAND(doctor) \
+	COMMAND(completion) \
 	\
 	COMMAND(help)
 // clang-format on

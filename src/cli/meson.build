@@ -46,8 +46,11 @@ sources += files(
   'unfinished.c',
   'why.c',
   'why_histogram.c',
-  'why_json.c',
   'why_text.c',
 )
+
+foreach command : ['completion', 'cut', 'diff', 'sql', 'view']
+  subdir(command)
+endforeach
 
 main_source = files('main.c')

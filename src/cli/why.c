@@ -8,8 +8,9 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "cli/why_answer.h"
+#include "cli/why_text.h"
 #include "cli/wording.h"
+#include "export/why_json.h"
 #include "trace/format.h"
 
 enum {

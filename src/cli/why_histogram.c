@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "cli/bar.h"
-#include "cli/why_answer.h"
+#include "cli/why_text.h"
 
 enum {
 	MOST_MARKED_CALLS = 3,

@@ -5,7 +5,7 @@
 #include "analysis/state_clock.h"
 #include "base/memory.h"
 #include "base/units.h"
-#include "cli/why_answer.h"
+#include "cli/why_text.h"
 #include "cli/wording.h"
 #include "trace/mark_text.h"
 

@@ -31,4 +31,5 @@ sources += files(
   'stacks.c',
   'state_track.c',
   'timeline.c',
+  'why_json.c',
 )

@@ -23,6 +23,7 @@ unit_tests = [
   'live_trace',
   'memory_stream',
   'samples',
+  'summary',
   'trace_damage',
   'trace_format',
   'trace_fuzzer',
@@ -93,10 +94,18 @@ unit_tests = [
   'filter',
   'profile',
   'sharing',
+  'comparison',
 
-  # export
+  # tables and export
   'call_tree',
+  'parquet',
   'protobuf',
+  'tables',
+
+  # cut and view
+  'cut',
+  'timeline',
+  'view_request',
 
   # cli
   'options',
@@ -311,7 +320,7 @@ more_dependencies = {
 }
 
 foreach name : unit_tests
-  if left_out.contains(name)
+  if left_out.contains(name) or not import('fs').exists(name + '_test.c')
     continue
   endif
   program = executable(

@@ -1,9 +1,10 @@
+#include "export/why_json.h"
+
 #include <inttypes.h>
 
 #include "analysis/call_path.h"
 #include "analysis/state_clock.h"
 #include "base/text.h"
-#include "cli/why_answer.h"
 
 // Each of these three prints a member that is not its object's first.
 static void put_text(FILE *out, const char *key, const char *text)

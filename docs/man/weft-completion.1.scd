@@ -1,0 +1,5 @@
+weft-completion(1)
+
+# NAME
+
+weft-completion - print a shell's completion script

@@ -1,0 +1,5 @@
+weft-diff(1)
+
+# NAME
+
+weft-diff - show what changed between two traces

@@ -1,0 +1,8 @@
+// What `weft why` has found, as JSON.
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/slow_calls.h"
+
+void why_print_json(const struct why_answer *answer, FILE *out);
