@@ -1,1 +1,1 @@
-sources += files()
+page_files = files('index.html')
