@@ -5,8 +5,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-// Calls `function(&variable)`, so any `_deinit` function serves.
-#define CLEANUP(function) __attribute__((cleanup(function)))
+// Calls `function(&variable)`, so any `_deinit` function serves. clang does not take that for a
+// use.
+#define CLEANUP(function) __attribute__((cleanup(function), unused))
 
 #define AUTO_FREE CLEANUP(cleanup_free)
 #define AUTO_CLOSE CLEANUP(cleanup_close)

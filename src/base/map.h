@@ -23,3 +23,16 @@ uint64_t *map_insert(struct map *map, uint64_t key);
 
 void map_remove(struct map *map, uint64_t key);
 void map_deinit(struct map *map);
+
+// The first entry in use from `slot` on, or NULL.
+static inline struct map_entry *map_entry_from(const struct map *map, size_t slot)
+{
+	while (slot < map->capacity && !map->entries[slot].used)
+		slot++;
+	return slot < map->capacity ? &map->entries[slot] : NULL;
+}
+
+// In no particular order. The body must not insert or remove.
+#define MAP_FOR_EACH(entry, map)                                                                   \
+	for (struct map_entry * (entry) = map_entry_from(map, 0); (entry);                         \
+	     (entry) = map_entry_from(map, (size_t)((entry) - (map)->entries) + 1))

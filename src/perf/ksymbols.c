@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/search.h"
 
 enum {
 	KSYMBOLS_MAX = 1 << 16 // which bounds the cost of keeping them in order
@@ -18,17 +19,7 @@ void perf_ksymbols_deinit(struct perf_ksymbols *ksymbols)
 // How many start at or before `address`.
 static size_t rank_of(const struct perf_ksymbols *ksymbols, uint64_t address)
 {
-	size_t low = 0, high = ksymbols->list.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (ksymbols->list.items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return VECTOR_COUNT_LEADING(symbol, &ksymbols->list, symbol->address <= address);
 }
 
 void perf_ksymbols_take(struct perf_ksymbols *ksymbols, const struct perf_record *record)

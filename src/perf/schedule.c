@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "base/search.h"
 #include "perf/tasks.h"
 
 void perf_schedule_deinit(struct perf_schedule *schedule)
@@ -46,17 +47,7 @@ void perf_schedule_extend(struct perf_schedule *schedule, uint32_t cpu, uint64_t
 
 static size_t count_begun(const struct perf_turns *turns, uint64_t time_ns)
 {
-	size_t low = 0, high = turns->list.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (turns->list.items[middle].from_ns <= time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return VECTOR_COUNT_LEADING(turn, &turns->list, turn->from_ns <= time_ns);
 }
 
 // NULL outside the list, which an index that has wrapped is too, and where the turn is nobody's.

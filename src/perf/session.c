@@ -192,12 +192,10 @@ void perf_session_finish(struct perf_session *session)
 	CLEANUP(map_deinit) struct map waiting = { 0 };
 
 	session_finish_spe(session);
-	for (size_t i = 0; i < session->exec_time_of_pid.capacity; i++)
-		if (session->exec_time_of_pid.entries[i].used)
-			map_insert(&waiting, session->exec_time_of_pid.entries[i].key);
-	for (size_t i = 0; i < waiting.capacity; i++)
-		if (waiting.entries[i].used)
-			session_finish_exec(session, (int32_t)waiting.entries[i].key, NULL);
+	MAP_FOR_EACH(entry, &session->exec_time_of_pid)
+		map_insert(&waiting, entry->key);
+	MAP_FOR_EACH(entry, &waiting)
+		session_finish_exec(session, (int32_t)entry->key, NULL);
 	if (session->lost_by_perfs_count > session->lost_in_rings)
 		perf_session_add_gap(
 			session,

@@ -97,7 +97,8 @@ static void add_chain(struct walk *walk)
 		addresses++;
 		in_context++;
 	}
-	if (addresses == (walk->record->event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH))
+	if (addresses ==
+	    (size_t)(walk->record->event->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH))
 		walk->sample->truncated = true;
 }
 

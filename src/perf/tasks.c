@@ -25,9 +25,8 @@ static void lives_destroy(struct lives *lives)
 
 void perf_tasks_deinit(struct perf_tasks *tasks)
 {
-	for (size_t i = 0; i < tasks->lives_of_id.capacity; i++)
-		if (tasks->lives_of_id.entries[i].used)
-			lives_destroy(lives_at(tasks->lives_of_id.entries[i].value));
+	MAP_FOR_EACH(entry, &tasks->lives_of_id)
+		lives_destroy(lives_at(entry->value));
 	map_deinit(&tasks->lives_of_id);
 	map_deinit(&tasks->living_of_pid);
 }
@@ -151,11 +150,7 @@ void perf_tasks_forget_before(struct perf_tasks *tasks, uint64_t time_ns)
 {
 	struct map kept = { 0 };
 
-	for (size_t i = 0; i < tasks->lives_of_id.capacity; i++) {
-		const struct map_entry *entry = &tasks->lives_of_id.entries[i];
-
-		if (!entry->used)
-			continue;
+	MAP_FOR_EACH(entry, &tasks->lives_of_id) {
 		forget_lives(lives_at(entry->value), time_ns);
 		if (lives_at(entry->value)->list.count)
 			*map_insert(&kept, entry->key) = entry->value;

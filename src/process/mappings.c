@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/search.h"
 #include "process/proc.h"
 
 #define PAGE UINT64_C(4096)
@@ -75,20 +76,11 @@ const struct mapping *mappings_named(const struct mappings *mappings, const char
 
 const struct mapping *mappings_find(const struct mappings *mappings, uint64_t address)
 {
-	size_t low = 0, high = mappings->list.count;
+	size_t below = VECTOR_COUNT_LEADING(mapping, &mappings->list, mapping->end <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct mapping *mapping = &mappings->list.items[middle];
-
-		if (address < mapping->start)
-			high = middle;
-		else if (address >= mapping->end)
-			low = middle + 1;
-		else
-			return mapping;
-	}
-	return NULL;
+	return below < mappings->list.count && mappings->list.items[below].start <= address
+		       ? &mappings->list.items[below]
+		       : NULL;
 }
 
 bool within_jump_reach(uint64_t low, uint64_t high, uint64_t other_low, uint64_t other_high)

@@ -105,10 +105,8 @@ static double take_programs_time(const struct function_source *source)
 	const struct map *processes = &source->processes_by_pid;
 	uint64_t total_ns = 0;
 
-	for (size_t i = 0; i < processes->capacity; i++)
-		if (processes->entries[i].used)
-			total_ns += take_cpu_time(
-				(struct traced_process *)(uintptr_t)processes->entries[i].value);
+	MAP_FOR_EACH(entry, processes)
+		total_ns += take_cpu_time((struct traced_process *)(uintptr_t)entry->value);
 	return (double)total_ns;
 }
 

@@ -1,6 +1,7 @@
 // The recorder's hot path. It makes two passes over a batch, one for the stack and one for the
 // times, since each alone fits in the registers. The slots may change between the passes, so
 // neither relies on what the other has checked.
+#include "base/search.h"
 #include "sources/clock.h"
 #include "sources/functions/call_tracker.h"
 
@@ -27,19 +28,9 @@ static bool is_due(const volatile struct slot *shared, struct deadline deadline)
 
 static size_t count_due(const volatile struct slot *slots, size_t count, struct deadline deadline)
 {
-	size_t low = 0, high = count;
-
 	if (is_due(&slots[count - 1], deadline))
 		return count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (is_due(&slots[middle], deadline))
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_LEADING(slot, slots, count, is_due(slot, deadline));
 }
 
 __attribute__((noinline)) static size_t follow_stack(struct call_tracker *tracker,

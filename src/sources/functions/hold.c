@@ -23,8 +23,8 @@ static bool awaits_exec(const struct function_source *source, pid_t pid)
 {
 	const struct map *seized = &source->seized;
 
-	for (size_t i = 0; i < seized->capacity && !source->stopped; i++)
-		if (seized->entries[i].used && task_exists(pid, (pid_t)seized->entries[i].key))
+	MAP_FOR_EACH(entry, seized)
+		if (!source->stopped && task_exists(pid, (pid_t)entry->key))
 			return true;
 	return false;
 }

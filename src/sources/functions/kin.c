@@ -34,10 +34,10 @@ void list_kin(const struct function_source *source, pid_list *tids)
 	const struct map *known = &source->processes_by_pid;
 
 	list_threads(source->attached_pid ?: getpid(), tids);
-	for (size_t i = 0; source->attached_pid && i < known->capacity; i++) {
-		pid_t pid = (pid_t)known->entries[i].key;
+	MAP_FOR_EACH(entry, known) {
+		pid_t pid = (pid_t)entry->key;
 
-		if (known->entries[i].used && pid != source->attached_pid &&
+		if (source->attached_pid && pid != source->attached_pid &&
 		    !task_descends_from(pid, source->attached_pid))
 			list_threads(pid, tids);
 	}

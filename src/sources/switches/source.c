@@ -239,14 +239,11 @@ static void review_threads(struct switch_source *source)
 {
 	struct map alive = { 0 };
 
-	for (size_t i = 0; i < source->thread_of_tid.capacity; i++) {
-		const struct map_entry *entry = &source->thread_of_tid.entries[i];
+	MAP_FOR_EACH(entry, &source->thread_of_tid) {
 		uint32_t thread = (uint32_t)entry->value;
 		pid_t tid = (pid_t)entry->key;
 		char name[TASK_NAME_SIZE];
 
-		if (!entry->used)
-			continue;
 		if (!task_exists(source->ledger->threads.items[thread].pid, tid) ||
 		    !task_name(tid, name)) {
 			trace_writer_end_kernel_thread(source->ledger->writer, thread);
@@ -264,11 +261,9 @@ static void add_gaps(struct switch_source *source, uint64_t time_ns)
 	// It may not have left a CPU yet.
 	if (!source->thread_of_tid.count && task_exists(source->child, source->child))
 		thread_of(source, (uint32_t)source->child, (uint32_t)source->child);
-	for (size_t i = 0; i < source->thread_of_tid.capacity; i++)
-		if (source->thread_of_tid.entries[i].used)
-			ledger_add_gap(source->ledger,
-				       (uint32_t)source->thread_of_tid.entries[i].value, time_ns,
-				       LOST_UNKNOWN, "scheduling was disabled by weft ctl");
+	MAP_FOR_EACH(entry, &source->thread_of_tid)
+		ledger_add_gap(source->ledger, (uint32_t)entry->value, time_ns, LOST_UNKNOWN,
+			       "scheduling was disabled by weft ctl");
 }
 
 void switch_source_switch(struct switch_source *source, bool on)
