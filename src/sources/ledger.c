@@ -28,6 +28,7 @@ void ledger_deinit(struct ledger *ledger)
 	VECTOR_FOR_EACH(wish, &ledger->wishes)
 		free(wish->reason);
 	VECTOR_DEINIT(&ledger->wishes);
+	VECTOR_DEINIT(&ledger->absences);
 }
 
 uint32_t ledger_find_thread(const struct ledger *ledger, pid_t tid)
@@ -139,6 +140,32 @@ void ledger_add_gap(struct ledger *ledger, uint32_t thread, uint64_t time_ns, ui
 	if (lost != LOST_UNKNOWN)
 		ledger->gaps.lost += lost;
 	keep_reason(&ledger->gaps, reason);
+}
+
+static struct absence *absence_for(struct ledger *ledger, const char *reason)
+{
+	VECTOR_FOR_EACH(absence, &ledger->absences)
+		if (absence->reason == reason)
+			return absence;
+	return VECTOR_PUSH(&ledger->absences, (struct absence){ reason });
+}
+
+void ledger_note_switch(struct ledger *ledger, const char *reason, bool on, uint64_t time_ns)
+{
+	struct absence *absence = absence_for(ledger, reason);
+	bool was_on = absence->to_ns != UINT64_MAX;
+
+	if (on && !was_on)
+		absence->to_ns = time_ns;
+	if (!on && was_on)
+		*absence = (struct absence){ reason, time_ns, UINT64_MAX };
+}
+
+void ledger_note_birth(struct ledger *ledger, uint32_t thread, uint64_t time_ns)
+{
+	VECTOR_FOR_EACH(absence, &ledger->absences)
+		if (time_ns >= absence->from_ns && time_ns < absence->to_ns)
+			ledger_add_gap(ledger, thread, time_ns, LOST_UNKNOWN, absence->reason);
 }
 
 void ledger_take_snapshots(struct ledger *ledger, struct quota quota)

@@ -48,6 +48,12 @@ struct process_pause {
 	uint64_t from_ns, to_ns;
 };
 
+// The latest time for which a whole source was disabled.
+struct absence {
+	const char *reason;
+	uint64_t from_ns, to_ns;
+};
+
 enum {
 	PAUSES_KEPT = 256
 };
@@ -59,6 +65,7 @@ struct ledger {
 	VECTOR(struct known_thread) threads;
 	struct map thread_of_tid;
 	struct gap_totals gaps;
+	VECTOR(struct absence) absences;
 	uint64_t new_threads; // since the last were forgotten
 	bool takes_snapshots;
 	struct quota wish_quota, crash_quota;
@@ -90,6 +97,11 @@ void ledger_rename_thread(struct ledger *ledger, uint32_t thread, const char *na
 
 void ledger_add_gap(struct ledger *ledger, uint32_t thread, uint64_t time_ns, uint64_t lost,
 		    const char *reason);
+
+// While a source is off, each thread that is born gets a gap. The address of `reason` tells the
+// sources apart, and it must outlast the ledger.
+void ledger_note_switch(struct ledger *ledger, const char *reason, bool on, uint64_t time_ns);
+void ledger_note_birth(struct ledger *ledger, uint32_t thread, uint64_t time_ns);
 
 // Crashes get a quota of their own, so that other wishes cannot use it up.
 void ledger_take_snapshots(struct ledger *ledger, struct quota quota);

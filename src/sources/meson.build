@@ -6,6 +6,7 @@ sources += files(
   'kernel/event_fields.c',
   'kernel/programs.c',
   'kernel/source.c',
+  'kernel/task_calls.c',
   'kernel/tasks.c',
   'kernel/tracefs.c',
   'kernel/user_programs.c',

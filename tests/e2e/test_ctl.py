@@ -191,6 +191,20 @@ def test_an_orphan_born_while_disabled_is_found_and_covered(weft, program, attac
     assert len(of_type(events, "gap")) == 1
 
 
+def test_a_process_born_while_functions_are_disabled_has_a_gap(weft, program):
+    with running(weft.start("record", program, **PIPES)) as recorder:
+        traced = Obedient(recorder)
+        parent = traced.pid
+        weft("ctl", recorder.pid, "disable", "functions")
+        traced.tell("orphan")
+        traced.tell("work 1")
+    assert recorder.wait(TIMEOUT_S) == 0
+    gaps = of_type(weft.events(), "gap")
+    assert {gap["reason"] for gap in gaps} == {"functions were disabled by weft ctl"}
+    first, between, last = [gap["pid"] for gap in gaps]
+    assert parent == first != between != last == traced.pid
+
+
 def test_switching_under_load_pairs_nothing_wrongly(weft):
     busy = weft.compile("""#include <poll.h>
         #include <sys/syscall.h>

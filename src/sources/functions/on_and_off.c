@@ -54,12 +54,14 @@ void tend_switches(struct function_source *source)
 
 static struct switch_outcome switch_whole(struct function_source *source, bool on)
 {
+	static const char reason[] = "functions were disabled by weft ctl";
 	struct site_numbers *sites = &source->modules.sites;
 	uint64_t functions = function_source_status(source).enabled;
 
 	if (on != sites->all_off)
 		return (struct switch_outcome){ functions };
 	site_numbers_switch_all(sites, on);
+	ledger_note_switch(source->ledger, reason, on, source->clock->now.ns);
 	VECTOR_FOR_EACH(entry, &source->threads) {
 		struct traced_thread *thread = *entry;
 
@@ -67,7 +69,7 @@ static struct switch_outcome switch_whole(struct function_source *source, bool o
 			continue;
 		call_tracker_close_all(&thread->tracker, source->clock->now.ns);
 		ledger_add_gap(source->ledger, thread->trace_thread, source->clock->now.ns,
-			       LOST_UNKNOWN, "functions were disabled by weft ctl");
+			       LOST_UNKNOWN, reason);
 	}
 	VECTOR_FOR_EACH(thread, &source->threads)
 		if (!on)

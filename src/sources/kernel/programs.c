@@ -26,6 +26,11 @@ static int print_if_asked(enum libbpf_print_level level, const char *format, va_
 							      : 0;
 }
 
+void programs_quieten_libbpf(void)
+{
+	libbpf_set_print(print_if_asked);
+}
+
 static struct error *check_permission(void)
 {
 	CLEANUP(task_status_deinit) struct task_status own;
@@ -85,7 +90,7 @@ struct error *programs_init(struct programs *programs, const struct kernel_confi
 		return error_remedy(
 			error_errno("cannot read " KERNEL_TYPES),
 			"use a kernel built with CONFIG_DEBUG_INFO_BTF, and mount /sys");
-	libbpf_set_print(print_if_asked);
+	programs_quieten_libbpf();
 	const char *start = config->with_paths ? object_with_paths : plain_object;
 	const char *end = config->with_paths ? object_with_paths_end : plain_object_end;
 

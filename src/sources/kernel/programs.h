@@ -33,6 +33,9 @@ void programs_deinit(struct programs *programs);
 // Gives another object, which is not yet loaded, the marks, the ring and the counts.
 struct error *programs_share_maps(const struct programs *programs, struct bpf_object *object);
 
+// Only WEFT_BPF_LOG then lets its warnings through.
+void programs_quieten_libbpf(void);
+
 // Says, with errno, that the kernel refuses to do `what`.
 struct error *programs_refusal(const char *what);
 

@@ -1,85 +1,16 @@
 #include "sources/kernel/tasks.h"
 
-#include <errno.h>
-#include <string.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "sources/kernel/capture_import.h"
-#include "sources/kernel/event_fields.h"
+#include "sources/kernel/task_calls.h"
 #include "trace/kernel_writer.h"
-
-// The kernel's own codes for a call that it may run again.
-enum {
-	ERESTARTSYS = 512,
-	ERESTARTNOINTR = 513,
-	ERESTARTNOHAND = 514,
-	ERESTART_RESTARTBLOCK = 516,
-};
 
 static struct kernel_task *task_in(const uint64_t *entry)
 {
 	return entry ? (struct kernel_task *)(uintptr_t)*entry : NULL;
-}
-
-static struct captures captures_in(const struct buffer *buffer)
-{
-	return (struct captures){ buffer->bytes, buffer->size };
-}
-
-static struct syscall syscall_of(const struct kernel_call *call, struct captures captures)
-{
-	struct syscall made = { call->number, kernel_abi(call->is_32_bit),
-				call->start_ns ? 0 : SYSCALL_BEGAN_EARLIER, .captures = captures };
-
-	memcpy(made.arguments, call->arguments, sizeof(made.arguments));
-	return made;
-}
-
-static struct captures shown_captures(const struct kernel_task *task)
-{
-	return captures_in(task->fields.size ? &task->fields : &task->captures);
-}
-
-static uint64_t start_of(const struct kernel_tasks *tasks, const struct kernel_call *call)
-{
-	return call->start_ns ? ledger_time(tasks->ledger, call->start_ns) : tasks->calls_since_ns;
-}
-
-// Writes `call` with the start of the task's own, which is then over.
-static void close_call(struct kernel_tasks *tasks, struct kernel_task *task,
-		       const struct syscall *call, uint64_t end_ns)
-{
-	uint64_t start_ns = start_of(tasks, &task->call);
-
-	task->is_in_call = false;
-	task->restart.phase = RESTART_NONE;
-	tasks->syscalls++;
-	trace_writer_add_syscall(tasks->ledger->writer, task->thread, start_ns,
-				 end_ns > start_ns ? end_ns - start_ns : 0, call);
-}
-
-static void abandon_call(struct kernel_tasks *tasks, struct kernel_task *task, uint64_t time_ns)
-{
-	struct syscall call = syscall_of(&task->call, shown_captures(task));
-
-	call.flags |= SYSCALL_NO_RESULT;
-	if (task->is_in_call)
-		close_call(tasks, task, &call, time_ns);
-	task->fields.size = 0;
-}
-
-// Something else has come first, so the program has seen the interruption after all.
-static void give_up_restart(struct kernel_tasks *tasks, struct kernel_task *task)
-{
-	struct restart *restart = &task->restart;
-	struct syscall call = syscall_of(&task->call, captures_in(&restart->captures));
-
-	call.result = restart->result;
-	if (restart->phase == RESTART_AWAITED)
-		close_call(tasks, task, &call, restart->end_ns);
 }
 
 static void task_destroy(struct kernel_task *task)
@@ -90,19 +21,11 @@ static void task_destroy(struct kernel_task *task)
 	free(task);
 }
 
-static void tell(const struct kernel_tasks *tasks, const struct kernel_task *task,
-		 enum task_news news, uint64_t kernel_ns)
-{
-	if (tasks->watcher)
-		tasks->watcher->hear(tasks->watcher, task->thread, news,
-				     ledger_time(tasks->ledger, kernel_ns));
-}
-
 // A call that is still open has lost its last record, which a gap counts.
 static void end_task(struct kernel_tasks *tasks, struct kernel_task *task)
 {
-	tell(tasks, task, NEWS_REPLACED, 0);
-	give_up_restart(tasks, task);
+	task_tell(tasks, task, NEWS_REPLACED, 0);
+	task_give_up_restart(tasks, task);
 	trace_writer_end_kernel_thread(tasks->ledger->writer, task->thread);
 	map_remove(&tasks->by_tid, (uint64_t)task->tid);
 	tasks->recent = NULL;
@@ -154,125 +77,6 @@ struct kernel_task *kernel_task_get(struct kernel_tasks *tasks, pid_t pid, pid_t
 	if (!name)
 		task_name(tid, found);
 	return add_new_task(tasks, pid, tid, name ?: found);
-}
-
-static void open_call(struct kernel_task *task, const struct kernel_call *call)
-{
-	if (!task->is_in_call || task->call.start_ns != call->start_ns)
-		task->captures.size = 0;
-	task->call = *call;
-	task->is_in_call = true;
-	task->restart.phase = RESTART_NONE;
-}
-
-static void note_sleep(struct kernel_tasks *tasks, const struct kernel_task *task)
-{
-	struct syscall asleep = syscall_of(&task->call, shown_captures(task));
-
-	trace_writer_note_blocked(tasks->ledger->writer, task->thread, start_of(tasks, &task->call),
-				  &asleep);
-}
-
-// weft turns EINTR into a restart.
-static bool will_restart(int64_t result)
-{
-	return result == -EINTR || result == -ERESTARTSYS || result == -ERESTARTNOINTR ||
-	       result == -ERESTARTNOHAND || result == -ERESTART_RESTARTBLOCK;
-}
-
-static void await_restart(struct kernel_task *task, const struct syscall *call, uint64_t end_ns)
-{
-	struct restart *restart = &task->restart;
-
-	*restart = (struct restart){ RESTART_AWAITED, .result = call->result, .end_ns = end_ns,
-				     .captures = restart->captures };
-	restart->captures.size = 0;
-	buffer_put(&restart->captures, call->captures.bytes, call->captures.size);
-	// A user's program sends its fields again.
-	if (task->fields.size)
-		return;
-	task->captures.size = 0;
-	buffer_put(&task->captures, restart->captures.bytes, restart->captures.size);
-}
-
-static void end_call(struct kernel_tasks *tasks, struct kernel_task *task,
-		     const struct call_record *record, struct captures late)
-{
-	uint64_t end_ns = ledger_time(tasks->ledger, record->header.time_ns);
-	struct captures early = captures_in(&task->captures);
-	struct syscall call = syscall_of(&task->call, shown_captures(task));
-
-	if (late.size && !task->fields.size) {
-		tasks->joined.size = 0;
-		keep_captures(&tasks->joined, early, late);
-		if (record->ran_script)
-			import_script_captures(&tasks->joined, late, early);
-		else
-			import_captures(&tasks->joined, late);
-		call.captures = captures_in(&tasks->joined);
-	}
-	call.result = record->result;
-	if (record->never_returns)
-		call.flags |= SYSCALL_NO_RESULT;
-	else
-		tell(tasks, task, NEWS_CALL_ENDED, record->header.time_ns);
-	if (will_restart(call.result) && ledger_was_paused(tasks->ledger, task->pid, end_ns))
-		await_restart(task, &call, end_ns);
-	else
-		close_call(tasks, task, &call, end_ns);
-	task->fields.size = 0;
-}
-
-static bool is_restart(const struct kernel_task *task, const struct kernel_call *call)
-{
-	if (task->restart.phase != RESTART_AWAITED)
-		return task->restart.phase == RESTART_RUNNING &&
-		       call->start_ns == task->restart.start_ns;
-	if (task->restart.result == -ERESTART_RESTARTBLOCK)
-		return call->number == restart_number(call->is_32_bit);
-	return call->is_32_bit == task->call.is_32_bit && call->number == task->call.number &&
-	       memcmp(call->arguments, task->call.arguments, sizeof(call->arguments)) == 0;
-}
-
-static void take_call(struct kernel_tasks *tasks, struct kernel_task *task,
-		      const struct call_record *record, size_t size)
-{
-	struct captures captures = { (const uint8_t *)(record + 1), size - sizeof(*record) };
-	const struct kernel_call *call = &record->call;
-
-	if (is_restart(task, call)) {
-		task->restart.phase = RESTART_RUNNING;
-		task->restart.start_ns = call->start_ns;
-	} else {
-		give_up_restart(tasks, task);
-		if (tasks->hides_restarts && call->number == restart_number(call->is_32_bit))
-			return;
-		open_call(task, call);
-	}
-	if (record->header.kind == KERNEL_CALL_ENDED)
-		end_call(tasks, task, record, captures);
-	else if (record->header.kind == KERNEL_CALL_BLOCKED)
-		note_sleep(tasks, task);
-	else if (task->restart.phase == RESTART_NONE)
-		import_captures(&task->captures, captures);
-}
-
-static void take_custom(struct kernel_tasks *tasks, struct kernel_task *task,
-			const struct custom_record *record, size_t size)
-{
-	bool stands_alone = record->header.kind == KERNEL_CUSTOM;
-
-	tasks->joined.size = 0;
-	const char *name =
-		decode_event_fields(stands_alone ? &tasks->joined : &task->fields,
-				    user_programs_types(tasks->user, record->object), record->type,
-				    (const uint8_t *)(record + 1), size - sizeof(*record));
-
-	if (stands_alone)
-		trace_writer_add_custom(
-			tasks->ledger->writer, task->thread,
-			ledger_time(tasks->ledger, record->header.time_ns),
-			&(struct custom_event){ name, captures_in(&tasks->joined) });
 }
 
 // A waker may act before its target has quite gone to sleep.
@@ -349,14 +153,16 @@ static void take_life(struct kernel_tasks *tasks, struct kernel_task *task,
 	uint32_t kind = record->header.kind;
 
 	if (kind == KERNEL_SIGNALLED)
-		give_up_restart(tasks, task);
+		task_give_up_restart(tasks, task);
 	else
 		ledger_rename_thread(tasks->ledger, task->thread, record->name);
 	if (kind == KERNEL_BORN && record->value)
 		add_process_event(tasks, task->thread, record,
 				  (struct process_change){ PROCESS_FORK, (int32_t)record->value });
-	if (kind == KERNEL_BORN)
+	if (kind == KERNEL_BORN) {
 		task->born_ns = ledger_time(tasks->ledger, record->header.time_ns);
+		ledger_note_birth(tasks->ledger, task->thread, task->born_ns);
+	}
 	if (kind == KERNEL_BORN && tasks->off)
 		add_disabled_gap(tasks, task, tasks->off, task->born_ns);
 	if (kind == KERNEL_EXECUTED && tasks->reports_execs)
@@ -373,9 +179,9 @@ static void take_life(struct kernel_tasks *tasks, struct kernel_task *task,
 	if (kind == KERNEL_PROCESS_ENDED)
 		take_process_end(tasks, task, record);
 	if (kind == KERNEL_EXECUTED)
-		tell(tasks, task, NEWS_EXECUTED, record->header.time_ns);
+		task_tell(tasks, task, NEWS_EXECUTED, record->header.time_ns);
 	if (kind == KERNEL_PROCESS_ENDED || kind == KERNEL_THREAD_ENDED) {
-		tell(tasks, task, NEWS_ENDED, record->header.time_ns);
+		task_tell(tasks, task, NEWS_ENDED, record->header.time_ns);
 		end_task(tasks, task);
 	}
 }
@@ -450,7 +256,7 @@ void kernel_tasks_take(struct kernel_tasks *tasks, const struct kernel_record *r
 	if (record->lost || record->kind == KERNEL_FIELDS_UNUSED)
 		task->fields.size = 0;
 	if (record->lost) {
-		give_up_restart(tasks, task);
+		task_give_up_restart(tasks, task);
 		tasks->reported_lost += record->lost;
 		ledger_add_gap(tasks->ledger, task->thread,
 			       ledger_time(tasks->ledger, record->time_ns), record->lost,
@@ -459,27 +265,19 @@ void kernel_tasks_take(struct kernel_tasks *tasks, const struct kernel_record *r
 	if (is_disabled(tasks, record))
 		return;
 	if (record->kind <= KERNEL_CALL_ENDED)
-		take_call(tasks, task, (const struct call_record *)record, size);
+		task_take_call(tasks, task, (const struct call_record *)record, size);
 	else if (record->kind <= KERNEL_BLOCKED)
 		take_switch(tasks, task, (const struct switch_record *)record);
 	else if (record->kind <= KERNEL_PROCESS_ENDED)
 		take_life(tasks, task, (const struct life_record *)record, size);
 	else if (record->kind >= KERNEL_CUSTOM)
-		take_custom(tasks, task, (const struct custom_record *)record, size);
+		task_take_custom(tasks, task, (const struct custom_record *)record, size);
 }
-
-#define FOR_EACH_TASK(task, tasks)                                                                 \
-	for (size_t slot = 0; slot < (tasks)->by_tid.capacity; slot++)                             \
-		for (struct kernel_task * (task) =                                                 \
-			     (tasks)->by_tid.entries[slot].used                                    \
-				     ? task_in(&(tasks)->by_tid.entries[slot].value)               \
-				     : NULL;                                                       \
-		     (task); (task) = NULL)
 
 bool kernel_tasks_any_alive(const struct kernel_tasks *tasks)
 {
-	FOR_EACH_TASK(task, tasks)
-	{
+	MAP_FOR_EACH(entry, &tasks->by_tid) {
+		struct kernel_task *task = task_in(&entry->value);
 		char state = task_exists(task->pid, task->tid) ? task_state(task->tid) : 0;
 
 		if (state && state != 'Z')
@@ -490,30 +288,18 @@ bool kernel_tasks_any_alive(const struct kernel_tasks *tasks)
 
 void kernel_tasks_add_gaps(const struct kernel_tasks *tasks, uint64_t time_ns, const char *reason)
 {
-	FOR_EACH_TASK(task, tasks)
-	ledger_add_gap(tasks->ledger, task->thread, larger(time_ns, task->born_ns), LOST_UNKNOWN,
-		       reason);
+	MAP_FOR_EACH(entry, &tasks->by_tid) {
+		const struct kernel_task *task = task_in(&entry->value);
+
+		ledger_add_gap(tasks->ledger, task->thread, larger(time_ns, task->born_ns),
+			       LOST_UNKNOWN, reason);
+	}
 }
 
 void kernel_tasks_find_sleepers(struct kernel_tasks *tasks, const struct syscall_choice *choice)
 {
-	FOR_EACH_TASK(task, tasks)
-	{
-		struct kernel_call call = { 0 };
-		struct task_call found;
-
-		if (!task_system_call(task->tid, &found))
-			continue;
-		call.is_32_bit = process_is_32_bit(task->tid);
-		if (!syscall_capture_rules(choice, kernel_abi(call.is_32_bit), found.number)
-			     .is_wanted)
-			continue;
-		call.number = found.number;
-		for (size_t i = 0; i < KERNEL_ARGUMENTS; i++)
-			call.arguments[i] = found.arguments[i];
-		open_call(task, &call);
-		note_sleep(tasks, task);
-	}
+	MAP_FOR_EACH(entry, &tasks->by_tid)
+		task_find_sleep(tasks, task_in(&entry->value), choice);
 }
 
 void kernel_tasks_fade(struct kernel_tasks *tasks, unsigned parts, uint64_t time_ns)
@@ -524,10 +310,11 @@ void kernel_tasks_fade(struct kernel_tasks *tasks, unsigned parts, uint64_t time
 
 void kernel_tasks_disable_faded(struct kernel_tasks *tasks)
 {
-	FOR_EACH_TASK(task, tasks)
-	{
+	MAP_FOR_EACH(entry, &tasks->by_tid) {
+		struct kernel_task *task = task_in(&entry->value);
+
 		if (tasks->fading & KERNEL_PART(KERNEL_SYSCALLS))
-			abandon_call(tasks, task, tasks->fading_ns);
+			task_abandon_call(tasks, task, tasks->fading_ns);
 		add_disabled_gap(tasks, task, tasks->fading,
 				 larger(tasks->fading_ns, task->born_ns));
 	}
@@ -544,14 +331,14 @@ void kernel_tasks_enable(struct kernel_tasks *tasks, unsigned parts, uint64_t ti
 
 void kernel_tasks_end_all(struct kernel_tasks *tasks, uint64_t time_ns)
 {
-	FOR_EACH_TASK(task, tasks)
-	abandon_call(tasks, task, time_ns);
+	MAP_FOR_EACH(entry, &tasks->by_tid)
+		task_abandon_call(tasks, task_in(&entry->value), time_ns);
 }
 
 void kernel_tasks_deinit(struct kernel_tasks *tasks)
 {
-	FOR_EACH_TASK(task, tasks)
-	task_destroy(task);
+	MAP_FOR_EACH(entry, &tasks->by_tid)
+		task_destroy(task_in(&entry->value));
 	map_deinit(&tasks->by_tid);
 	map_deinit(&tasks->live_pids);
 	buffer_deinit(&tasks->joined);

@@ -272,6 +272,7 @@ uint64_t memory_source_patience(const struct memory_source *source)
 
 void memory_source_switch(struct memory_source *source, bool on)
 {
+	static const char reason[] = "memory sampling was disabled by weft ctl";
 	struct open_route *route = &source->route;
 
 	if (on == route->capture.is_enabled)
@@ -279,10 +280,11 @@ void memory_source_switch(struct memory_source *source, bool on)
 	pmu_capture_switch_events(&route->capture, on);
 	if (route->driver->set_enabled)
 		route->driver->set_enabled(route->state, on);
+	uint64_t now_ns = trace_clock_peek_ns(route->capture.ledger->clock);
+
+	ledger_note_switch(route->capture.ledger, reason, on, now_ns);
 	if (!on)
-		pmu_processes_add_gaps(route->capture.processes,
-				       trace_clock_peek_ns(route->capture.ledger->clock),
-				       "memory sampling was disabled by weft ctl");
+		pmu_processes_add_gaps(route->capture.processes, now_ns, reason);
 }
 
 struct pmu_processes *memory_source_processes(const struct memory_source *source)

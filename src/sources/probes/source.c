@@ -172,6 +172,7 @@ static uint64_t switch_matching(struct probe_source *source, const struct patter
 struct error *probe_source_switch(struct probe_source *source, const struct pattern *pattern,
 				  bool on, uint64_t *matched)
 {
+	static const char reason[] = "kernel functions were disabled by weft ctl";
 	AUTO_FREE bool *wanted = xcalloc(source->choice->probes.count, sizeof(*wanted));
 	bool disables_all = !pattern && !on && !source->is_disabled;
 
@@ -184,8 +185,8 @@ struct error *probe_source_switch(struct probe_source *source, const struct patt
 	VECTOR_FOR_EACH(stack, &source->reader.stacks)
 		probe_stack_cut(*stack, time_ns);
 	if (disables_all)
-		kernel_tasks_add_gaps(source->reader.tasks, time_ns,
-				      "kernel functions were disabled by weft ctl");
+		kernel_tasks_add_gaps(source->reader.tasks, time_ns, reason);
+	ledger_note_switch(source->writing.ledger, reason, !source->is_disabled, time_ns);
 	for (size_t i = 0; i < source->choice->probes.count; i++)
 		wanted[i] = should_be_on(source, i);
 	struct error *error = link_set_update(&source->links, wanted);

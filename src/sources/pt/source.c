@@ -208,10 +208,8 @@ static void mark_pause(struct pt_source *source, const char *reason)
 {
 	const struct map *cpus = &source->cpus_with_bytes;
 
-	for (size_t i = 0; i < cpus->capacity; i++)
-		if (cpus->entries[i].used)
-			aux_store_add_loss(&source->store, (uint32_t)cpus->entries[i].key, reason,
-					   source->capture.now);
+	MAP_FOR_EACH(cpu, cpus)
+		aux_store_add_loss(&source->store, (uint32_t)cpu->key, reason, source->capture.now);
 	map_deinit(&source->cpus_with_bytes);
 	source->cpus_with_bytes = (struct map){ 0 };
 }
@@ -224,6 +222,7 @@ void pt_source_switch(struct pt_source *source, bool on)
 	if (on == capture->is_enabled)
 		return;
 	pmu_capture_switch(capture, on);
+	ledger_note_switch(capture->ledger, reason, on, capture->now.ns);
 	if (on)
 		return;
 	mark_pause(source, reason);

@@ -12,22 +12,9 @@
 
 extern const char openeuler_object[], openeuler_object_end[];
 
-static int print_warning(enum libbpf_print_level level, const char *format, va_list arguments)
-	PRINTF_LIKE(2, 0);
-
-static int print_warning(enum libbpf_print_level level, const char *format, va_list arguments)
-{
-	return level == LIBBPF_WARN ? vfprintf(stderr, format, arguments) : 0;
-}
-
-static void choose_log(void)
-{
-	libbpf_set_print(getenv("WEFT_BPF_LOG") ? print_warning : NULL);
-}
-
 struct error *openeuler_programs_check(void)
 {
-	choose_log();
+	programs_quieten_libbpf();
 	if (libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL) == 1)
 		return NULL;
 	return error_remedy(error_new("it needs BPF, with CAP_BPF and CAP_PERFMON"),
@@ -140,7 +127,7 @@ struct error *openeuler_programs_init(struct openeuler_programs *programs,
 				      const struct pmu_target *target)
 {
 	*programs = (struct openeuler_programs){ 0 };
-	choose_log();
+	programs_quieten_libbpf();
 	TRY(open_object(programs, target));
 	TRY(load(programs));
 	programs->shared->awaits_exec = target->child && !target->all_processes;
