@@ -11,7 +11,7 @@ FUZZ_TARGETS ?= trace elf kernel import pt spe
 VERSION := $(shell sed -n "s/^  version: '\(.*\)',$$/\1/p" meson.build)
 FULL_PREFIX := $(abspath $(PREFIX:~/%=$(HOME)/%))
 
-.PHONY: all demo test test-aarch64 bench lint format fuzz dist install clean
+.PHONY: all demo test test-aarch64 bench lint format fuzz dist deb install clean
 .NOTPARALLEL:
 
 all: packages-build build/build.ninja
@@ -50,6 +50,9 @@ fuzz: packages-fuzz packages-build
 dist:
 	@mkdir -p build
 	git archive --prefix=weft-$(VERSION)/ -o build/weft-$(VERSION).tar.gz HEAD
+
+deb: packages-build packages-deb dist
+	scripts/build-deb build/weft-$(VERSION).tar.gz
 
 # Reconfiguring only for a new prefix keeps `sudo make install` from rewriting the build as root.
 install: packages-build build/build.ninja
