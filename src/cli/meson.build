@@ -37,6 +37,7 @@ sources += files(
   'record.c',
   'record_summary.c',
   'replay.c',
+  'replay_line.c',
   'replay_off_cpu.c',
   'replay_tree.c',
   'report.c',
