@@ -218,14 +218,32 @@ static void add_thread(struct selection_stream *chosen, struct trace *trace,
 	VECTOR_PUSH(&chosen->parts, part);
 }
 
-struct event_stream *selection_stream_create(struct trace *trace, const struct selection *selection,
-					     enum event_order order, const char *progress_label)
+static struct selection_stream *create_empty(struct trace *trace, const struct selection *selection)
 {
 	struct selection_stream *chosen = NEW(struct selection_stream);
 
 	chosen->stream.next = selection_stream_next;
 	chosen->stream.destroy = selection_stream_destroy;
 	make_rules(chosen, trace, selection);
+	return chosen;
+}
+
+struct event_stream *selection_thread_stream_create(struct trace *trace,
+						    const struct selection *selection,
+						    uint32_t thread)
+{
+	struct selection_stream *chosen = create_empty(trace, selection);
+
+	add_thread(chosen, trace, selection, thread);
+	chosen->stream.first_ns = chosen->parts.items[0]->first_ns;
+	return &chosen->stream;
+}
+
+struct event_stream *selection_stream_create(struct trace *trace, const struct selection *selection,
+					     enum event_order order, const char *progress_label)
+{
+	struct selection_stream *chosen = create_empty(trace, selection);
+
 	if (progress_label)
 		start_progress(chosen, trace, selection, progress_label);
 	for (uint32_t thread = 0; thread < trace->threads.count; thread++)

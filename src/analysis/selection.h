@@ -85,5 +85,10 @@ enum event_order {
 struct event_stream *selection_stream_create(struct trace *trace, const struct selection *selection,
 					     enum event_order order, const char *progress_label);
 
+// The same of one thread alone, whichever the selection chooses.
+struct event_stream *selection_thread_stream_create(struct trace *trace,
+						    const struct selection *selection,
+						    uint32_t thread);
+
 // What to add to an event's time before showing it.
 uint64_t selection_time_origin(const struct selection *selection, const struct trace *trace);

@@ -1,1 +1,9 @@
-sources += files()
+sources += files(
+  'approach.c',
+  'calls.c',
+  'cursor.c',
+  'inventory.c',
+  'memory.c',
+  'sched.c',
+  'syscalls.c',
+)

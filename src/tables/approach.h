@@ -1,0 +1,15 @@
+// Opens a thread's events a little before the bounds. What a window's start changes then lies
+// outside them, so their rows are as in a scan from the selection's start.
+#pragma once
+
+#include "tables/scan.h"
+
+// Whether -F, -N, -D or -t leaves anything out.
+bool selection_filters_calls(const struct selection *selection);
+
+// It ends where the selection does, so that no row is clipped at the bounds' end. Its start is not
+// before its end if no row can lie in the bounds.
+struct time_window approach_window(const struct row_cursor *cursor);
+
+// The selection's events of the cursor's thread, in that window.
+struct event_stream *approach_stream_create(const struct row_cursor *cursor);
