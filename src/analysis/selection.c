@@ -7,6 +7,7 @@
 #include "analysis/window_end.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "trace/cut_edges.h"
 
 // Gives out its parts one after another, and owns what they share.
 struct selection_stream {
@@ -54,6 +55,15 @@ bool selection_has_thread(const struct selection *selection, const struct trace_
 		if (*tid == thread->tid)
 			return true;
 	return !selection->tids.count;
+}
+
+struct time_window selection_window(const struct selection *selection, const struct trace *trace)
+{
+	struct time_window window = selection->window;
+
+	if (trace->cut.to_ns && trace->cut.to_ns < window.to_ns)
+		window.to_ns = trace->cut.to_ns;
+	return window;
 }
 
 uint64_t selection_time_origin(const struct selection *selection, const struct trace *trace)
@@ -184,14 +194,53 @@ static void start_progress(struct selection_stream *chosen, struct trace *trace,
 	chosen->shows_progress = true;
 }
 
+struct edge_stream {
+	struct event_stream stream;
+	struct event_stream *source;
+	const struct trace *trace;
+	struct event restored;
+};
+
+// A thread's stream gives each system call and each change of state in a batch of its own.
+static size_t edge_stream_next(struct event_stream *stream, const struct event **events)
+{
+	struct edge_stream *edges = (struct edge_stream *)stream;
+	size_t count = edges->source->next(edges->source, events);
+
+	if (count == 1) {
+		edges->restored = **events;
+		cut_restore_edge(edges->trace, &edges->restored);
+		*events = &edges->restored;
+	}
+	return count;
+}
+
+static void edge_stream_destroy(struct event_stream *stream)
+{
+	event_stream_destroy(((struct edge_stream *)stream)->source);
+	free(stream);
+}
+
+static struct event_stream *restore_edges(struct event_stream *source, const struct trace *trace)
+{
+	struct edge_stream *edges = NEW(struct edge_stream);
+
+	*edges = (struct edge_stream){ { edge_stream_next, edge_stream_destroy, source->first_ns },
+				       source,
+				       trace };
+	return &edges->stream;
+}
+
 static void add_thread(struct selection_stream *chosen, struct trace *trace,
 		       const struct selection *selection, uint32_t thread)
 {
 	struct event_stream *part =
 		(reads_only_accesses(selection) ? access_stream_create : thread_stream_create)(
-			trace, thread, selection->window,
+			trace, thread, selection_window(selection, trace),
 			chosen->shows_progress ? &chosen->progress : NULL);
 
+	if (trace->cut.flags)
+		part = restore_edges(part, trace);
 	if (trace->has_kernel_calls && trace->totals.syscalls &&
 	    (selection->nest_in_syscalls || prunes_subtrees(selection)))
 		part = syscall_nesting_filter_create(part);

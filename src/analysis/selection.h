@@ -90,5 +90,8 @@ struct event_stream *selection_thread_stream_create(struct trace *trace,
 						    const struct selection *selection,
 						    uint32_t thread);
 
+// The chosen window, which in a cut ends no later than the cut's own did.
+struct time_window selection_window(const struct selection *selection, const struct trace *trace);
+
 // What to add to an event's time before showing it.
 uint64_t selection_time_origin(const struct selection *selection, const struct trace *trace);

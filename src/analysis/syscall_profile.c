@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "trace/cut_edges.h"
 
 static void tally_syscall(struct syscall_profile *profile, struct map *tally_of_number,
 			  const struct event *event)
@@ -24,7 +25,8 @@ static void tally_syscall(struct syscall_profile *profile, struct map *tally_of_
 		return;
 	tally->calls++;
 	tally->errors += syscall_failed(call);
-	tally->unfinished += (call->flags & SYSCALL_NO_RESULT) != 0;
+	tally->unfinished +=
+		(call->flags & (SYSCALL_NO_RESULT | SYSCALL_RESULT_REDACTED)) == SYSCALL_NO_RESULT;
 }
 
 static int compare_names(const void *left, const void *right)

@@ -135,6 +135,9 @@ bool reading_open(struct reading *reading, struct invocation *call)
 	if (clock_counts_instructions(&reading->trace->header))
 		notice("%s has no timing, so its times count instructions: 1 ns stands for one",
 		       reading->trace->path);
+	if (reading->trace->cut.flags & CUT_HIDES_CALLEES)
+		notice("%s was cut by function, so self times include the callees that it left out",
+		       reading->trace->path);
 	selection_check(&reading->selection, reading->trace);
 	return true;
 }

@@ -67,6 +67,23 @@ struct trace_kernel_symbol {
 struct trace_thread {
 	int32_t pid, tid;
 	const char *name;
+	bool has_earlier_state; // in a cut: its first state began before that. Readers set it.
+};
+
+// These numbers are part of the file format.
+enum cut_flag {
+	CUT_MADE = 1 << 0, // every cut has it
+	CUT_REDACTED = 1 << 1,
+	CUT_HIDES_CALLEES = 1 << 2, // whose time has become their callers' self time
+};
+
+// What `weft cut` says of its output. All zeroes is a trace that is no cut.
+struct trace_cut {
+	uint32_t flags;
+	// Where its window ended, or 0 if it was open. What is stored for that moment only closes
+	// calls and states.
+	uint64_t to_ns;
+	const char *source_damage; // or NULL
 };
 
 // The idle task has 0 on every CPU, and a thread that is unknown has a negative one.

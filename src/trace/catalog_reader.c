@@ -488,13 +488,33 @@ static struct error *read_partial(struct trace *trace, struct cursor *in)
 	return NULL;
 }
 
+static struct error *read_cut(struct trace *trace, struct cursor *in)
+{
+	struct trace_cut cut;
+	uint32_t count, thread;
+
+	TRY(cursor_uleb32_at_most(in, UINT32_MAX, &cut.flags));
+	TRY(cursor_uleb_at_most(in, TIME_NS_MAX, &cut.to_ns));
+	TRY(read_optional(in, &cut.source_damage));
+	TRY(cursor_uleb32_at_most(in, CATALOG_ENTRIES_MAX, &count));
+	for (; count > 0; count--) {
+		TRY(read_reference(trace, in, catalog_cover_threads, &thread));
+		trace->threads.items[thread].has_earlier_state = true;
+	}
+	trace->cut = cut;
+	if (cut.source_damage)
+		trace_note_damage(trace, error_new("it was cut from a damaged trace (%s)",
+						   cut.source_damage));
+	return NULL;
+}
+
 static struct error *read_beginning(struct trace *trace, struct cursor *in)
 {
 	uint64_t time_ns;
 
 	TRY(cursor_uleb_at_most(in, TIME_NS_MAX, &time_ns));
 	trace->beginning_ns = time_ns;
-	return NULL;
+	return cursor_left(in) ? read_cut(trace, in) : NULL;
 }
 
 static struct error *read_note(struct trace *trace, struct cursor *in, struct event *note)

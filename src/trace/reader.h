@@ -50,6 +50,7 @@ struct trace {
 	// start.
 	uint64_t beginning_ns;
 	uint64_t duration_ns; // of the recording, up to the trace's end
+	struct trace_cut cut;
 	struct trace_totals totals;
 	// Even if all began earlier, and so are in no total. The second is of probed calls only.
 	bool has_calls, has_kernel_calls;

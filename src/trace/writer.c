@@ -404,6 +404,19 @@ void trace_writer_set_beginning(struct trace_writer *writer, uint64_t time_ns)
 	end_record(writer, RECORD_BEGINNING);
 }
 
+void trace_writer_set_cut(struct trace_writer *writer, uint64_t beginning_ns,
+			  const struct trace_cut *cut, const uint32_t *threads, size_t count)
+{
+	put_number(writer, beginning_ns);
+	put_number(writer, cut->flags);
+	put_number(writer, cut->to_ns);
+	put_text(writer, cut->source_damage);
+	put_number(writer, count);
+	for (size_t i = 0; i < count; i++)
+		put_number(writer, threads[i]);
+	end_record(writer, RECORD_BEGINNING);
+}
+
 void trace_writer_locate_function(struct trace_writer *writer, uint32_t function, const char *file,
 				  uint32_t line)
 {

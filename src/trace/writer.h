@@ -42,6 +42,11 @@ void trace_writer_mark_partial(struct trace_writer *writer, uint32_t function, u
 // The trace keeps nothing from before `time_ns`.
 void trace_writer_set_beginning(struct trace_writer *writer, uint64_t time_ns);
 
+// The same for a cut, which may say it again once it knows more. `threads` are those that get
+// `has_earlier_state`.
+void trace_writer_set_cut(struct trace_writer *writer, uint64_t beginning_ns,
+			  const struct trace_cut *cut, const uint32_t *threads, size_t count);
+
 // Source lines are slow to find, so they may follow their function at any time.
 void trace_writer_locate_function(struct trace_writer *writer, uint32_t function, const char *file,
 				  uint32_t line);
