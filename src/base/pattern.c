@@ -28,7 +28,7 @@ static bool matches(const char *glob, const char *text)
 	return strcmp(glob, text) == 0 || fnmatch(glob, text, 0) == 0;
 }
 
-static void cut_clone_suffix(char *name)
+void cut_clone_suffix(char *name)
 {
 	static const char *const marks[] = { " [clone ", ".isra.",      ".constprop.",
 					     ".part.",   ".cold",       ".lto_priv.",

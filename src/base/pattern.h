@@ -22,3 +22,6 @@ bool pattern_matches_function(const struct pattern *pattern, const char *name, c
 // ".so" and the version may be left out: "libc" matches "libc.so.6" and "libc-2.31.so", and not
 // "libcrypto.so.3". A pattern with no module matches every one.
 bool pattern_matches_module(const struct pattern *pattern, const char *file_name);
+
+// Turns "f.isra.0" or "f(int) [clone .cold]" into the name that the source has.
+void cut_clone_suffix(char *name);

@@ -1,1 +1,1 @@
-sources += files('diff.c')
+sources += files('diff.c', 'output.c')

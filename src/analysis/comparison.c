@@ -1,0 +1,471 @@
+#include "analysis/comparison.h"
+
+#include <math.h>
+
+#include "analysis/shift.h"
+#include "analysis/state_clock.h"
+#include "base/memory.h"
+#include "base/numbers.h"
+
+// Ratios are natural logarithms, as in shift.h.
+#define FALSE_ALARMS 0.001  // the chance of one, over all rows
+#define LEAST_RATIO 0.06    // below which nothing is a change
+#define LEAST_SHARE 0.002   // of the run, likewise
+#define LEAST_IMPACT_NS 1e5 // likewise
+#define MACHINE_RATIO 0.69  // a core that is shared can run at half its speed
+#define WITNESS_CHANCE 0.08 // a row that chance moves further says nothing of the machine
+#define WITNESS_SHARE 0.85  // of the witnesses moved less than the one that counts
+#define SENSITIVITY 1.5     // a row may feel the machine so much more than that one
+#define PLACEMENT_NS 4      // what moving code about does to a call
+#define CALLEE_NS 10        // and to the return from each of its callees
+#define COLD_NS 100         // a miss in the cache, for calls that are this far apart:
+#define COLD_GAP_NS 50e3
+#define PROBE_NS 50 // the most that tracing a call adds to its caller
+#define SYSCALL_PROBE_NS 1000
+#define HICCUP_NS 5e6         // an interrupt or the hypervisor can put this into any call
+#define BLIND_HICCUP_NS 100e6 // and the scheduler this, where the trace does not show it
+
+struct evidence {
+	struct shift shifts[MEASURES];
+	double from_ns[SIDES], to_ns[SIDES]; // the middle half of its calls
+	bool is_witness;
+};
+
+struct court {
+	struct comparison *comparison;
+	struct comparison_options options;
+	struct evidence *evidence; // by change
+	double *scratch;           // as many
+	double deviations;
+	double least_impact_ns;
+	bool is_whole;      // neither trace lacks a part of its run
+	bool counts_repeat; // most rows have exactly as many calls in both
+};
+
+// One way in which a row may have changed.
+struct finding {
+	enum verdict up, down;
+	double ratio, noise, impact_ns;
+	bool is_sound; // nothing speaks against it
+};
+
+const char *verdict_name(enum verdict verdict)
+{
+	static const char *const names[] = {
+		[VERDICT_SAME] = "same",
+		[VERDICT_SLOWER] = "slower",
+		[VERDICT_SLOWER_TAIL] = "slower tail",
+		[VERDICT_MORE_CALLS] = "more calls",
+		[VERDICT_FASTER] = "faster",
+		[VERDICT_FASTER_TAIL] = "faster tail",
+		[VERDICT_FEWER_CALLS] = "fewer calls",
+		[VERDICT_NEW] = "new",
+		[VERDICT_GONE] = "gone",
+		[VERDICT_NOT_COMPARED] = "not compared",
+	};
+
+	return names[verdict];
+}
+
+static bool is_present(const struct call_series *series)
+{
+	return series->calls || series->total_ns;
+}
+
+static bool is_compared(const struct change *change)
+{
+	return !change->pair->obstacle && is_present(change->series[OLD]) &&
+	       is_present(change->series[NEW]);
+}
+
+static enum side slower_side(double ratio)
+{
+	return ratio > 0 ? NEW : OLD;
+}
+
+static double share_of_own(const struct call_series *series, double ns)
+{
+	return fmin(ns / fmax((double)series->own_ns, 1), 1);
+}
+
+static double per_call(const struct call_series *series, uint64_t amount)
+{
+	return (double)amount / (double)larger(series->calls, 1);
+}
+
+static void gather_evidence(struct evidence *evidence, const struct change *change)
+{
+	for (enum measure measure = 0; measure < MEASURES; measure++)
+		evidence->shifts[measure] =
+			shift_measure(change->series[OLD], change->series[NEW], measure);
+
+	const struct shift *usual = &evidence->shifts[MEASURE_USUAL];
+
+	if (!usual->batches)
+		return;
+	evidence->is_witness = shift_chance(usual, 1) < WITNESS_CHANCE;
+	for (enum side side = OLD; side < SIDES; side++) {
+		const struct call_series *series = change->series[side];
+		double first = series->picks.items[series->picks.count / 4].time_ns;
+		double last = series->picks.items[series->picks.count * 3 / 4].time_ns;
+
+		evidence->from_ns[side] = fmin(first, last);
+		evidence->to_ns[side] = fmax(first, last);
+		evidence->is_witness &= share_of_own(series, (double)series->blocked_ns) < 0.5;
+	}
+}
+
+static bool ran_together(const struct evidence *a, const struct evidence *b, enum side side)
+{
+	double both =
+		fmin(a->to_ns[side], b->to_ns[side]) - fmax(a->from_ns[side], b->from_ns[side]);
+	double either =
+		fmax(a->to_ns[side], b->to_ns[side]) - fmin(a->from_ns[side], b->from_ns[side]);
+
+	return both >= either / 2;
+}
+
+// How far other rows moved the way that `row` did; negative if there is none to ask.
+static double ask_witnesses(const struct court *court, size_t row, enum measure measure,
+			    bool only_concurrent)
+{
+	const struct evidence *own = &court->evidence[row];
+	double ratio = own->shifts[measure].ratio;
+	size_t count = 0;
+
+	for (size_t i = 0; i < court->comparison->changes.count; i++) {
+		const struct evidence *other = &court->evidence[i];
+		const struct shift *shift = &other->shifts[measure];
+
+		if (i == row || !other->is_witness || !shift->batches ||
+		    (only_concurrent && !ran_together(own, other, slower_side(ratio))))
+			continue;
+		court->scratch[count++] =
+			copysign(1, ratio) * shift->ratio - shift_chance(shift, 1);
+	}
+	return count ? fmax(quantile(court->scratch, count, WITNESS_SHARE), 0) : -1;
+}
+
+// The ratio that the machine's speed can account for. A row is never its own witness.
+static double machine_noise(const struct court *court, size_t row, enum measure measure)
+{
+	if (court->options.is_steady)
+		return 0;
+
+	const struct shift *shift = &court->evidence[row].shifts[measure];
+	double near = ask_witnesses(court, row, measure, true);
+	double noise = SENSITIVITY * fmax(fmax(near, ask_witnesses(court, row, measure, false)), 0);
+
+	// With nobody to ask, the sign of a shared core is that times are uneven.
+	if (near < 0)
+		noise += court->deviations * shift->scatter;
+	return fmin(noise, MACHINE_RATIO);
+}
+
+// Of a row's wait for other threads, what their luck with the CPU can account for.
+static double borrowed_ns(const struct court *court, const struct change *change, enum side side,
+			  double running_share)
+{
+	const struct series_set *set = &court->comparison->sets[side];
+	const struct call_series *series = change->series[side];
+
+	if (!series->dependent_ns)
+		return 0;
+
+	struct thread_load own = set->by_thread.items[series->blocked_thread];
+
+	return fmin((double)series->dependent_ns,
+		    (double)(set->load.runnable_ns - own.runnable_ns) +
+			    running_share * (double)(set->load.running_ns - own.running_ns));
+}
+
+// What tracing and the placement of code can add to one call.
+static double overhead_ns(const struct court *court, const struct change *change)
+{
+	const struct call_series *old = change->series[OLD], *new = change->series[NEW];
+	double before = per_call(old, old->callees), after = per_call(new, new->callees);
+	double syscalls = per_call(old, old->syscalls) + per_call(new, new->syscalls);
+	const struct thread_load *load = &court->comparison->sets[OLD].load;
+	bool is_cold = per_call(old, load->running_ns + load->blocked_ns) > COLD_GAP_NS;
+
+	return (is_cold ? COLD_NS : PLACEMENT_NS) + CALLEE_NS * fmin(before, after) +
+	       PROBE_NS * fabs(after - before) +
+	       (court->comparison->sources_differ ? SYSCALL_PROBE_NS * syscalls : 0);
+}
+
+static struct finding examine_calls(const struct court *court, size_t row, enum measure measure,
+				    bool asks_machine)
+{
+	const struct change *change = &court->comparison->changes.items[row];
+	const struct shift *shift = &court->evidence[row].shifts[measure];
+	enum side slower = slower_side(shift->ratio);
+	const struct call_series *series = change->series[slower];
+	bool is_tail = measure == MEASURE_TAIL;
+	double sign = copysign(1, shift->ratio), base_ns = shift->level_ns[!slower];
+	double running = 1 - share_of_own(series, (double)series->blocked_ns);
+	double machine = asks_machine ? machine_noise(court, row, measure) : 0;
+	double borrowed = share_of_own(series, borrowed_ns(court, change, slower, 0));
+	double calls = (double)smaller(change->series[OLD]->timed, change->series[NEW]->timed);
+	// Interrupts make a tail of their own, which no batch is without.
+	double floor = is_tail ? MACHINE_RATIO : LEAST_RATIO;
+	double slack_ns = overhead_ns(court, change) + (is_tail ? 1000 : 0);
+	double noise = fmax(floor, shift_chance(shift, court->deviations)) + machine * running +
+		       log1p(slack_ns / base_ns) - log(fmax(1 - borrowed, 0.01));
+
+	return (struct finding){
+		is_tail ? VERDICT_SLOWER_TAIL : VERDICT_SLOWER,
+		is_tail ? VERDICT_FASTER_TAIL : VERDICT_FASTER,
+		shift->ratio,
+		noise,
+		(shift->level_ns[NEW] - shift->level_ns[OLD]) * calls * (is_tail ? 0.01 : 1),
+		sign * shift->best_ratio > fmin(fabs(shift->ratio), 1.5 * noise) * 2 / 3,
+	};
+}
+
+// For few calls, or a change in few of them. With no batches to go by, it assumes the worst.
+static struct finding examine_sum(const struct court *court, const struct change *change)
+{
+	const struct call_series *old = change->series[OLD], *new = change->series[NEW];
+	const double ns[SIDES] = { fmax(per_call(old, old->own_ns), 1),
+				   fmax(per_call(new, new->own_ns), 1) };
+	double ratio = log(ns[NEW] / ns[OLD]);
+	enum side slower = slower_side(ratio);
+	const struct call_series *series = change->series[slower], *base = change->series[!slower];
+	bool sees_waits = court->comparison->sets[OLD].uses_states;
+	double calls = (double)larger(series->calls, 1);
+	double running = 1 - share_of_own(base, (double)base->blocked_ns);
+	double machine =
+		court->options.is_steady ? 0 : expm1(MACHINE_RATIO) * (sees_waits ? 1 : 10);
+	double slack_ns = (sees_waits ? HICCUP_NS : BLIND_HICCUP_NS) +
+			  borrowed_ns(court, change, slower, 0.5);
+
+	return (struct finding){
+		VERDICT_SLOWER,
+		VERDICT_FASTER,
+		ratio,
+		LEAST_RATIO + log1p(machine * running +
+				    (slack_ns / calls + overhead_ns(court, change)) / ns[!slower]),
+		(ns[NEW] - ns[OLD]) * (double)larger(smaller(old->calls, new->calls), 1),
+		court->is_whole,
+	};
+}
+
+static struct finding examine_count(const struct court *court, const struct change *change)
+{
+	const struct call_series *old = change->series[OLD], *new = change->series[NEW];
+	double before = (double)larger(old->calls, 1), after = (double)larger(new->calls, 1);
+	double ratio = log(after / before);
+	double each_ns = fmin(per_call(old, old->own_ns), per_call(new, new->own_ns));
+	// How often a thread waits for another is a matter of timing.
+	bool is_racy = borrowed_ns(court, change, OLD, 1) + borrowed_ns(court, change, NEW, 1) > 0;
+	double chance = court->counts_repeat && !is_racy
+				? 0
+				: court->deviations * sqrt(1 / before + 1 / after);
+
+	return (struct finding){ VERDICT_MORE_CALLS,
+				 VERDICT_FEWER_CALLS,
+				 ratio,
+				 fmax(LEAST_RATIO, chance) + (is_racy ? MACHINE_RATIO : 0),
+				 (after - before) * each_ns,
+				 court->comparison->compares_counts };
+}
+
+static bool holds(const struct court *court, struct finding finding)
+{
+	return finding.is_sound && fabs(finding.ratio) > finding.noise &&
+	       fabs(finding.impact_ns) >= court->least_impact_ns;
+}
+
+static void set_growth(struct change *change, struct finding finding)
+{
+	change->is_measured = true;
+	change->growth = expm1(finding.ratio);
+	change->noise = fabs(expm1(copysign(finding.noise, finding.ratio)));
+}
+
+// Of the findings that hold, the verdict is the one that moves most time.
+static void consider(const struct court *court, struct change *change, struct finding finding)
+{
+	if (!holds(court, finding) || fabs(finding.impact_ns) <= fabs(change->impact_ns))
+		return;
+	set_growth(change, finding);
+	change->verdict = finding.ratio > 0 ? finding.up : finding.down;
+	change->impact_ns = finding.impact_ns;
+	change->is_notable = true;
+}
+
+static void judge(const struct court *court, size_t row)
+{
+	struct change *change = &court->comparison->changes.items[row];
+	const struct shift *shifts = court->evidence[row].shifts;
+	struct finding sum = examine_sum(court, change), count = examine_count(court, change);
+	bool was_slower = false;
+
+	change->has_few_calls = !shifts[MEASURE_USUAL].batches;
+	set_growth(change,
+		   change->has_few_calls ? sum : examine_calls(court, row, MEASURE_USUAL, false));
+	for (enum measure measure = 0; measure < MEASURES; measure++) {
+		// Witnesses take long to ask, and can only acquit.
+		if (!shifts[measure].batches ||
+		    !holds(court, examine_calls(court, row, measure, false)))
+			continue;
+
+		struct finding finding = examine_calls(court, row, measure, true);
+
+		if (measure == MEASURE_USUAL)
+			set_growth(change, finding);
+		was_slower |= finding.ratio > 0;
+		consider(court, change, finding);
+	}
+	// The sum is the rougher figure, so it has the word only if batches missed most of it.
+	if (fabs(sum.impact_ns) > 2 * fabs(change->impact_ns))
+		consider(court, change, sum);
+	// Calls may be cheaper because there are more of them, or dearer because there are fewer.
+	if (holds(court, count) && count.ratio * change->impact_ns < 0 &&
+	    change->growth * (count.ratio + log1p(change->growth)) <
+		    LEAST_RATIO * fabs(change->growth))
+		change->impact_ns = 0;
+	consider(court, change, count);
+	court->comparison->excused += was_slower && !change->is_notable;
+}
+
+static void judge_unpaired(const struct court *court, struct change *change)
+{
+	double impact_ns =
+		(double)change->series[NEW]->own_ns - (double)change->series[OLD]->own_ns;
+
+	// What a trace lost may have held every call of it.
+	if (change->pair->obstacle || !court->is_whole) {
+		change->verdict = VERDICT_NOT_COMPARED;
+		return;
+	}
+	change->verdict = is_present(change->series[NEW]) ? VERDICT_NEW : VERDICT_GONE;
+	change->impact_ns = impact_ns;
+	change->is_notable = fabs(impact_ns) >= court->least_impact_ns;
+}
+
+static void weigh_the_whole(struct court *court)
+{
+	struct comparison *comparison = court->comparison;
+	size_t repeats = 0;
+
+	for (size_t i = 0; i < comparison->changes.count; i++) {
+		const struct change *change = &comparison->changes.items[i];
+
+		if (!is_compared(change))
+			continue;
+		gather_evidence(&court->evidence[i], change);
+		comparison->compared++;
+		repeats += change->series[OLD]->calls == change->series[NEW]->calls;
+		if (court->evidence[i].is_witness)
+			court->scratch[comparison->witnesses++] =
+				court->evidence[i].shifts[MEASURE_USUAL].ratio;
+	}
+	if (comparison->witnesses)
+		comparison->common_growth =
+			expm1(quantile(court->scratch, comparison->witnesses, 0.5));
+	court->counts_repeat = repeats >= 2 && 3 * repeats >= 2 * comparison->compared;
+
+	// A bound on the normal tail, shared among the rows.
+	court->deviations = sqrt(2 * log((double)larger(comparison->compared, 1) / FALSE_ALARMS));
+
+	// Threads that only wait would make any change look small.
+	double busy_ns = fmin((double)comparison->own_ns[OLD],
+			      (double)comparison->sets[OLD].load.running_ns);
+
+	court->least_impact_ns = fmax(LEAST_IMPACT_NS, LEAST_SHARE * busy_ns);
+}
+
+static void read_trace(struct comparison *comparison, struct trace *trace, enum side side,
+		       struct selection selection, struct comparison_options options)
+{
+	selection.mark_hidden = true;
+
+	AUTO_DESTROY(event_stream)
+	struct event_stream *stream =
+		selection_stream_create(trace, &selection, ORDER_BY_THREAD, options.progress_label);
+
+	if (options.by_syscall)
+		series_of_syscalls(&comparison->sets[side], stream, &comparison->pairing, side);
+	else
+		series_of_functions(&comparison->sets[side], stream, trace, &comparison->pairing,
+				    side);
+}
+
+static void list_changes(struct comparison *comparison)
+{
+	size_t count = comparison->pairing.pairs.count;
+
+	for (enum side side = OLD; side < SIDES; side++)
+		VECTOR_RESERVE(&comparison->sets[side].by_pair, count);
+	for (size_t i = 0; i < count; i++) {
+		struct change change = { &comparison->pairing.pairs.items[i],
+					 { &comparison->sets[OLD].by_pair.items[i],
+					   &comparison->sets[NEW].by_pair.items[i] } };
+
+		if (!is_present(change.series[OLD]) && !is_present(change.series[NEW]))
+			continue;
+		VECTOR_PUSH(&comparison->changes, change);
+		for (enum side side = OLD; side < SIDES; side++)
+			if (!change.pair->module || pair_stands_alone(change.pair))
+				comparison->own_ns[side] += change.series[side]->own_ns;
+	}
+}
+
+static int compare_weights(const void *left, const void *right)
+{
+	const struct change *a = left, *b = right;
+	double difference = fabs(b->impact_ns) - fabs(a->impact_ns);
+	int order = b->is_notable - a->is_notable;
+
+	order = order ?: (difference > 0) - (difference < 0);
+	order = order ?: compare_numbers(b->series[NEW]->self_ns, a->series[NEW]->self_ns);
+	return order ?: (a->pair > b->pair) - (a->pair < b->pair);
+}
+
+static bool holds_whole_run(const struct trace *trace)
+{
+	return !trace->damage && !trace->totals.gaps && !trace->beginning_ns;
+}
+
+void compare_traces(struct comparison *comparison, struct trace *const traces[SIDES],
+		    const struct selection *selection, struct comparison_options options)
+{
+	if (!options.by_syscall)
+		pair_functions(&comparison->pairing, traces, selection->window);
+	for (enum side side = OLD; side < SIDES; side++) {
+		comparison->sets[side].uses_states =
+			trace_knows_states(traces[OLD]) && trace_knows_states(traces[NEW]);
+		read_trace(comparison, traces[side], side, *selection, options);
+	}
+	list_changes(comparison);
+
+	size_t count = comparison->changes.count;
+	AUTO_FREE struct evidence *evidence = xcalloc(count + 1, sizeof(*evidence));
+	AUTO_FREE double *scratch = xcalloc(count + 1, sizeof(*scratch));
+	struct court court = { comparison, options, evidence, scratch };
+
+	court.is_whole = holds_whole_run(traces[OLD]) && holds_whole_run(traces[NEW]);
+	// Which calls pass these filters depends on how fast the machine was.
+	comparison->compares_counts = court.is_whole && !selection->least_ns &&
+				      !selection->window.from_ns &&
+				      selection->window.to_ns == UINT64_MAX;
+	comparison->sources_differ =
+		strcmp(traces[OLD]->header.sources, traces[NEW]->header.sources) != 0;
+	weigh_the_whole(&court);
+	for (size_t i = 0; i < count; i++) {
+		if (is_compared(&comparison->changes.items[i]))
+			judge(&court, i);
+		else
+			judge_unpaired(&court, &comparison->changes.items[i]);
+	}
+	VECTOR_SORT(&comparison->changes, compare_weights);
+}
+
+void comparison_deinit(struct comparison *comparison)
+{
+	pairing_deinit(&comparison->pairing);
+	series_set_deinit(&comparison->sets[OLD]);
+	series_set_deinit(&comparison->sets[NEW]);
+	VECTOR_DEINIT(&comparison->changes);
+}
