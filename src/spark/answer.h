@@ -1,0 +1,15 @@
+// Reads what the driver answers: records, each of a kind (one letter), a size (32 bits) and a body.
+//
+//	C  the columns' names, each ended by a NUL
+//	R  whole rows of cells. A cell is n (NULL); i or r, and 64 bits; or t or b, a size (32
+//bits), 	   that many bytes and a NUL 	W  a warning about a trace, ended by a NUL 	U  likewise, about a
+//trace that cannot be read 	F  a message and a remedy, each ended by a NUL: the query has failed 	E
+//the result is complete
+#pragma once
+
+#include <stdio.h>
+
+#include "spark/spark.h"
+
+// If the answer just stops, there is no error and `*is_cut_off` is set.
+struct error *answer_read(FILE *in, const struct spark_listener *listener, bool *is_cut_off);

@@ -1,0 +1,18 @@
+// Makes sure that a master is there before Spark starts, which would take minutes to give up.
+#pragma once
+
+#include <arpa/inet.h>
+#include <stdbool.h>
+
+#include "base/error.h"
+
+#define MASTER_SCHEME "spark://"
+
+// How this host reaches the master.
+struct master_route {
+	char own_address[INET6_ADDRSTRLEN];
+	bool is_loopback;
+};
+
+// `url` is spark://HOST:PORT, with more HOST:PORT after commas for masters that stand by.
+struct error *master_reach(const char *url, struct master_route *route);
