@@ -9,7 +9,7 @@ from pathlib import Path
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "weft-tools"
 
 ENVIRONMENTS = {
-    "duckdb": ["duckdb-cli=1.5.3"],
+    "duckdb": ["duckdb-cli=1.5.1"],
     "spark": ["python=3.12", "pyspark=4.1.2"],
 }
 
@@ -24,7 +24,7 @@ def create(folder: Path, packages: list[str]) -> None:
         raise Unavailable(f"micromamba is not installed, so {' '.join(packages)} cannot be")
     print(f"installing {' '.join(packages)}", file=sys.stderr)
     shutil.rmtree(folder, ignore_errors=True)
-    result = subprocess.run([micromamba, "create", "--yes", "--quiet", "--prefix", str(folder),
+    result = subprocess.run([micromamba, "create", "--yes", "--prefix", str(folder),
                              "--override-channels", "--channel", "conda-forge", *packages],
                             stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
     if result.returncode:
