@@ -33,9 +33,15 @@ Writes _TRACE_, or _trace.weft_, in another tool's format.
 |  *ctf*
 :  every event
 :  babeltrace2, Trace Compass
+|  *parquet*
+:  the tables of *weft-sql*(1)
+:  DuckDB, Spark
+|  *svg*
+:  a flame graph
+:  a browser
 
 The output streams, so memory does not grow with the trace's length. All but
-*folded* and *pprof* are many times larger than the trace, and most viewers load them
+*svg*, *folded* and *pprof* are many times larger than the trace, and most viewers load them
 whole. Export part of a long trace with *--from*, *--to*, *-F*, *-D* or *-t*.
 
 # OPTIONS
@@ -46,18 +52,26 @@ whole. Export part of a long trace with *--from*, *--to*, *-F*, *-D* or *-t*.
 *-o*, *--output* _FILE_
 	Write to _FILE_, not to standard output. It has mode 0600, and replaces an
 	existing file only once it is complete. weft refuses to write over the trace
-	that it reads, or to write *perfetto* or *pprof* to a terminal.
+	that it reads, or to write *perfetto*, *pprof* or *parquet* to a terminal.
 
-	For *ctf* it is required, and names a directory that is new or empty. That has
-	mode 0700, and appears only once it is complete.
+	For *ctf*, and for *parquet* without *--table*, it is required, and names a
+	directory that is new or empty. That has mode 0700, and appears only once it is complete.
 
 *--samples*
-	For *folded* and *pprof*: export the samples, and not the calls. It is the default
+	For *svg*, *folded* and *pprof*: export the samples, and not the calls. It is the default
 	for a trace with samples and no calls.
 
 *--counter* _NAME_
-	Only this counter's samples, named as in *weft-report*(1). For *folded* and *pprof*
+	Only this counter's samples, named as in *weft-report*(1). For *svg*, *folded* and *pprof*
 	it implies *--samples*.
+
+*--table* _NAME_
+	For *parquet*: only this table, as one file, which may be a pipe. It is one of *calls*,
+	*syscalls*, *sched*, *memory*, *threads*, *gaps* and *traces*.
+
+*--part* _K_/_N_
+	With *--table*: only the _K_-th of _N_ shares of its rows, counting from 1. _N_ is at
+	most 1,000,000. See *parquet*.
 
 *-i*, *--input* _FILE_
 	The trace, if it is not given as _TRACE_.
@@ -366,9 +380,66 @@ until its next switch. A wake-up has the waker's CPU, or else the target's.
 
 weft refuses to export more than 250,000 kinds of event, counted by name and fields.
 
+## parquet
+
+A file for each table of *weft-sql*(1), such as *calls.parquet*, with the same rows and
+columns. Samples, marks and custom events are in no table.
+
+```
+weft export --format parquet -o tables
+duckdb -c "SELECT name, sum(self_ns) FROM 'tables/calls.parquet' GROUP BY name"
+```
+
+Columns are 64-bit integers, booleans and UTF-8 strings, compressed with Zstandard. Rows come
+thread by thread. A row group has at most 524,288 rows and about 32 MiB, and gives each column's
+least and greatest value, so an engine can skip by time or thread. Each file's metadata has:
+
+[[ *Key*
+:[ *Value*
+|  *weft.trace*, *weft.table*, *weft.part*
+:  what it holds
+|  *weft.filtered*
+:  *true* if an option chose part of the trace
+|  *weft.complete*
+:  *false* if the trace is damaged or cut off
+|  *weft.gaps*, *weft.lost*
+:  the gaps, and the events lost in those of known size
+|  *weft.warning.1*, ...
+:  what the trace lacks, in words
+
+With *--table*, only the chunks that are read are checked for damage.
+
+*--part* lets processes or machines convert one trace together. With the same filters, the _N_
+parts hold each row exactly once, and no call is clipped at a part's edge. Each part reads about
+1/_N_ of the trace's events. Parts end only between chunks, so those of a small trace are uneven,
+and some are empty. One case is inexact: if a call spans a damaged chunk that only another
+part reads, the call is whole in its own part, and comes again as resumed after the gap. The part
+that reads the chunk warns.
+
+## svg
+
+A flame graph of the stacks that *folded* has, as one file that refers to no other.
+
+```
+weft export --format svg -o flame.svg
+```
+
+Callers are above their callees, and siblings are sorted by name. Functions have warm colours,
+system calls are blue and kernel functions green; a name has the same shade in every graph. The page
+is light or dark, as the system prefers. The heading gives the command, the total, and what the trace
+lacks.
+
+Labels and tooltips need no script. Where scripts run, a click zooms to a frame, */* searches
+names for a text in any case, and *Esc* resets both.
+
+Frames narrower than 1/12,000 of the total are left out, and so are all but the widest 20,000. They
+stay in their callers' widths, and the heading counts them. Past a million distinct frames, weft drops
+the narrowest as it reads, and the heading says how much a frame may lack. Names end after 400 bytes,
+with an ellipsis.
+
 # STACKS
 
-*folded* and *pprof* sum all chosen threads. A function's calls and times are
+*svg*, *folded* and *pprof* sum all chosen threads. A function's calls and times are
 those of *weft report* with the same options: a resumed entry is no new call, a
 stall is nobody's time, and an entry-only function has calls but no time.
 
@@ -386,8 +457,8 @@ A stack of calls keeps its first 1000 callers and its innermost function. One fr
 calls that affected.
 
 After 500,000 distinct stacks, weft writes the sums so far and starts again, to
-bound its memory. A stack may therefore come more than once. Readers of both
-formats add such stacks up.
+bound its memory. A stack may therefore come more than once. Readers of
+*folded* and *pprof* add such stacks up.
 
 # NAMES
 
@@ -403,4 +474,4 @@ Another warns of functions that were switched off during the recording.
 
 # SEE ALSO
 
-*weft*(1), *weft-report*(1), *weft-replay*(1)
+*weft*(1), *weft-report*(1), *weft-replay*(1), *weft-sql*(1)

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "export/ctf/ctf.h"
 #include "export/job.h"
+#include "export/parquet/parquet.h"
 
 static const struct export_format formats[] = {
 	{ .name = "jsonl", .write = export_jsonl },
@@ -19,6 +20,11 @@ static const struct export_format formats[] = {
 	  .gzip = true,
 	  .is_profile = true },
 	{ .name = "ctf", .write_folder = export_ctf },
+	{ .name = "parquet",
+	  .write = export_parquet_table,
+	  .write_folder = export_parquet,
+	  .binary = true },
+	{ .name = "svg", .write = export_svg, .is_profile = true, .has_one_counter = true },
 };
 
 static struct error *suggest_formats(struct error *error)
@@ -53,15 +59,15 @@ static void job_deinit(struct export_job *job)
 }
 
 struct error *export_trace(const struct export_format *format, struct trace *trace,
-			   const struct selection *selection, bool of_samples, int fd,
-			   const char *destination)
+			   const struct selection *selection, const struct export_options *options,
+			   int fd, const char *destination)
 {
 	CLEANUP(job_deinit)
 	struct export_job job = {
 		.trace = trace,
 		.selection = *selection,
 		.origin_ns = selection_time_origin(selection, trace),
-		.of_samples = of_samples,
+		.options = *options,
 	};
 
 	TRY(sink_init(&job.sink, fd, format->gzip));

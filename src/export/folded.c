@@ -44,7 +44,7 @@ void export_folded(struct export_job *job)
 	CLEANUP(stack_frames_deinit) struct stack_frames frames = { job->trace };
 	struct folded folded = { &job->sink, &frames };
 
-	if (job->of_samples)
+	if (job->options.of_samples)
 		sample_stacks_visit(job, put_stack, &folded);
 	else
 		free(stacks_visit(job, &frames, put_stack, &folded));

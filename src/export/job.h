@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/selection.h"
+#include "export/export.h"
 #include "export/sink.h"
 #include "trace/reader.h"
 
@@ -10,8 +11,7 @@ struct export_job {
 	struct selection selection; // a shallow copy, whose flags a format may set
 	struct sink sink;
 	uint64_t origin_ns; // added to each time that is written
-	// A profile is of the samples, not the calls. `trace->by_counter` is then filled in.
-	bool of_samples;
+	struct export_options options;
 };
 
 typedef void event_visitor(void *context, const struct event *event);
@@ -25,3 +25,4 @@ void export_perfetto(struct export_job *job);
 void export_chrome(struct export_job *job);
 void export_folded(struct export_job *job);
 void export_pprof(struct export_job *job);
+void export_svg(struct export_job *job);

@@ -16,12 +16,19 @@ sources += files(
   'ctf/tasks.c',
   'details.c',
   'export.c',
+  'flaws.c',
   'folded.c',
   'job.c',
   'json.c',
   'jsonl.c',
   'kernel_values.c',
   'labels.c',
+  'parquet/column.c',
+  'parquet/encodings.c',
+  'parquet/parquet.c',
+  'parquet/parts.c',
+  'parquet/thrift.c',
+  'parquet/writer.c',
   'perfetto.c',
   'perfetto_values.c',
   'pprof.c',
@@ -30,6 +37,18 @@ sources += files(
   'sink.c',
   'stacks.c',
   'state_track.c',
+  'svg/drawing.c',
+  'svg/flame.c',
+  'svg/svg.c',
   'timeline.c',
   'why_json.c',
+)
+
+sources += custom_target(
+  input: ['svg/assets.S', 'svg/flame.css', 'svg/flame.js'],
+  output: 'flame_assets.o',
+  command: [
+    cc.cmd_array(), '-DSTYLE_FILE="@INPUT1@"', '-DSCRIPT_FILE="@INPUT2@"',
+    '-c', '@INPUT0@', '-o', '@OUTPUT@',
+  ],
 )

@@ -3,11 +3,10 @@
 // The entries of repeated fields may be mixed in any order, so samples stream out first, and each
 // string is written just before the message that refers to it. A function has one location, with
 // the same id.
-#include "analysis/partial.h"
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "base/units.h"
+#include "export/flaws.h"
 #include "export/job.h"
 #include "export/protobuf.h"
 #include "export/stacks.h"
@@ -103,7 +102,7 @@ static uint64_t put_sample_type(struct pprof *pprof, const char *name, const cha
 
 static void put_values(struct pprof *pprof, const struct stack_sums *stack)
 {
-	if (!pprof->job->of_samples) {
+	if (!pprof->job->options.of_samples) {
 		buffer_put_uleb(pprof->out, stack->calls);
 		buffer_put_uleb(pprof->out, stack->self_ns);
 	}
@@ -231,31 +230,13 @@ static void put_comment(struct pprof *pprof, const char *text)
 		protobuf_put_number(pprof->out, PROFILE_COMMENT, put_string(pprof, text));
 }
 
-// A profile travels without its trace, so it says itself what it lacks.
 static void put_flaws(struct pprof *pprof)
 {
-	const struct trace *trace = pprof->job->trace;
-	size_t partial = find_partial_functions(trace, pprof->job->selection.window, NULL).count;
+	CLEANUP(text_set_deinit) struct text_set flaws = { 0 };
 
-	if (partial) {
-		AUTO_FREE char *text = xasprintf("functions switched off during the recording: %s",
-						 format_count(partial).text);
-
-		put_comment(pprof, text);
-	}
-	if (trace->damage) {
-		AUTO_FREE char *text = xasprintf("the trace is incomplete: %s", trace->damage);
-
-		put_comment(pprof, text);
-	}
-	if (trace->totals.gaps) {
-		AUTO_FREE char *text = xasprintf("gaps in the trace: %s; events lost: %s%s",
-						 format_count(trace->totals.gaps).text,
-						 trace->totals.unmeasured_gaps ? "at least " : "",
-						 format_count(trace->totals.lost).text);
-
-		put_comment(pprof, text);
-	}
+	flaws_describe(pprof->job->trace, pprof->job->selection.window, &flaws);
+	VECTOR_FOR_EACH(flaw, &flaws.texts)
+		put_comment(pprof, *flaw);
 }
 
 // These two return a remark on what they left out, or NULL. The caller frees it.
@@ -309,7 +290,7 @@ void export_pprof(struct export_job *job)
 
 	put_string(&pprof, "");
 
-	AUTO_FREE char *remark = job->of_samples ? put_samples(&pprof) : put_calls(&pprof);
+	AUTO_FREE char *remark = job->options.of_samples ? put_samples(&pprof) : put_calls(&pprof);
 
 	put_used_functions(&pprof);
 	put_mappings(&pprof);

@@ -1,0 +1,28 @@
+#include "export/flaws.h"
+
+#include "analysis/partial.h"
+#include "base/memory.h"
+#include "base/units.h"
+
+void flaws_add(struct text_set *remarks, char *remark)
+{
+	if (remark)
+		text_set_add(remarks, remark);
+	free(remark);
+}
+
+void flaws_describe(const struct trace *trace, struct time_window window, struct text_set *remarks)
+{
+	size_t partial = find_partial_functions(trace, window, NULL).count;
+
+	if (partial)
+		flaws_add(remarks, xasprintf("functions switched off during the recording: %s",
+					     format_count(partial).text));
+	if (trace->damage)
+		flaws_add(remarks, xasprintf("the trace is incomplete: %s", trace->damage));
+	if (trace->totals.gaps)
+		flaws_add(remarks, xasprintf("gaps in the trace: %s; events lost: %s%s",
+					     format_count(trace->totals.gaps).text,
+					     trace->totals.unmeasured_gaps ? "at least " : "",
+					     format_count(trace->totals.lost).text));
+}

@@ -1,0 +1,143 @@
+#include "export/parquet/parquet.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "export/flaws.h"
+#include "export/parquet/writer.h"
+
+static const enum parquet_type stored_types[] = {
+	[TYPE_INTEGER] = PARQUET_INTEGER,
+	[TYPE_BOOLEAN] = PARQUET_BOOLEAN,
+	[TYPE_NAME] = PARQUET_TEXT,
+	[TYPE_TEXT] = PARQUET_TEXT,
+};
+
+struct row_batch {
+	const struct row_cursor *cursor;
+	const struct row *rows;
+	size_t count;
+};
+
+static void put_cell(struct parquet_column *column, const struct row_batch *batch,
+		     const struct row *row, unsigned index, enum column_type type)
+{
+	int64_t cell = row->cells[index];
+
+	if (row_is_null(row, index))
+		parquet_put_null(column);
+	else if (type == TYPE_TEXT)
+		parquet_put_text(column, row_cursor_text(batch->cursor, row, index).text);
+	else if (type != TYPE_NAME)
+		parquet_put_integer(column, cell);
+	else if (!parquet_put_again(column, (size_t)cell))
+		parquet_put_keyed(column, (size_t)cell,
+				  row_cursor_name(batch->cursor, (size_t)cell).text);
+}
+
+static void put_batch(struct parquet_writer *writer, const struct table_schema *schema,
+		      const struct row_batch *batch)
+{
+	for (unsigned i = 0; i < schema->column_count; i++) {
+		for (size_t j = 0; j < batch->count; j++)
+			put_cell(&writer->columns.items[i], batch, &batch->rows[j], i,
+				 schema->columns[i].type);
+	}
+	parquet_end_rows(writer, batch->count);
+}
+
+static void put_rows(struct parquet_writer *writer, struct trace *trace,
+		     const struct row_request *request)
+{
+	AUTO_DESTROY(row_cursor) struct row_cursor *cursor = row_cursor_create(trace, request);
+	struct row_batch batch = { cursor };
+	size_t left;
+
+	// Each cursor numbers names in its own way.
+	VECTOR_FOR_EACH(column, &writer->columns)
+		parquet_forget_keys(column);
+	while (!writer->sink->errnum && (left = row_cursor_next(cursor, &batch.rows))) {
+		for (; left; left -= batch.count, batch.rows += batch.count) {
+			batch.count = smaller(left, parquet_room(writer));
+			put_batch(writer, table_schema(request->table), &batch);
+		}
+	}
+}
+
+static PRINTF_LIKE(3, 4) void put_pair(struct parquet_writer *writer, const char *key,
+				       const char *format, ...)
+{
+	AUTO_FREE char *value = FORMAT_ARGUMENTS(format);
+	AUTO_FREE char *printable = text_printable(value);
+
+	parquet_add_pair(writer, key, printable);
+}
+
+static void put_metadata(struct parquet_writer *writer, const struct export_job *job)
+{
+	const struct trace *trace = job->trace;
+	CLEANUP(text_set_deinit) struct text_set flaws = { 0 };
+
+	put_pair(writer, "weft.table", "%s", table_schema(job->options.table)->name);
+	put_pair(writer, "weft.part", "%u/%u", job->options.part.number, job->options.part.count);
+	put_pair(writer, "weft.trace", "%s", trace->path);
+	put_pair(writer, "weft.filtered", selection_narrows(&job->selection) ? "true" : "false");
+	put_pair(writer, "weft.complete", trace->damage ? "false" : "true");
+	put_pair(writer, "weft.gaps", "%" PRIu64, trace->totals.gaps);
+	put_pair(writer, "weft.lost", "%" PRIu64, trace->totals.lost);
+	flaws_describe(trace, job->selection.window, &flaws);
+	for (size_t i = 0; i < flaws.texts.count; i++) {
+		AUTO_FREE char *key = xasprintf("weft.warning.%zu", i + 1);
+
+		put_pair(writer, key, "%s", flaws.texts.items[i]);
+	}
+}
+
+void export_parquet_table(struct export_job *job)
+{
+	const struct table_schema *schema = table_schema(job->options.table);
+	struct row_request whole = row_request_all(job->options.table, &job->selection);
+	struct row_request pieces[PART_PIECES];
+	CLEANUP(parquet_writer_deinit) struct parquet_writer writer;
+
+	// Without leaps, the part that has `main` would read everything.
+	whole.may_leap = job->options.part.count > 1 && !job->trace->damage;
+
+	size_t count = part_requests(job->trace, &whole, job->options.part, pieces);
+
+	parquet_writer_init(&writer, &job->sink);
+	for (unsigned i = 0; i < schema->column_count; i++)
+		parquet_add_column(&writer, schema->columns[i].name,
+				   stored_types[schema->columns[i].type]);
+	for (size_t i = 0; i < count; i++)
+		put_rows(&writer, job->trace, &pieces[i]);
+	put_metadata(&writer, job);
+	parquet_finish(&writer);
+}
+
+static struct error *export_file(struct trace *trace, const struct selection *selection,
+				 enum table_id table, struct private_folder *folder)
+{
+	static const struct export_format format = { .write = export_parquet_table };
+	const struct export_options options = { .table = table, .part = WHOLE_TABLE };
+	AUTO_FREE char *name = xasprintf("%s.parquet", table_schema(table)->name);
+	AUTO_CLOSE int fd = -1;
+
+	TRY(private_folder_append(folder, name, &fd));
+	return export_trace(&format, trace, selection, &options, fd, folder->path);
+}
+
+struct error *export_parquet(struct trace *trace, const struct selection *selection,
+			     struct private_folder *folder)
+{
+	// `traces` checks every chunk. It goes first, so that all the files tell of the same
+	// damage.
+	TRY(export_file(trace, selection, TABLE_TRACES, folder));
+	for (enum table_id table = 0; table < TABLES; table++) {
+		if (table != TABLE_TRACES)
+			TRY(export_file(trace, selection, table, folder));
+	}
+	return NULL;
+}
