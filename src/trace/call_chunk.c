@@ -212,7 +212,8 @@ static struct error *check_columns(struct call_chunk *calls, size_t long_count)
 }
 
 // What follows the listed frames says which of them are in progress.
-static struct error *read_in_progress(struct cursor *in, uint32_t listed, struct call_stack *stack)
+static struct error *read_in_progress(struct cursor *in, uint32_t listed, struct call_stack *stack,
+				      struct listed_calls *list)
 {
 	uint64_t count = 0, place;
 
@@ -223,15 +224,16 @@ static struct error *read_in_progress(struct cursor *in, uint32_t listed, struct
 		if (stack)
 			stack->frames.items[stack->frames.count - listed + place].in_progress =
 				true;
+		if (list)
+			list->calls.items[place].has_start = false;
 	}
 	return NULL;
 }
 
-// Appends the listed frames to `stack`, unless that is NULL.
-static struct error *read_stack(const struct call_chunk *calls, struct call_stack *stack)
+// Appends the listed frames to `stack` and to `list`, either of which may be NULL.
+static struct error *read_stack(const struct chunk_header *header, struct cursor in,
+				struct call_stack *stack, struct listed_calls *list)
 {
-	const struct chunk_header *header = calls->header;
-	struct cursor in = calls->stack;
 	uint64_t total_stalled_ns = 0, start_ns = 0, stalled_ns = 0;
 
 	if (header->depth_before > 0)
@@ -251,10 +253,20 @@ static struct error *read_stack(const struct call_chunk *calls, struct call_stac
 			VECTOR_PUSH(&stack->frames,
 				    (struct frame){ start_ns - stalled_ns, earlier_ns,
 						    (uint32_t)function });
+		if (list)
+			VECTOR_PUSH(&list->calls, (struct open_call){ (uint32_t)function, start_ns,
+								      earlier_ns, true });
 	}
 	if (stack)
 		stack->stalled_ns = total_stalled_ns;
-	return read_in_progress(&in, header->depth_before - header->kept, stack);
+	return read_in_progress(&in, header->depth_before - header->kept, stack, list);
+}
+
+struct error *call_chunk_list_stack(const struct chunk_header *header, struct cursor section,
+				    struct listed_calls *list)
+{
+	list->calls.count = 0;
+	return read_stack(header, section, NULL, list);
 }
 
 void call_chunk_open_stack(const struct call_chunk *calls, struct call_stack *stack)
@@ -264,7 +276,7 @@ void call_chunk_open_stack(const struct call_chunk *calls, struct call_stack *st
 	if (kept < stack->hidden || kept > stack->hidden + stack->frames.count)
 		stack->hidden = kept;
 	stack->frames.count = kept - stack->hidden;
-	error_free(read_stack(calls, stack));
+	error_free(read_stack(calls->header, calls->stack, stack, NULL));
 }
 
 static struct error *reserve(struct call_chunk *calls, size_t size)
@@ -321,10 +333,11 @@ static struct error *load(struct call_chunk *calls, const struct chunk *chunk)
 	    long_size % sizeof(uint32_t) != 0 || long_size > op_count * sizeof(uint32_t))
 		return error_new("its columns do not match in length");
 	calls->header = &chunk->header;
+	calls->summary = sections.by_tag[SECTION_SUMMARY];
 	calls->is_kernel = chunk->header.kind == CHUNK_KERNEL_CALLS;
 	TRY(unpack(calls, sections.by_tag));
 	TRY(check_columns(calls, long_size / sizeof(uint32_t)));
-	return read_stack(calls, NULL);
+	return read_stack(calls->header, calls->stack, NULL, NULL);
 }
 
 bool call_chunk_load(struct call_chunk *calls, struct chunk *chunk)

@@ -31,6 +31,7 @@ struct call_chunk {
 	const uint8_t *deltas;
 	const uint32_t *long_deltas;
 	struct cursor extras, stack;
+	struct section summary; // unchecked, and only until the trace reads another chunk
 	bool is_kernel;
 	struct value_totals values;
 	uint8_t *memory;
@@ -57,5 +58,19 @@ void call_chunk_deinit(struct call_chunk *calls);
 
 // Turns the previous chunk's opening stack, or the empty one, into this chunk's.
 void call_chunk_open_stack(const struct call_chunk *calls, struct call_stack *stack);
+
+// The calls that a stack section lists, with their starts on the trace's clock.
+struct listed_calls {
+	VECTOR(struct open_call) calls;
+};
+
+static inline void listed_calls_deinit(struct listed_calls *list)
+{
+	VECTOR_DEINIT(&list->calls);
+}
+
+// It needs no more of the chunk, and checks the section.
+struct error *call_chunk_list_stack(const struct chunk_header *header, struct cursor section,
+				    struct listed_calls *list);
 
 struct operands call_chunk_operands(struct cursor *extras, uint16_t op);

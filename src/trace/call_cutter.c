@@ -68,6 +68,22 @@ static void put_column(struct call_cut *cut, enum section_tag tag, struct buffer
 	column->size = 0;
 }
 
+static void put_summary(struct call_cut *cut)
+{
+	const uint16_t *ops = (const void *)cut->ops.bytes;
+
+	chunk_output_summary(
+		cut->output,
+		&(struct call_chunk){
+			.header = &cut->header,
+			.ops = ops,
+			.ops_end = ops + cut->deltas.size,
+			.deltas = cut->deltas.bytes,
+			.long_deltas = (const void *)cut->long_deltas.bytes,
+			.extras = cursor_over(cut->extras.bytes, cut->extras.size, "extras"),
+		});
+}
+
 static void write_chunk(const struct turn *turn)
 {
 	struct call_cut *cut = turn->cut;
@@ -80,6 +96,7 @@ static void write_chunk(const struct turn *turn)
 	cut->header.functions = cutter->functions;
 	chunk_output_begin(cut->output);
 	put_column(cut, SECTION_STACK, &cut->stack);
+	put_summary(cut);
 	put_column(cut, SECTION_OPS, &cut->ops);
 	put_column(cut, SECTION_DELTAS, &cut->deltas);
 	put_column(cut, SECTION_LONG_DELTAS, &cut->long_deltas);

@@ -114,15 +114,30 @@ static void put_times(struct call_encoder *encoder, size_t absorbed)
 			     long_count * sizeof(uint32_t));
 }
 
+static struct call_chunk columns_of(const struct call_encoder *encoder, size_t absorbed)
+{
+	return (struct call_chunk){
+		.header = &encoder->header,
+		.ops = encoder->ops,
+		.ops_end = encoder->ops + encoder->op_count,
+		.deltas = encoder->deltas,
+		.long_deltas = encoder->long_deltas + absorbed,
+		.extras = cursor_over(encoder->extras.bytes, encoder->extras.size, "extras"),
+		.is_kernel = encoder->header.kind == CHUNK_KERNEL_CALLS,
+	};
+}
+
 static void store_chunk(struct call_encoder *encoder)
 {
 	struct chunk_output *output = &encoder->writer->output;
 	struct buffer *stack = &encoder->stack.section;
 	size_t absorbed = absorb_first_delta(encoder);
+	const struct call_chunk columns = columns_of(encoder, absorbed);
 
 	trace_writer_flush_catalog(encoder->writer);
 	chunk_output_begin(output);
 	chunk_output_section(output, SECTION_STACK, stack->bytes, stack->size);
+	chunk_output_summary(output, &columns);
 	chunk_output_section(output, SECTION_OPS, encoder->ops,
 			     encoder->op_count * sizeof(uint16_t));
 	put_times(encoder, absorbed);
@@ -132,16 +147,7 @@ static void store_chunk(struct call_encoder *encoder)
 
 static void relay_chunk(struct call_encoder *encoder)
 {
-	const struct call_chunk columns = {
-		.ops = encoder->ops,
-		.ops_end = encoder->ops + encoder->op_count,
-		.deltas = encoder->deltas,
-		.long_deltas = encoder->long_deltas,
-		.extras = cursor_over(encoder->extras.bytes, encoder->extras.size, "extras"),
-		.is_kernel = encoder->header.kind == CHUNK_KERNEL_CALLS,
-	};
-
-	call_relay_pass(encoder->relay, columns, encoder->header.first_ns,
+	call_relay_pass(encoder->relay, columns_of(encoder, 0), encoder->header.first_ns,
 			encoder->writer->listener);
 }
 

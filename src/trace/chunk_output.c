@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/spool.h"
 #include "trace/event_ring.h"
+#include "trace/summary.h"
 
 // The index goes out in parts, so that a long recording does not hold it.
 enum {
@@ -59,6 +61,9 @@ void chunk_output_deinit(struct chunk_output *output)
 {
 	error_free(output->failure);
 	ZSTD_freeCCtx(output->compressor);
+	if (output->summariser)
+		summariser_deinit(output->summariser);
+	free(output->summariser);
 	buffer_deinit(&output->chunk);
 	buffer_deinit(&output->unindexed);
 }
@@ -75,6 +80,15 @@ void chunk_output_section(struct chunk_output *output, enum section_tag tag, con
 {
 	if (!output->closed)
 		section_put(&output->chunk, output->compressor, tag, bytes, size);
+}
+
+void chunk_output_summary(struct chunk_output *output, const struct call_chunk *columns)
+{
+	if (output->closed)
+		return;
+	if (!output->summariser)
+		output->summariser = NEW(struct summariser);
+	summary_put(output->summariser, columns, &output->chunk);
 }
 
 static void write_chunk(struct chunk_output *output, struct chunk_header header)

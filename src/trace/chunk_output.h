@@ -9,6 +9,8 @@
 #include "trace/chunk.h"
 #include "trace/section.h"
 
+struct call_chunk;
+
 struct chunk_output {
 	int fd;
 	struct event_ring *ring; // or NULL
@@ -17,8 +19,9 @@ struct chunk_output {
 	bool closed; // by the end chunk or by a failure
 	struct error *failure;
 	ZSTD_CCtx *compressor;
-	struct buffer chunk;     // the one being put together
-	struct buffer unindexed; // headers, from that of the last index chunk on
+	struct summariser *summariser; // or NULL
+	struct buffer chunk;           // the one being put together
+	struct buffer unindexed;       // headers, from that of the last index chunk on
 };
 
 // Writes the preamble.
@@ -32,6 +35,8 @@ void chunk_output_fail(struct chunk_output *output, struct error *error);
 void chunk_output_begin(struct chunk_output *output);
 void chunk_output_section(struct chunk_output *output, enum section_tag tag, const void *bytes,
 			  size_t size);
+// Adds a summary of these calls, if they need one.
+void chunk_output_summary(struct chunk_output *output, const struct call_chunk *columns);
 void chunk_output_end(struct chunk_output *output, struct chunk_header header);
 
 // Writes the last index chunk and the end chunk.

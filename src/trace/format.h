@@ -11,7 +11,7 @@ enum {
 	FORMAT_MAJOR = 1,
 	// The same but for Arm's system calls, which earlier readers would take for damage.
 	FORMAT_MAJOR_WITH_ARM = 2,
-	FORMAT_MINOR = 6,
+	FORMAT_MINOR = 7,
 	FIRST_MINOR_WITH_IN_PROGRESS = 3,
 	FORMAT_MAGIC_SIZE = 8,
 	PREAMBLE_SIZE = 16,
@@ -109,6 +109,7 @@ enum section_tag {
 	SECTION_TIMES = 8,
 	SECTION_FIELDS = 9,
 	SECTION_CAPTURES = 10,
+	SECTION_SUMMARY = 11,
 	SECTION_TAGS,
 };
 

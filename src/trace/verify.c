@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "trace/call_chunk.h"
 #include "trace/kernel_chunk.h"
+#include "trace/summary.h"
 
 static void count_samples(struct trace *trace, struct chunk *chunk)
 {
@@ -82,6 +83,7 @@ static void count_entries(struct trace *trace, const struct call_chunk *calls, b
 static void verify_calls(struct trace *trace)
 {
 	CLEANUP(call_chunk_deinit) struct call_chunk calls = { .trace = trace };
+	CLEANUP(summariser_deinit) struct summariser summariser = { 0 };
 	AUTO_FREE bool *is_called = has_other_functions(trace)
 					    ? xcalloc(trace->functions.count + 1, sizeof(bool))
 					    : NULL;
@@ -92,6 +94,12 @@ static void verify_calls(struct trace *trace)
 	VECTOR_FOR_EACH(chunk, &trace->storage->chunks) {
 		if (!kind_holds_calls(chunk->header.kind) || !call_chunk_load(&calls, chunk))
 			continue;
+
+		// The events are sound without it, so nothing is lost.
+		struct error *flaw = summary_verify(&summariser, &calls);
+
+		if (flaw)
+			trace_note_chunk_damage(trace, chunk, flaw);
 		for (size_t state = 0; state < VALUE_STATES; state++)
 			trace->values.by_state[state] += calls.values.by_state[state];
 		if (is_called)

@@ -92,7 +92,7 @@ def test_info_counts_them(known):
     info = known.info("-F", "load")
     wanted = {"syscalls": 5, "sched_changes": 6, "custom_events": 1, "events": 18, "calls": 3,
               "truncated_captures": 1, "unreadable_captures": 1, "selected_syscalls": 2,
-              "format_version": "1.6"}
+              "format_version": "1.7"}
     assert {key: info[key] for key in wanted} == wanted
     assert {"Syscalls 5", "Scheduling 6 changes of state", "Custom 1 event",
             "Captures 1 truncated, 1 unreadable"} <= set(info_lines(known))

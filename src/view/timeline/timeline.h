@@ -25,12 +25,22 @@ struct timeline_request {
 	size_t thread_count;       // at most TIMELINE_THREADS_MAX
 };
 
+// Work is CPU time for reading chunks. What does not fit is left for the next answer.
+struct timeline_limits {
+	uint64_t first_work_ns, work_ns;
+	size_t cache_size;
+};
+
+extern const struct timeline_limits timeline_usual_limits;
+
 struct view_timeline;
 
 // It opens the trace for itself.
 struct error *view_timeline_create(const char *path, struct view_timeline **timeline);
 void view_timeline_destroy(struct view_timeline *timeline);
 DEFINE_AUTO_DESTROY(view_timeline)
+
+void view_timeline_limit(struct view_timeline *timeline, struct timeline_limits limits);
 
 // Appends one JSON object.
 void view_timeline_answer(struct view_timeline *timeline, const struct timeline_request *request,
