@@ -10,6 +10,7 @@ struct census_taker {
 	struct call_visitor visitor;
 	struct call_census *census;
 	size_t most_slowest;
+	const struct thread_moment *moment;
 	uint64_t random;
 };
 
@@ -75,6 +76,21 @@ static void sample_call(struct census_taker *taker, const struct whole_call *cal
 		sample->items[place] = *call;
 }
 
+static bool covers(const struct whole_call *call, const struct thread_moment *moment)
+{
+	return call->thread == moment->thread && call->start_ns <= moment->time_ns &&
+	       (moment->time_ns < call->end_ns || moment->time_ns == call->start_ns);
+}
+
+// A suspended call covers the moment too, so the one that began last is meant.
+static void pick_call(call_list *picked, const struct whole_call *call)
+{
+	if (picked->count && picked->items->start_ns < call->start_ns)
+		picked->count = 0;
+	if (!picked->count || picked->items->start_ns == call->start_ns)
+		rank_call(picked, 1, call);
+}
+
 static void count_call(struct call_visitor *visitor, const struct whole_call *call)
 {
 	struct census_taker *taker = (struct census_taker *)visitor;
@@ -89,7 +105,10 @@ static void count_call(struct call_visitor *visitor, const struct whole_call *ca
 	census->began_earlier += !call->number && !call->in_progress;
 	census->in_progress += call->in_progress;
 	census->bands[latency_band(call->duration_ns)]++;
-	rank_call(&census->slowest, taker->most_slowest, call);
+	if (!taker->moment)
+		rank_call(&census->slowest, taker->most_slowest, call);
+	else if (covers(call, taker->moment))
+		pick_call(&census->slowest, call);
 	if (call_is_complete(call)) {
 		distribution_add(&census->complete, call->duration_ns);
 		sample_call(taker, call);
@@ -126,9 +145,10 @@ static void keep_typical(call_list *sample, uint64_t median_ns)
 }
 
 void call_census_init(struct call_census *census, struct trace *trace,
-		      const struct selection *selection, const bool *chosen, size_t most_slowest)
+		      const struct selection *selection, const bool *chosen, size_t most_slowest,
+		      const struct thread_moment *moment)
 {
-	struct census_taker taker = { { .end = count_call }, census, most_slowest };
+	struct census_taker taker = { { .end = count_call }, census, most_slowest, moment };
 
 	*census = (struct call_census){ 0 };
 	walk_calls(trace, selection, chosen, &taker.visitor, "timing calls");

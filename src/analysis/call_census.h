@@ -21,9 +21,16 @@ struct call_census {
 	call_list typical; // complete calls nearest the median; none if there is only one call
 };
 
-// Reads the selection once. `most_slowest` is at least 1.
+struct thread_moment {
+	uint32_t thread;
+	uint64_t time_ns;
+};
+
+// Reads the selection once. `most_slowest` is at least 1. With a `moment`, only a call that begins
+// or is open then counts among the slowest.
 void call_census_init(struct call_census *census, struct trace *trace,
-		      const struct selection *selection, const bool *chosen, size_t most_slowest);
+		      const struct selection *selection, const bool *chosen, size_t most_slowest,
+		      const struct thread_moment *moment);
 void call_census_deinit(struct call_census *census);
 
 // Whether it is slower than the typical calls, or there are none.

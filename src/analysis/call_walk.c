@@ -6,7 +6,7 @@
 struct walked_thread {
 	bool in_call;
 	uint8_t state; // an enum sched_state
-	uint32_t depth;
+	uint32_t depth, kernel_depth;
 	struct whole_call call;
 	void *follower;
 };
@@ -82,6 +82,9 @@ static void enter_call(struct call_walk *walk, struct walked_thread *thread,
 						    .start_ns = entry->time_ns,
 						    .thread = entry->thread,
 						    .function = entry->function,
+						    .level = entry->in_kernel ? thread->kernel_depth
+									      : entry->depth,
+						    .in_kernel = entry->in_kernel,
 						    .in_progress = entry->in_progress };
 	thread->in_call = true;
 	thread->depth = entry->depth;
@@ -123,6 +126,10 @@ static void walk_event(struct call_walk *walk, const struct event *event)
 		enter_call(walk, thread, event);
 	else if (event->type == EVENT_EXIT && thread->in_call && event->depth == thread->depth)
 		leave_call(walk, thread, event);
+	else if (event->type == EVENT_ENTER && walk->chosen[event->function])
+		walk->visitor->nested_calls += !event->resumed;
+	if (event->in_kernel && event->type <= EVENT_EXIT)
+		thread->kernel_depth += event->type == EVENT_ENTER ? 1 : -1;
 }
 
 void walk_calls(struct trace *trace, const struct selection *selection, const bool *chosen,
@@ -143,6 +150,10 @@ void walk_calls(struct trace *trace, const struct selection *selection, const bo
 	for (size_t count; !visitor->satisfied && (count = stream->next(stream, &events));)
 		for (size_t i = 0; i < count; i++)
 			walk_event(&walk, &events[i]);
+	// Calls are left open if the selection's watcher has given up.
+	for (size_t i = 0; i < trace->threads.count; i++)
+		if (threads[i].follower)
+			visitor->unfollow(threads[i].follower);
 	VECTOR_FOR_EACH(kept, &walk.suspended)
 		if (kept->waiting)
 			end_call(&walk, &kept->call, EXIT_UNFINISHED);

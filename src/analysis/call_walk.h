@@ -10,7 +10,8 @@ struct whole_call {
 	uint64_t duration_ns; // of what was seen, without stalls and suspensions
 	uint32_t thread;      // on which it began
 	uint32_t function;
-	bool in_progress, unfinished, untimed;
+	uint32_t level; // calls open around it; of a probed kernel call, only such calls
+	bool in_kernel, in_progress, unfinished, untimed;
 };
 
 // Each function may be NULL.
@@ -24,7 +25,8 @@ struct call_visitor {
 	void (*unfollow)(void *follower);
 
 	void (*end)(struct call_visitor *visitor, const struct whole_call *call);
-	bool satisfied; // ends the walk early; to be set only while nothing is followed
+	bool satisfied;        // ends the walk early; to be set only while nothing is followed
+	uint64_t nested_calls; // counted by the walk: chosen calls inside those that it visits
 };
 
 // `chosen` has a flag for each function.

@@ -66,6 +66,13 @@ struct time_window selection_window(const struct selection *selection, const str
 	return window;
 }
 
+static bool reads_thread(const struct selection *selection, const struct trace *trace,
+			 uint32_t thread)
+{
+	return (!selection->threads || selection->threads[thread]) &&
+	       selection_has_thread(selection, &trace->threads.items[thread]);
+}
+
 uint64_t selection_time_origin(const struct selection *selection, const struct trace *trace)
 {
 	return selection->wall_clock ? trace->header.start_realtime_ns : 0;
@@ -138,6 +145,8 @@ static size_t selection_stream_next(struct event_stream *stream, const struct ev
 {
 	struct selection_stream *chosen = (struct selection_stream *)stream;
 
+	if (chosen->progress.watcher && chosen->progress.watcher->has_given_up)
+		return 0;
 	for (; chosen->current < chosen->parts.count; chosen->current++) {
 		struct event_stream *part = chosen->parts.items[chosen->current];
 		size_t count = part->next(part, events);
@@ -186,11 +195,12 @@ static void start_progress(struct selection_stream *chosen, struct trace *trace,
 	uint64_t work = 0;
 
 	for (uint32_t thread = 0; thread < trace->threads.count; thread++)
-		if (selection_has_thread(selection, &trace->threads.items[thread]))
+		if (reads_thread(selection, trace, thread))
 			work += (reads_only_accesses(selection)
 					 ? access_stream_work
 					 : thread_stream_work)(trace, thread, selection->window);
 	progress_init(&chosen->progress, label, work);
+	chosen->progress.watcher = selection->watcher;
 	chosen->shows_progress = true;
 }
 
@@ -293,10 +303,10 @@ struct event_stream *selection_stream_create(struct trace *trace, const struct s
 {
 	struct selection_stream *chosen = create_empty(trace, selection);
 
-	if (progress_label)
+	if (progress_label || selection->watcher)
 		start_progress(chosen, trace, selection, progress_label);
 	for (uint32_t thread = 0; thread < trace->threads.count; thread++)
-		if (selection_has_thread(selection, &trace->threads.items[thread]))
+		if (reads_thread(selection, trace, thread))
 			add_thread(chosen, trace, selection, thread);
 	if (order == ORDER_BY_TIME && chosen->parts.count > 1) {
 		chosen->parts.items[0] =

@@ -48,6 +48,11 @@ struct selection {
 	bool fold_leaves;         // make EVENT_LEAF events
 	bool sum_off_cpu;         // make EVENT_OFF_CPU events in place of EVENT_SCHED
 	bool wants_only_accesses; // other events, and depths, may be left out
+
+	// These two may be NULL, and are not owned. Only streams heed them.
+	const bool *threads; // a flag for each: whether it may be chosen
+	// Once it gives up, the stream ends at once, even with calls open.
+	struct progress_watcher *watcher;
 };
 
 // The number of the one that it keeps, or ALL_COUNTERS.

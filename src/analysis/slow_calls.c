@@ -115,25 +115,51 @@ static bool has_gap_during(const struct trace *trace, const struct whole_call *c
 	return false;
 }
 
-void slow_calls_init(struct slow_calls *calls, struct trace *trace,
-		     const struct selection *selection, const bool *chosen, size_t most)
+static void set_stage(struct progress_watcher *watcher, unsigned before, unsigned after)
+{
+	if (!watcher)
+		return;
+	watcher->stages_before = before;
+	watcher->stages_after = after;
+}
+
+static void explain_calls(struct slow_calls *calls, struct trace *trace,
+			  const struct selection *selection, const bool *chosen, size_t most,
+			  const struct thread_moment *moment)
 {
 	struct call_census *census = &calls->census;
 
 	*calls = (struct slow_calls){ 0 };
-	call_census_init(census, trace, selection, chosen, most);
-	if (!census->calls)
+	set_stage(selection->watcher, 0, 1);
+	call_census_init(census, trace, selection, chosen, most, moment);
+	if (!census->slowest.count)
 		return;
 	VECTOR_FOR_EACH(call, &census->slowest)
 		VECTOR_PUSH(&calls->slowest,
 			    (struct slow_call){ call, .has_gap = has_gap_during(trace, call) });
+	set_stage(selection->watcher, 1, 0);
 	build_trees(calls, trace, selection, chosen);
+	if (selection->watcher && selection->watcher->has_given_up)
+		return;
 	VECTOR_FOR_EACH(slow, &calls->slowest) {
 		if (call_stands_out(census, slow->call))
 			find_causes(&slow->causes, &slow->tree, &calls->typical,
 				    census->typical.count);
 		slow->others_stalled_ns = stall_overlap_ns(trace, &slow->waits);
 	}
+}
+
+void slow_calls_init(struct slow_calls *calls, struct trace *trace,
+		     const struct selection *selection, const bool *chosen, size_t most)
+{
+	explain_calls(calls, trace, selection, chosen, most, NULL);
+}
+
+void slow_calls_init_at(struct slow_calls *calls, struct trace *trace,
+			const struct selection *selection, const bool *chosen,
+			struct thread_moment moment)
+{
+	explain_calls(calls, trace, selection, chosen, 1, &moment);
 }
 
 void slow_calls_deinit(struct slow_calls *calls)

@@ -35,6 +35,10 @@ struct slow_calls {
 // `chosen` has a flag for each function. `most` is at least 1.
 void slow_calls_init(struct slow_calls *calls, struct trace *trace,
 		     const struct selection *selection, const bool *chosen, size_t most);
+// The same for the call that begins or is open at a moment, if there is one, however fast it is.
+void slow_calls_init_at(struct slow_calls *calls, struct trace *trace,
+			const struct selection *selection, const bool *chosen,
+			struct thread_moment moment);
 void slow_calls_deinit(struct slow_calls *calls);
 
 // What ended the longest of the cause's blocks, or NULL if that is not known.

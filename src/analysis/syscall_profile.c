@@ -2,14 +2,13 @@
 
 #include <string.h>
 
-#include "base/map.h"
 #include "trace/cut_edges.h"
 
-static void tally_syscall(struct syscall_profile *profile, struct map *tally_of_number,
-			  const struct event *event)
+static void tally_syscall(struct syscall_profile *profile, const struct event *event)
 {
 	const struct syscall *call = event->syscall;
-	uint64_t *place = map_insert(tally_of_number, (uint64_t)call->abi << 32 | call->number);
+	uint64_t *place =
+		map_insert(&profile->tally_of_number, (uint64_t)call->abi << 32 | call->number);
 
 	if (!*place) {
 		VECTOR_PUSH(&profile->tallies,
@@ -37,15 +36,19 @@ static int compare_names(const void *left, const void *right)
 	return order ? order : a->abi - b->abi;
 }
 
+void syscall_profile_add(struct syscall_profile *profile, const struct event *events, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (events[i].type == EVENT_SYSCALL)
+			tally_syscall(profile, &events[i]);
+}
+
 void profile_syscalls(struct syscall_profile *profile, struct event_stream *stream)
 {
-	CLEANUP(map_deinit) struct map tally_of_number = { 0 };
 	const struct event *events;
 
 	for (size_t count; (count = stream->next(stream, &events));)
-		for (const struct event *event = events; event < events + count; event++)
-			if (event->type == EVENT_SYSCALL)
-				tally_syscall(profile, &tally_of_number, event);
+		syscall_profile_add(profile, events, count);
 	VECTOR_SORT(&profile->tallies, compare_names);
 }
 
@@ -54,4 +57,5 @@ void syscall_profile_deinit(struct syscall_profile *profile)
 	VECTOR_FOR_EACH(tally, &profile->tallies)
 		distribution_deinit(&tally->durations);
 	VECTOR_DEINIT(&profile->tallies);
+	map_deinit(&profile->tally_of_number);
 }

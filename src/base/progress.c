@@ -28,10 +28,22 @@ void progress_init(struct progress *progress, const char *label, uint64_t total)
 	};
 }
 
+static double share_done(const struct progress *progress)
+{
+	return progress->done < progress->total ? (double)progress->done / (double)progress->total
+						: 1;
+}
+
 void progress_advance(struct progress *progress, uint64_t amount)
 {
+	struct progress_watcher *watcher = progress->watcher;
+
 	progress->done += amount;
-	if (!progress->enabled)
+	if (watcher)
+		watcher->watch(watcher,
+			       (watcher->stages_before + share_done(progress)) /
+				       (watcher->stages_before + 1 + watcher->stages_after));
+	if (watcher || !progress->enabled)
 		return;
 
 	uint64_t now = monotonic_ns();
@@ -39,10 +51,8 @@ void progress_advance(struct progress *progress, uint64_t amount)
 	if (now < progress->next_draw_ns)
 		return;
 
-	double share = (double)progress->done / (double)progress->total;
-
 	fprintf(stderr, ERASE_LINE "weft: %s %d%%\r", progress->label,
-		share < 1 ? (int)(share * 100) : 100);
+		(int)(share_done(progress) * 100));
 	progress->next_draw_ns = now + REDRAW_NS;
 	progress->drawn = true;
 }

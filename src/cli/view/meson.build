@@ -1,1 +1,1 @@
-sources += files('view.c')
+sources += files('browser.c', 'view.c')
