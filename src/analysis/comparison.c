@@ -209,8 +209,10 @@ static struct finding examine_calls(const struct court *court, size_t row, enum 
 	// Interrupts make a tail of their own, which no batch is without.
 	double floor = is_tail ? MACHINE_RATIO : LEAST_RATIO;
 	double slack_ns = overhead_ns(court, change) + (is_tail ? 1000 : 0);
+	// Unless wake-ups were recorded, being blocked includes the wait for a CPU after it.
+	double waking = share_of_own(series, (double)series->dependent_ns) * 2 * shift->scatter;
 	double noise = fmax(floor, shift_chance(shift, court->deviations)) + machine * running +
-		       log1p(slack_ns / base_ns) - log(fmax(1 - borrowed, 0.01));
+		       waking + log1p(slack_ns / base_ns) - log(fmax(1 - borrowed, 0.01));
 
 	return (struct finding){
 		is_tail ? VERDICT_SLOWER_TAIL : VERDICT_SLOWER,

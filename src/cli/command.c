@@ -10,6 +10,11 @@ static void print_help(const struct command *command, const struct option_parser
 
 bool command_parse(struct invocation *call, const struct option_group *groups, size_t count)
 {
+	if (call->inspect) {
+		call->inspect(call, groups, count);
+		return false;
+	}
+
 	const struct command *command = call->command;
 	struct option_parser parser = {
 		.groups = groups,

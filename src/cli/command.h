@@ -31,6 +31,9 @@ struct invocation {
 	char **operands;
 	int operand_count;
 	int status;
+
+	// If set, `command_parse` hands it the options, parses nothing and returns false.
+	void (*inspect)(struct invocation *call, const struct option_group *groups, size_t count);
 };
 
 struct command {

@@ -7,7 +7,7 @@
 
 #define COMMAND_ADDRESS(name) &name##_command,
 
-static const struct command *const commands[] = { FOR_EACH_COMMAND(COMMAND_ADDRESS) NULL };
+const struct command *const commands[] = { FOR_EACH_COMMAND(COMMAND_ADDRESS) NULL };
 
 static struct error *unknown_command(const char *name)
 {
@@ -32,19 +32,27 @@ static struct error *flush_stdout(void)
 		     : error_new("cannot write to standard output");
 }
 
+const struct command *commands_find(const char *name)
+{
+	const struct command *const *command = commands;
+
+	while (*command && strcmp(name, (*command)->name) != 0)
+		command++;
+	return *command;
+}
+
 int commands_run(int argc, char **argv)
 {
-	for (const struct command *const *command = commands; *command; command++) {
-		if (strcmp(argv[0], (*command)->name) != 0)
-			continue;
+	struct invocation call = { .command = commands_find(argv[0]), .argc = argc, .argv = argv };
 
-		struct invocation call = { .command = *command, .argc = argc, .argv = argv };
-		int status = call.command->run(&call);
-
-		return status ? status : command_finish(&call, flush_stdout());
+	if (!call.command) {
+		error_report(unknown_command(argv[0]));
+		return STATUS_BAD_USAGE;
 	}
-	error_report(unknown_command(argv[0]));
-	return STATUS_BAD_USAGE;
+
+	int status = call.command->run(&call);
+
+	return status ? status : command_finish(&call, flush_stdout());
 }
 
 void commands_print_overview(FILE *out)

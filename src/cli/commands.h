@@ -36,6 +36,12 @@
 #define DECLARE_COMMAND(name) extern const struct command name##_command;
 FOR_EACH_COMMAND(DECLARE_COMMAND)
 
+// It ends with NULL.
+extern const struct command *const commands[];
+
+// NULL if there is none of that name.
+const struct command *commands_find(const char *name);
+
 // Runs the command that `argv[0]` names, and returns its exit status.
 int commands_run(int argc, char **argv);
 

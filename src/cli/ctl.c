@@ -1,3 +1,5 @@
+#include "cli/ctl.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -49,7 +51,7 @@ static const char *const figure_keys[STATUS_FIGURES] = {
 	[FIGURE_ACCESSES] = "accesses",
 };
 
-static struct error *parse_operands(const struct invocation *call, struct ctl_settings *settings)
+struct error *ctl_find_action(const char *name, size_t *verb)
 {
 	static const char *const verbs[] = {
 		[CONTROL_STATUS] = "status",
@@ -57,6 +59,12 @@ static struct error *parse_operands(const struct invocation *call, struct ctl_se
 		[CONTROL_DISABLE] = "disable",
 		[CONTROL_SNAPSHOT] = "snapshot",
 	};
+
+	return option_choose(name, verbs, ARRAY_LENGTH(verbs), verb);
+}
+
+static struct error *parse_operands(const struct invocation *call, struct ctl_settings *settings)
+{
 	uint64_t pid;
 	size_t verb;
 
@@ -64,8 +72,7 @@ static struct error *parse_operands(const struct invocation *call, struct ctl_se
 		return error_new(
 			"give a process id, and one of enable, disable, snapshot and status");
 	TRY(error_context(parse_count(call->operands[0], INT32_MAX, &pid), "the process id"));
-	TRY(error_context(option_choose(call->operands[1], verbs, ARRAY_LENGTH(verbs), &verb),
-			  "the action"));
+	TRY(error_context(ctl_find_action(call->operands[1], &verb), "the action"));
 	const char *subject = call->operands[2];
 
 	if (subject && verb != CONTROL_ENABLE && verb != CONTROL_DISABLE)

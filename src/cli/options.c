@@ -12,7 +12,7 @@
 #define HELP_COLUMN 30
 #define HELP_WIDTH 80
 
-static const struct option_spec help_spec = { 'h', "help", NULL, "show this help", NULL, 0 };
+const struct option_spec help_spec = { 'h', "help", NULL, "show this help", NULL, 0 };
 
 struct bound_option {
 	const struct option_spec *spec;

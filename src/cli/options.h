@@ -20,6 +20,9 @@ struct option_spec {
 	size_t offset; // of the field in the group's settings; 0 also serves for all of them
 };
 
+// Every command has it.
+extern const struct option_spec help_spec;
+
 // A table, and the settings that it fills.
 struct option_group {
 	const char *title; // a heading in --help
@@ -41,7 +44,8 @@ struct error *option_count(void *field, const char *text);     // uint64_t
 struct error *option_duration(void *field, const char *text);  // uint64_t, in ns
 struct error *option_size(void *field, const char *text);      // uint64_t, in bytes
 
-// Finds `text` among `names`, for a parser of an enumeration. The error lists them.
+// Finds `text` among `names`, for a parser of an enumeration. The error lists them, and shell
+// completion takes them from there.
 struct error *option_choose(const char *text, const char *const *names, size_t count,
 			    size_t *index);
 

@@ -10,6 +10,8 @@ from harness import ROOT, Weft, need, need_tool, ordinary_user, public_folder, r
 # The outer make's variables and job slots must not reach the inner one.
 MAKE = {"env": {"MAKEFLAGS": "", "WEFT_NO_INSTALL": "1"}, "timeout": 600}
 QUICK_BUILD = "MESON_OPTIONS=-Doptimization=0 -Ddebug=false"
+COMPLETIONS = {"bash": "bash-completion/completions/weft", "zsh": "zsh/vendor-completions/_weft",
+               "fish": "fish/vendor_completions.d/weft.fish"}
 
 
 def clone(folder):
@@ -57,4 +59,6 @@ def test_installed_weft_records_and_reports(tmp_path, install):
         assert {page.name for page in (prefix / "share/man/man1").iterdir()} == pages
         headers = {header.name for header in (ROOT / "include/weft").iterdir()}
         assert {header.name for header in (prefix / "include/weft").iterdir()} == headers
+        for shell, place in COMPLETIONS.items():
+            assert (prefix / "share" / place).read_text() == weft("completion", shell).stdout
         assert_xray_library_works(weft, prefix)
