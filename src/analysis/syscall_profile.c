@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "trace/cut_edges.h"
+#include "trace/cut_syscall.h"
 
 static void tally_syscall(struct syscall_profile *profile, const struct event *event)
 {

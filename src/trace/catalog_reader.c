@@ -376,7 +376,7 @@ static struct error *read_function(struct trace *trace, struct cursor *in)
 
 static struct error *read_thread(struct trace *trace, struct cursor *in)
 {
-	struct trace_thread thread;
+	struct trace_thread thread = { 0 };
 
 	TRY(read_new_number(trace, in, catalog_cover_threads, trace->threads.count));
 	TRY(read_i32(in, &thread.pid));

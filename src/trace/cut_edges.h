@@ -1,18 +1,8 @@
 // How a cut remembers what its window did to the system calls and states at its edges.
-// These numbers are part of the file format.
 #pragma once
 
+#include "trace/cut_syscall.h"
 #include "trace/reader.h"
-
-// They go on from `enum syscall_flag`.
-enum {
-	SYSCALL_CUT_AT_START = 1 << 2,
-	SYSCALL_CUT_AT_END = 1 << 3,
-	SYSCALL_RESULT_REDACTED = 1 << 4, // so it has SYSCALL_NO_RESULT, though it did return
-};
-
-// A u64: how long a call with either of the first two flags lasted in all.
-#define SLOT_WHOLE_DURATION 29
 
 // Makes an event of a cut what it was in that window of the trace from which it came.
 static inline void cut_restore_edge(const struct trace *trace, struct event *event)
