@@ -7,7 +7,6 @@
 #include "base/units.h"
 #include "cli/wording.h"
 
-#define DEFAULT_TRACE "trace.weft"
 #define CHOSEN(field) offsetof(struct reading, selection.field)
 
 static struct error *option_tids(void *field, const char *text)
@@ -91,17 +90,32 @@ struct option_group reading_options(struct reading *reading)
 	return OPTION_GROUP("What to read", specs, reading);
 }
 
-static struct error *check_usage(const struct reading *reading, const struct invocation *call)
+struct option_group reading_selection_options(struct reading *reading)
+{
+	struct option_group group = reading_options(reading);
+
+	// -i is the first.
+	group.specs++;
+	group.count--;
+	return group;
+}
+
+struct error *reading_check_window(const struct reading *reading)
 {
 	const struct time_window *window = &reading->selection.window;
 
-	if (reading->path && call->operand_count)
-		return error_new("two traces are named: '%s' and '%s'", reading->path,
-				 call->operands[call->operand_count - 1]);
 	if (window->from_ns >= window->to_ns)
 		return error_remedy(error_new("--to must be later than --from"),
 				    "both count from the start of the trace");
 	return NULL;
+}
+
+static struct error *check_usage(const struct reading *reading, const struct invocation *call)
+{
+	if (reading->path && call->operand_count)
+		return error_new("two traces are named: '%s' and '%s'", reading->path,
+				 call->operands[call->operand_count - 1]);
+	return reading_check_window(reading);
 }
 
 static struct error *no_wall_clock(const struct trace *trace)
@@ -109,6 +123,19 @@ static struct error *no_wall_clock(const struct trace *trace)
 	return error_remedy(error_new("--wall-clock: %s does not say when it began", trace->path),
 			    "leave the option out; perf notes the time of day if it records with "
 			    "-k CLOCK_MONOTONIC");
+}
+
+struct error *reading_accept(const struct trace *trace, const struct selection *selection)
+{
+	if (selection->wall_clock && !trace->header.start_realtime_ns)
+		return no_wall_clock(trace);
+	if (clock_counts_instructions(&trace->header))
+		notice("%s has no timing, so its times count instructions: 1 ns stands for one",
+		       trace->path);
+	if (trace->cut.flags & CUT_HIDES_CALLEES)
+		notice("%s was cut by function, so self times include the callees that it left out",
+		       trace->path);
+	return NULL;
 }
 
 bool reading_open(struct reading *reading, struct invocation *call)
@@ -128,16 +155,11 @@ bool reading_open(struct reading *reading, struct invocation *call)
 		call->status = command_finish(call, error);
 		return false;
 	}
-	if (reading->selection.wall_clock && !reading->trace->header.start_realtime_ns) {
-		call->status = command_finish(call, no_wall_clock(reading->trace));
+	error = reading_accept(reading->trace, &reading->selection);
+	if (error) {
+		call->status = command_finish(call, error);
 		return false;
 	}
-	if (clock_counts_instructions(&reading->trace->header))
-		notice("%s has no timing, so its times count instructions: 1 ns stands for one",
-		       reading->trace->path);
-	if (reading->trace->cut.flags & CUT_HIDES_CALLEES)
-		notice("%s was cut by function, so self times include the callees that it left out",
-		       reading->trace->path);
 	selection_check(&reading->selection, reading->trace);
 	return true;
 }

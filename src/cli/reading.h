@@ -13,6 +13,8 @@
 #include "analysis/selection.h"
 #include "cli/command.h"
 
+#define DEFAULT_TRACE "trace.weft"
+
 struct reading {
 	const char *path; // from -i
 	struct selection selection;
@@ -27,6 +29,12 @@ struct option_group reading_options(struct reading *reading);
 // Opens the trace that the last operand or -i names, or trace.weft. False if the command must
 // return `call->status` now, because an error has been printed.
 bool reading_open(struct reading *reading, struct invocation *call);
+
+// For a command that opens many traces itself: the options without -i, and the checks of
+// `reading_open`. The last gives notices of how the trace's times must be taken.
+struct option_group reading_selection_options(struct reading *reading);
+struct error *reading_check_window(const struct reading *reading);
+struct error *reading_accept(const struct trace *trace, const struct selection *selection);
 
 // For readers whose output does not show which functions are partial.
 void reading_warn_of_partial(const struct reading *reading);

@@ -1,1 +1,1 @@
-sources += files('sql.c')
+sources += files('printer.c', 'sql.c')
