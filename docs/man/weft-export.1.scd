@@ -399,7 +399,7 @@ least and greatest value, so an engine can skip by time or thread. Each file's m
 |  *weft.trace*, *weft.table*, *weft.part*
 :  what it holds
 |  *weft.filtered*
-:  *true* if an option chose part of the trace
+:  *true* if an option chose part of the trace, or it is a cut
 |  *weft.complete*
 :  *false* if the trace is damaged or cut off
 |  *weft.gaps*, *weft.lost*

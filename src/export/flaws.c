@@ -20,6 +20,9 @@ void flaws_describe(const struct trace *trace, struct time_window window, struct
 					     format_count(partial).text));
 	if (trace->damage)
 		flaws_add(remarks, xasprintf("the trace is incomplete: %s", trace->damage));
+	if (trace->cut.flags & CUT_HIDES_CALLEES)
+		text_set_add(remarks, "the trace is a cut without some callees, whose time counts "
+				      "as their callers' own");
 	if (trace->totals.gaps)
 		flaws_add(remarks, xasprintf("gaps in the trace: %s; events lost: %s%s",
 					     format_count(trace->totals.gaps).text,

@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/cleanup.h"
 #include "export/call_tree.h"
+#include "export/svg/flame.h"
 
 // Functions are the letters a to e. In a listing, * is the elided frames and ? the filtered ones.
 #define FUNCTIONS 5
@@ -175,6 +176,48 @@ static void no_limit_changes_a_functions_sums(void **state)
 	}
 }
 
+static void a_full_flame_graph_errs_within_what_it_admits(void **state)
+{
+	enum {
+		LABELS = 64,
+		ROOM = 200
+	};
+	static uint64_t outer[LABELS];
+	static uint64_t inner[LABELS][LABELS];
+	CLEANUP(flame_deinit) struct flame flame;
+	uint64_t seed = 3;
+	uint64_t whole = 0;
+
+	flame_init(&flame, ROOM);
+	for (unsigned i = 0; i < 20000; i++) {
+		uint32_t stack[2] = { 7, 9 }; // the one hot stack, which comes only later
+		uint64_t weight = random_below(&seed, 100);
+
+		for (unsigned j = 0; j < 2 && (i < 10000 || i % 2); j++)
+			stack[j] = (uint32_t)random_below(&seed, LABELS);
+		flame_add(&flame, stack, 2, weight);
+		whole += weight;
+		outer[stack[0]] += weight;
+		inner[stack[0]][stack[1]] += weight;
+		assert_in_range(flame.frames.count, 1, ROOM);
+	}
+	assert_int_equal(flame.frames.items[0].total, whole);
+	assert_in_range(flame.uncertainty, 1, inner[7][9] / 2);
+
+	bool has_hot_stack = false;
+
+	for (size_t i = 1; i < flame.frames.count; i++) {
+		const struct flame_frame *frame = &flame.frames.items[i];
+		const struct flame_frame *parent = &flame.frames.items[frame->parent];
+		uint64_t exact =
+			frame->parent ? inner[parent->label][frame->label] : outer[frame->label];
+
+		assert_in_range(exact, frame->total, frame->total + flame.uncertainty);
+		has_hot_stack |= parent->label == 7 && frame->label == 9;
+	}
+	assert_true(has_hot_stack);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -184,6 +227,7 @@ int main(void)
 		cmocka_unit_test(a_deep_call_keeps_its_name_and_first_callers),
 		cmocka_unit_test(a_full_tree_starts_again_from_the_open_calls),
 		cmocka_unit_test(no_limit_changes_a_functions_sums),
+		cmocka_unit_test(a_full_flame_graph_errs_within_what_it_admits),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -150,6 +150,22 @@ static void any_values_come_back_from_deltas(void **state)
 	}
 }
 
+static void one_value_comes_back_any_number_of_times(void **state)
+{
+	uint64_t values[MOST_VALUES];
+
+	for (size_t count = 1; count <= MOST_VALUES; count++) {
+		CLEANUP(buffer_deinit) struct buffer runs = { 0 };
+		CLEANUP(buffer_deinit) struct buffer deltas = { 0 };
+
+		values[count - 1] = 70000;
+		parquet_put_equal_run(&runs, values[0], count, 17);
+		check_runs(cursor_over(runs.bytes, runs.size, "runs"), values, count, 17);
+		parquet_put_equal_deltas(&deltas, values[0], count);
+		check_deltas(cursor_over(deltas.bytes, deltas.size, "deltas"), values, count);
+	}
+}
+
 static void thrift_numbers_fields_by_their_distance(void **state)
 {
 	CLEANUP(buffer_deinit) struct buffer out = { 0 };
@@ -202,6 +218,7 @@ int main(void)
 		cmocka_unit_test(runs_match_the_example_of_the_specification),
 		cmocka_unit_test(any_values_come_back_from_runs),
 		cmocka_unit_test(any_values_come_back_from_deltas),
+		cmocka_unit_test(one_value_comes_back_any_number_of_times),
 		cmocka_unit_test(thrift_numbers_fields_by_their_distance),
 		cmocka_unit_test(long_distinct_texts_end_a_row_group_early),
 	};

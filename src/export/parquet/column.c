@@ -8,7 +8,9 @@
 #include "export/parquet/format.h"
 
 enum {
-	COMPRESSION_LEVEL = 1,
+	// Packed times are mostly noise, and are not worth a search.
+	INTEGER_LEVEL = -10,
+	OTHER_LEVEL = 1,
 	LONGEST_BOUND = 256, // a longer text as a minimum or maximum would bloat the footer
 	TEXT_OVERHEAD = 80,  // about what a set needs for each text
 };
@@ -39,7 +41,7 @@ void parquet_column_init(struct parquet_column *column, const char *name, enum p
 	column->name = name;
 	column->type = type;
 	column->pager = pager;
-	column->count = column->null_count = 0;
+	column->count = column->null_count = column->repeats = 0;
 	define_all(column);
 	begin_chunk(column);
 }
@@ -77,14 +79,14 @@ void parquet_forget_keys(struct parquet_column *column)
 	VECTOR_DEINIT(&column->chunk.keyed);
 }
 
-static void compress_page(struct parquet_pager *pager)
+static void compress_page(struct parquet_pager *pager, int level)
 {
 	size_t room = ZSTD_compressBound(pager->plain.size);
 
 	pager->compressed.size = 0;
 	pager->compressed.size =
 		ZSTD_compressCCtx(pager->zstd, buffer_reserve(&pager->compressed, room), room,
-				  pager->plain.bytes, pager->plain.size, COMPRESSION_LEVEL);
+				  pager->plain.bytes, pager->plain.size, level);
 	if (ZSTD_isError(pager->compressed.size))
 		abort(); // with that much room, only an allocation can have failed
 }
@@ -97,7 +99,7 @@ static void put_page(struct parquet_column *column, unsigned type, size_t count,
 	size_t start = out->size;
 	bool is_data = type == PAGE_OF_DATA;
 
-	compress_page(pager);
+	compress_page(pager, column->type == PARQUET_INTEGER ? INTEGER_LEVEL : OTHER_LEVEL);
 	thrift_put_i32(&page, PAGE_TYPE, (int32_t)type);
 	thrift_put_i32(&page, PAGE_UNCOMPRESSED_SIZE, (int32_t)pager->plain.size);
 	thrift_put_i32(&page, PAGE_COMPRESSED_SIZE, (int32_t)pager->compressed.size);
@@ -120,13 +122,35 @@ static void put_page(struct parquet_column *column, unsigned type, size_t count,
 	pager->plain.size = 0;
 }
 
+void parquet_repeat(struct parquet_column *column, size_t count)
+{
+	uint64_t value = column->values[column->count - 1];
+
+	if (column->repeats == column->count - 1 && value == column->values[0]) {
+		column->repeats = column->count += count;
+		return;
+	}
+	for (uint64_t *room = parquet_put_integers(column, count); count--;)
+		*room++ = value;
+}
+
+// With `are_equal`, only the first of the values is there.
+static void put_runs(struct buffer *out, const uint64_t *values, size_t count, bool are_equal,
+		     unsigned width)
+{
+	if (are_equal)
+		parquet_put_equal_run(out, values[0], count, width);
+	else
+		parquet_put_runs(out, values, count, width);
+}
+
 // Runs of one bit, behind their length.
-static void put_bits(struct buffer *out, const uint64_t *values, size_t count)
+static void put_bits(struct buffer *out, const uint64_t *values, size_t count, bool are_equal)
 {
 	size_t start = out->size;
 
 	buffer_put_u32(out, 0);
-	parquet_put_runs(out, values, count, 1);
+	put_runs(out, values, count, are_equal, 1);
 
 	uint32_t length = htole32((uint32_t)(out->size - start - sizeof(length)));
 
@@ -138,8 +162,6 @@ static void widen_bounds(struct parquet_chunk *chunk, const uint64_t *values, si
 	int64_t least = chunk->least;
 	int64_t most = chunk->most;
 
-	if (count && memcmp(values, values + 1, (count - 1) * sizeof(*values)) == 0)
-		count = 1;
 	for (size_t i = 0; i < count; i++) {
 		least = (int64_t)values[i] < least ? (int64_t)values[i] : least;
 		most = (int64_t)values[i] > most ? (int64_t)values[i] : most;
@@ -148,33 +170,45 @@ static void widen_bounds(struct parquet_chunk *chunk, const uint64_t *values, si
 	chunk->most = most;
 }
 
+static void put_values(struct parquet_column *column, struct buffer *out)
+{
+	uint64_t *values = column->values;
+	size_t count = column->count;
+	bool are_equal = count && column->repeats == count;
+
+	for (size_t i = 1; !are_equal && i < column->repeats; i++)
+		values[i] = values[0];
+	if (column->type == PARQUET_TEXT) {
+		unsigned width = bit_width(larger(column->chunk.dictionary.texts.count, 2) - 1);
+
+		buffer_put_u8(out, (uint8_t)width);
+		put_runs(out, values, count, are_equal, width);
+		return;
+	}
+	widen_bounds(&column->chunk, values, are_equal ? 1 : count);
+	if (column->type == PARQUET_BOOLEAN)
+		put_bits(out, values, count, are_equal);
+	else if (are_equal)
+		parquet_put_equal_deltas(out, values[0], count);
+	else
+		parquet_put_deltas(out, values, count);
+}
+
 void parquet_column_end_page(struct parquet_column *column)
 {
 	struct parquet_chunk *chunk = &column->chunk;
-	struct buffer *plain = &column->pager->plain;
 	size_t rows = column->count + column->null_count;
 
 	if (!rows)
 		return;
-	put_bits(plain, column->defined, rows);
-	if (column->null_count)
-		define_all(column);
-	if (column->type == PARQUET_TEXT) {
-		unsigned width = bit_width(larger(chunk->dictionary.texts.count, 2) - 1);
-
-		buffer_put_u8(plain, (uint8_t)width);
-		parquet_put_runs(plain, column->values, column->count, width);
-	} else {
-		widen_bounds(chunk, column->values, column->count);
-		if (column->type == PARQUET_BOOLEAN)
-			put_bits(plain, column->values, column->count);
-		else
-			parquet_put_deltas(plain, column->values, column->count);
-	}
+	put_bits(&column->pager->plain, column->defined, rows, !column->null_count);
+	put_values(column, &column->pager->plain);
 	put_page(column, PAGE_OF_DATA, rows, &chunk->pages);
 	chunk->rows += rows;
 	chunk->nulls += column->null_count;
-	column->count = column->null_count = 0;
+	if (column->null_count)
+		define_all(column);
+	column->count = column->null_count = column->repeats = 0;
 }
 
 static void put_dictionary(struct parquet_column *column, struct buffer *out)

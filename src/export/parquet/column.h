@@ -32,6 +32,7 @@ struct parquet_column {
 
 	// The open page.
 	size_t count, null_count;
+	size_t repeats; // so many of the first values equal the very first, and are not filled in
 	uint64_t values[PARQUET_PAGE_ROWS];  // with no NULLs; for texts, numbers in the dictionary
 	uint64_t defined[PARQUET_PAGE_ROWS]; // for each row 1, or 0 for NULL
 
@@ -52,6 +53,17 @@ static inline void parquet_put_integer(struct parquet_column *column, int64_t va
 {
 	column->values[column->count++] = (uint64_t)value;
 }
+
+// Returns room for `count` integers or booleans, which the caller fills.
+static inline uint64_t *parquet_put_integers(struct parquet_column *column, size_t count)
+{
+	column->count += count;
+	return column->values + column->count - count;
+}
+
+// Puts the last value, which is no NULL, `count` more times. Most columns rarely change, and cost
+// next to nothing this way.
+void parquet_repeat(struct parquet_column *column, size_t count);
 
 static inline void parquet_put_null(struct parquet_column *column)
 {

@@ -60,9 +60,7 @@ static size_t count_repeats(const uint64_t *values, size_t count)
 {
 	size_t same = 1;
 
-	if (memcmp(values, values + 1, (count - 1) * WORD) == 0)
-		return count;
-	while (values[same] == values[0])
+	while (same < count && values[same] == values[0])
 		same++;
 	return same;
 }
@@ -79,7 +77,7 @@ static void put_packed_run(struct buffer *out, const uint64_t *values, size_t co
 	out->size += size;
 }
 
-static void put_repeated_run(struct buffer *out, uint64_t value, size_t count, unsigned width)
+void parquet_put_equal_run(struct buffer *out, uint64_t value, size_t count, unsigned width)
 {
 	buffer_put_uleb(out, count << 1);
 	store_word(buffer_reserve(out, WORD), value);
@@ -99,7 +97,7 @@ void parquet_put_runs(struct buffer *out, const uint64_t *values, size_t count, 
 			continue;
 		}
 		put_packed_run(out, values + written, at - written, width);
-		put_repeated_run(out, values[at], repeats, width);
+		parquet_put_equal_run(out, values[at], repeats, width);
 		written = at += repeats;
 	}
 	put_packed_run(out, values + written, count - written, width);
@@ -111,8 +109,6 @@ static uint8_t *store_block(uint8_t *out, const uint64_t *values, size_t count)
 	uint64_t deltas[BLOCK];
 	int64_t least = INT64_MAX;
 
-	if (memcmp(values - 1, values, count * WORD) == 0)
-		return (uint8_t *)memset(out, 0, 1 + MINIBLOCKS) + 1 + MINIBLOCKS;
 	for (size_t i = 0; i < count; i++) {
 		deltas[i] = values[i] - (values - 1)[i];
 		least = (int64_t)deltas[i] < least ? (int64_t)deltas[i] : least;
@@ -137,12 +133,27 @@ static uint8_t *store_block(uint8_t *out, const uint64_t *values, size_t count)
 	return out;
 }
 
-void parquet_put_deltas(struct buffer *out, const uint64_t *values, size_t count)
+static void put_delta_head(struct buffer *out, uint64_t first, size_t count)
 {
 	buffer_put_uleb(out, BLOCK);
 	buffer_put_uleb(out, MINIBLOCKS);
 	buffer_put_uleb(out, count);
-	buffer_put_uleb(out, count ? zigzag((int64_t)values[0]) : 0);
+	buffer_put_uleb(out, zigzag((int64_t)first));
+}
+
+void parquet_put_equal_deltas(struct buffer *out, uint64_t value, size_t count)
+{
+	// Each block is a least delta of 0, and widths of 0.
+	size_t size = (count - 1 + BLOCK - 1) / BLOCK * (1 + MINIBLOCKS);
+
+	put_delta_head(out, value, count);
+	memset(buffer_reserve(out, size), 0, size);
+	out->size += size;
+}
+
+void parquet_put_deltas(struct buffer *out, const uint64_t *values, size_t count)
+{
+	put_delta_head(out, count ? values[0] : 0, count);
 	for (size_t at = 1; at < count; at += BLOCK) {
 		uint8_t *room =
 			buffer_reserve(out, LEB_BYTES_MAX + MINIBLOCKS + (BLOCK + 1) * WORD);

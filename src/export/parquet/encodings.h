@@ -15,3 +15,7 @@ void parquet_put_runs(struct buffer *out, const uint64_t *values, size_t count, 
 
 // DELTA_BINARY_PACKED, of 64-bit values.
 void parquet_put_deltas(struct buffer *out, const uint64_t *values, size_t count);
+
+// The same two, of one value that comes `count` times, and at least once.
+void parquet_put_equal_run(struct buffer *out, uint64_t value, size_t count, unsigned width);
+void parquet_put_equal_deltas(struct buffer *out, uint64_t value, size_t count);

@@ -21,8 +21,8 @@ struct row_batch {
 	size_t count;
 };
 
-static void put_cell(struct parquet_column *column, const struct row_batch *batch,
-		     const struct row *row, unsigned index, enum column_type type)
+static inline void put_cell(struct parquet_column *column, const struct row_batch *batch,
+			    const struct row *row, unsigned index, enum column_type type)
 {
 	int64_t cell = row->cells[index];
 
@@ -37,15 +37,51 @@ static void put_cell(struct parquet_column *column, const struct row_batch *batc
 				  row_cursor_name(batch->cursor, (size_t)cell).text);
 }
 
+// Sets `changes` to nonzero for each column whose cells differ, and returns a bit for each that has
+// a NULL.
+static uint32_t survey(const struct row_batch *batch, int64_t *changes)
+{
+	const struct row first = batch->rows[0];
+	int64_t found[TABLE_COLUMNS_MAX] = { 0 };
+	uint32_t nulls = 0;
+
+	for (const struct row *row = batch->rows; row < batch->rows + batch->count; row++) {
+		nulls |= row->nulls;
+#pragma GCC unroll 32
+		for (unsigned i = 0; i < TABLE_COLUMNS_MAX; i++)
+			found[i] |= row->cells[i] ^ first.cells[i];
+	}
+	memcpy(changes, found, sizeof(found));
+	return nulls;
+}
+
 static void put_batch(struct parquet_writer *writer, const struct table_schema *schema,
 		      const struct row_batch *batch)
 {
+	const struct row *rows = batch->rows;
+	size_t count = batch->count;
+	int64_t changes[TABLE_COLUMNS_MAX];
+	uint32_t nulls = survey(batch, changes);
+
 	for (unsigned i = 0; i < schema->column_count; i++) {
-		for (size_t j = 0; j < batch->count; j++)
-			put_cell(&writer->columns.items[i], batch, &batch->rows[j], i,
-				 schema->columns[i].type);
+		struct parquet_column *column = &writer->columns.items[i];
+		enum column_type type = schema->columns[i].type;
+		bool has_nulls = nulls >> i & 1;
+
+		if (!has_nulls && !changes[i]) {
+			put_cell(column, batch, rows, i, type);
+			parquet_repeat(column, count - 1);
+		} else if (!has_nulls && column->type != PARQUET_TEXT) {
+			uint64_t *room = parquet_put_integers(column, count);
+
+			for (size_t j = 0; j < count; j++)
+				room[j] = (uint64_t)rows[j].cells[i];
+		} else {
+			for (size_t j = 0; j < count; j++)
+				put_cell(column, batch, &rows[j], i, type);
+		}
 	}
-	parquet_end_rows(writer, batch->count);
+	parquet_end_rows(writer, count);
 }
 
 static void put_rows(struct parquet_writer *writer, struct trace *trace,
@@ -78,12 +114,13 @@ static PRINTF_LIKE(3, 4) void put_pair(struct parquet_writer *writer, const char
 static void put_metadata(struct parquet_writer *writer, const struct export_job *job)
 {
 	const struct trace *trace = job->trace;
+	bool is_filtered = selection_narrows(&job->selection) || trace->cut.flags;
 	CLEANUP(text_set_deinit) struct text_set flaws = { 0 };
 
 	put_pair(writer, "weft.table", "%s", table_schema(job->options.table)->name);
 	put_pair(writer, "weft.part", "%u/%u", job->options.part.number, job->options.part.count);
 	put_pair(writer, "weft.trace", "%s", trace->path);
-	put_pair(writer, "weft.filtered", selection_narrows(&job->selection) ? "true" : "false");
+	put_pair(writer, "weft.filtered", is_filtered ? "true" : "false");
 	put_pair(writer, "weft.complete", trace->damage ? "false" : "true");
 	put_pair(writer, "weft.gaps", "%" PRIu64, trace->totals.gaps);
 	put_pair(writer, "weft.lost", "%" PRIu64, trace->totals.lost);

@@ -21,6 +21,8 @@ enum {
 	OTHER_SHADES = 4,
 };
 
+#define KIND_BIT(kind) (UINT32_C(1) << ((kind) - 'a'))
+
 extern const char flame_style[], flame_script[];
 
 static PRINTF_LIKE(2, 3) void put_markup(struct sink *sink, const char *format, ...)
@@ -101,8 +103,21 @@ static void put_line(struct sink *sink, const char *class, size_t y, const char 
 	sink_text(sink, "</text>\n");
 }
 
-// Names the kinds of frame that the graph has, unless all are the program's own functions.
-static void put_legend(const struct drawing *drawing, struct sink *sink, size_t y)
+// A bit for each kind of frame that the graph has, by its letter.
+static uint32_t kinds_in(const struct drawing *drawing)
+{
+	uint32_t kinds = 0;
+
+	for (size_t i = 1; i < drawing->flame->frames.count; i++) {
+		const char *label =
+			drawing->labels->texts.items[drawing->flame->frames.items[i].label];
+
+		kinds |= KIND_BIT(label[strlen(label) - 1]);
+	}
+	return kinds;
+}
+
+static void put_legend(struct sink *sink, uint32_t kinds, size_t y)
 {
 	static const struct {
 		enum frame_kind kind;
@@ -112,19 +127,10 @@ static void put_legend(const struct drawing *drawing, struct sink *sink, size_t 
 		{ FRAME_SYSCALL, "system call" },
 		{ FRAME_KERNEL, "kernel function" },
 	};
-	bool is_present[128] = { 0 };
 
-	for (size_t i = 1; i < drawing->flame->frames.count; i++) {
-		const char *label =
-			drawing->labels->texts.items[drawing->flame->frames.items[i].label];
-
-		is_present[(uint8_t)label[strlen(label) - 1]] = true;
-	}
-	if (!is_present[FRAME_SYSCALL] && !is_present[FRAME_KERNEL])
-		return;
 	put_markup(sink, "<text class=\"legend\" y=\"%zu\">", y);
 	for (size_t i = 0; i < ARRAY_LENGTH(entries); i++) {
-		if (is_present[entries[i].kind])
+		if (kinds & KIND_BIT(entries[i].kind))
 			put_markup(sink, "<tspan class=\"%c0\">■</tspan> %s\u2003", entries[i].kind,
 				   entries[i].words);
 	}
@@ -135,13 +141,15 @@ void drawing_write(const struct drawing *drawing, struct sink *sink)
 {
 	const struct flame *flame = drawing->flame;
 	size_t remarks = drawing->remarks->texts.count;
-	size_t top = HEADING_HEIGHT + remarks * ROW_HEIGHT;
+	uint32_t kinds = kinds_in(drawing);
+	bool has_legend = kinds & (KIND_BIT(FRAME_SYSCALL) | KIND_BIT(FRAME_KERNEL));
+	size_t top = HEADING_HEIGHT + (remarks + has_legend) * ROW_HEIGHT;
 	size_t graph_height = 0;
 
 	VECTOR_FOR_EACH(frame, &flame->frames)
 		graph_height = larger(graph_height, ((size_t)frame->depth + 1) * ROW_HEIGHT);
 
-	size_t height = top + graph_height + ROW_HEIGHT + MARGIN;
+	size_t height = top + graph_height + MARGIN;
 
 	put_markup(
 		sink,
@@ -159,7 +167,8 @@ void drawing_write(const struct drawing *drawing, struct sink *sink)
 	for (size_t i = 0; i < remarks; i++)
 		put_line(sink, "remark", HEADING_HEIGHT - MARGIN + (i + 1) * ROW_HEIGHT,
 			 drawing->remarks->texts.items[i]);
-	put_legend(drawing, sink, height - MARGIN);
+	if (has_legend)
+		put_legend(sink, kinds, top - MARGIN);
 	put_markup(sink, "</svg>\n<svg id=\"frames\" x=\"1%%\" y=\"%zu\" width=\"98%%\">\n", top);
 	VECTOR_FOR_EACH(frame, &flame->frames) {
 		if (frame->total)

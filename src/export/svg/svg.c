@@ -79,12 +79,12 @@ static char *summarize(const struct svg *svg, const struct drawing *drawing)
 
 	filters.counter_from_one = 0;
 
-	const char *part = selection_narrows(&filters) ? "the chosen part of " : "";
+	const char *part = selection_narrows(&filters) ? " in the chosen part of the trace" : "";
 
 	if (!total)
-		return xasprintf("Nothing to draw: %sthe trace has no %s", part,
-				 job->options.of_samples ? "samples" : "timed calls");
-	return xasprintf("%s in %s %s%s, summed over the threads of %sthe trace", amount,
+		return xasprintf("Nothing to draw: there are no %s%s",
+				 job->options.of_samples ? "samples" : "timed calls", part);
+	return xasprintf("%s, summed over threads, from %s %s%s%s", amount,
 			 format_count(svg->count).text, job->options.of_samples ? "sample" : "call",
 			 svg->count == 1 ? "" : "s", part);
 }
