@@ -14,12 +14,14 @@ struct frame {
 	uint64_t callees_ns;
 	uint64_t foreign_ns; // of those, what is not its own time
 	uint64_t runnable_ns;
-	bool is_piece; // of its caller, which the compiler split
+	bool is_doubtful; // one of those waits has no known end
+	bool is_piece;    // of its caller, which the compiler split
 };
 
 struct series_walk {
 	struct series_set *set;
 	struct state_clock clock;
+	uint64_t changed_ns; // when its state last did
 	uint32_t thread;
 	bool has_begun;
 	VECTOR(struct frame) stack; // above one for no call
@@ -130,14 +132,36 @@ static inline void leave_call(struct series_walk *walk, const struct event *even
 		return;
 	if (event->how != EXIT_SWITCHED)
 		distribution_add(&series->durations, event->earlier_ns + duration_ns);
-	if (event->how != EXIT_UNFINISHED)
+	if (event->how != EXIT_UNFINISHED && !frame->is_doubtful)
 		add_timed_call(series, own_ns, event->time_ns);
+}
+
+// The kernel does not always tell when a thread gets the CPU back. That shows when the thread makes
+// a call, or seems to run for no time at all.
+static inline void note_running(struct series_walk *walk)
+{
+	if (walk->clock.state != SCHED_RUNNING && walk->set->uses_states)
+		VECTOR_LAST(&walk->stack)->is_doubtful = true;
+	walk->clock.state = SCHED_RUNNING;
+}
+
+static void change_state(struct series_walk *walk, const struct event *event)
+{
+	struct frame *top = VECTOR_LAST(&walk->stack);
+
+	if (walk->clock.state == SCHED_RUNNING && event->time_ns == walk->changed_ns)
+		top->is_doubtful |= top->runnable_ns > 0;
+	if (walk->clock.state == SCHED_BLOCKED && event->sched->state == SCHED_RUNNING)
+		top->owner->unseen_wake_ups++;
+	walk->changed_ns = event->time_ns;
 }
 
 static void take_other(struct series_walk *walk, const struct event *event)
 {
 	struct frame *top = VECTOR_LAST(&walk->stack);
 
+	if (event->type == EVENT_SCHED)
+		change_state(walk, event);
 	state_clock_take(&walk->clock, event);
 	top->owner->syscalls += event->type == EVENT_SYSCALL;
 	if (event->type == EVENT_HIDDEN) {
@@ -187,9 +211,9 @@ void series_of_functions(struct series_set *set, struct event_stream *stream,
 		set_thread(&walk, events);
 		for (const struct event *event = events; event < events + count; event++) {
 			pass_time(&walk, event->time_ns, event);
-			// The kernel does not always tell when a thread gets the CPU back.
-			if (event->type <= EVENT_EXIT && !event->in_kernel && !event->resumed)
-				walk.clock.state = SCHED_RUNNING;
+			if (event->type <= EVENT_EXIT && !event->in_kernel && !event->resumed &&
+			    event->how != EXIT_UNFINISHED)
+				note_running(&walk);
 			if (event->type == EVENT_ENTER)
 				enter_call(&walk, event, roles[event->function].pair,
 					   roles[event->function].stands_alone,
@@ -249,9 +273,11 @@ void series_of_syscalls(struct series_set *set, struct event_stream *stream,
 			    (event->time_ns >= exit.time_ns || event->type == EVENT_SYSCALL))
 				end_syscall(&walk, &exit, event);
 			pass_time(&walk, event->time_ns, event);
-			state_clock_take(&walk.clock, event);
-			if (event->type != EVENT_SYSCALL)
+			if (event->type != EVENT_SYSCALL) {
+				if (event->type != EVENT_HIDDEN)
+					take_other(&walk, event);
 				continue;
+			}
 
 			uint32_t pair = pair_of_syscall(pairing, &known, event->syscall);
 

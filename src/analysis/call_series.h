@@ -24,6 +24,7 @@ struct call_series {
 	uint64_t callees, syscalls; // that it made, each of which adds the cost of tracing
 	uint64_t blocked_ns;        // within `own_ns`
 	uint64_t dependent_ns;      // of that, what no timer is known to have ended
+	uint64_t unseen_wake_ups;   // after which a wait for a CPU passed for being blocked
 	uint32_t blocked_thread;    // where it last did so
 	bool has_folded_callees;
 	struct distribution durations;

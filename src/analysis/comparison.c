@@ -22,8 +22,10 @@
 #define COLD_GAP_NS 50e3
 #define PROBE_NS 50 // the most that tracing a call adds to its caller
 #define SYSCALL_PROBE_NS 1000
+#define SLICE_NS 4e6          // a thread that wakes may wait so long for a CPU
+#define LONG_CALL_NS 200e3    // it may well sleep, or be preempted
 #define HICCUP_NS 5e6         // an interrupt or the hypervisor can put this into any call
-#define BLIND_HICCUP_NS 100e6 // and the scheduler this, where the trace does not show it
+#define BLIND_HICCUP_NS 100e6 // and a cause that the trace does not show, this
 
 struct evidence {
 	struct shift shifts[MEASURES];
@@ -162,9 +164,10 @@ static double machine_noise(const struct court *court, size_t row, enum measure 
 	return fmin(noise, MACHINE_RATIO);
 }
 
-// Of a row's wait for other threads, what their luck with the CPU can account for.
+// Of a row's wait for other threads, what their waits for a CPU can account for; or, `wholly`,
+// all their time, for a change in which their own rows get the blame.
 static double borrowed_ns(const struct court *court, const struct change *change, enum side side,
-			  double running_share)
+			  bool wholly)
 {
 	const struct series_set *set = &court->comparison->sets[side];
 	const struct call_series *series = change->series[side];
@@ -173,10 +176,12 @@ static double borrowed_ns(const struct court *court, const struct change *change
 		return 0;
 
 	struct thread_load own = set->by_thread.items[series->blocked_thread];
+	uint64_t other_ns =
+		set->load.running_ns - own.running_ns + set->load.blocked_ns - own.blocked_ns;
 
 	return fmin((double)series->dependent_ns,
 		    (double)(set->load.runnable_ns - own.runnable_ns) +
-			    running_share * (double)(set->load.running_ns - own.running_ns));
+			    (wholly ? (double)other_ns : 0));
 }
 
 // What tracing and the placement of code can add to one call.
@@ -193,6 +198,31 @@ static double overhead_ns(const struct court *court, const struct change *change
 	       (court->comparison->sources_differ ? SYSCALL_PROBE_NS * syscalls : 0);
 }
 
+static double quickest_ns(const struct call_series *series)
+{
+	double least = INFINITY;
+
+	VECTOR_FOR_EACH(pick, &series->picks)
+		least = fmin(least, pick->own_ns);
+	return fmax(least, 1);
+}
+
+// Where waits for a CPU cannot be taken out, they may be in every batch, but hardly in every call.
+static double least_ratio(const struct court *court, const struct change *change,
+			  const struct shift *shift)
+{
+	const struct call_series *series = change->series[slower_side(shift->ratio)];
+	double sign = copysign(1, shift->ratio);
+	bool hides_waits = court->comparison->sets[OLD].uses_states
+				   ? 100 * series->unseen_wake_ups >= series->timed
+				   : shift->level_ns[slower_side(shift->ratio)] > LONG_CALL_NS;
+
+	if (!hides_waits)
+		return sign * shift->best_ratio;
+	return fmin(sign * shift->best_ratio, sign * log(quickest_ns(change->series[NEW]) /
+							 quickest_ns(change->series[OLD])));
+}
+
 static struct finding examine_calls(const struct court *court, size_t row, enum measure measure,
 				    bool asks_machine)
 {
@@ -201,18 +231,16 @@ static struct finding examine_calls(const struct court *court, size_t row, enum 
 	enum side slower = slower_side(shift->ratio);
 	const struct call_series *series = change->series[slower];
 	bool is_tail = measure == MEASURE_TAIL;
-	double sign = copysign(1, shift->ratio), base_ns = shift->level_ns[!slower];
+	double base_ns = shift->level_ns[!slower];
 	double running = 1 - share_of_own(series, (double)series->blocked_ns);
 	double machine = asks_machine ? machine_noise(court, row, measure) : 0;
-	double borrowed = share_of_own(series, borrowed_ns(court, change, slower, 0));
+	double borrowed = share_of_own(series, borrowed_ns(court, change, slower, false));
 	double calls = (double)smaller(change->series[OLD]->timed, change->series[NEW]->timed);
 	// Interrupts make a tail of their own, which no batch is without.
 	double floor = is_tail ? MACHINE_RATIO : LEAST_RATIO;
 	double slack_ns = overhead_ns(court, change) + (is_tail ? 1000 : 0);
-	// Unless wake-ups were recorded, being blocked includes the wait for a CPU after it.
-	double waking = share_of_own(series, (double)series->dependent_ns) * 2 * shift->scatter;
 	double noise = fmax(floor, shift_chance(shift, court->deviations)) + machine * running +
-		       waking + log1p(slack_ns / base_ns) - log(fmax(1 - borrowed, 0.01));
+		       log1p(slack_ns / base_ns) - log(fmax(1 - borrowed, 0.01));
 
 	return (struct finding){
 		is_tail ? VERDICT_SLOWER_TAIL : VERDICT_SLOWER,
@@ -220,7 +248,7 @@ static struct finding examine_calls(const struct court *court, size_t row, enum 
 		shift->ratio,
 		noise,
 		(shift->level_ns[NEW] - shift->level_ns[OLD]) * calls * (is_tail ? 0.01 : 1),
-		sign * shift->best_ratio > fmin(fabs(shift->ratio), 1.5 * noise) * 2 / 3,
+		least_ratio(court, change, shift) > fmin(fabs(shift->ratio), 1.5 * noise) * 2 / 3,
 	};
 }
 
@@ -239,7 +267,9 @@ static struct finding examine_sum(const struct court *court, const struct change
 	double machine =
 		court->options.is_steady ? 0 : expm1(MACHINE_RATIO) * (sees_waits ? 1 : 10);
 	double slack_ns = (sees_waits ? HICCUP_NS : BLIND_HICCUP_NS) +
-			  borrowed_ns(court, change, slower, 0.5);
+			  SLICE_NS * (double)series->unseen_wake_ups +
+			  fmax(borrowed_ns(court, change, slower, true),
+			       fmin((double)series->dependent_ns, BLIND_HICCUP_NS));
 
 	return (struct finding){
 		VERDICT_SLOWER,
@@ -248,7 +278,8 @@ static struct finding examine_sum(const struct court *court, const struct change
 		LEAST_RATIO + log1p(machine * running +
 				    (slack_ns / calls + overhead_ns(court, change)) / ns[!slower]),
 		(ns[NEW] - ns[OLD]) * (double)larger(smaller(old->calls, new->calls), 1),
-		court->is_whole,
+		// The same wait may be cut into fewer calls.
+		court->is_whole && (double)series->own_ns > (double)base->own_ns + slack_ns,
 	};
 }
 
@@ -259,7 +290,8 @@ static struct finding examine_count(const struct court *court, const struct chan
 	double ratio = log(after / before);
 	double each_ns = fmin(per_call(old, old->own_ns), per_call(new, new->own_ns));
 	// How often a thread waits for another is a matter of timing.
-	bool is_racy = borrowed_ns(court, change, OLD, 1) + borrowed_ns(court, change, NEW, 1) > 0;
+	bool is_racy =
+		borrowed_ns(court, change, OLD, true) + borrowed_ns(court, change, NEW, true) > 0;
 	double chance = court->counts_repeat && !is_racy
 				? 0
 				: court->deviations * sqrt(1 / before + 1 / after);
@@ -343,7 +375,9 @@ static void judge_unpaired(const struct court *court, struct change *change)
 	}
 	change->verdict = is_present(change->series[NEW]) ? VERDICT_NEW : VERDICT_GONE;
 	change->impact_ns = impact_ns;
-	change->is_notable = fabs(impact_ns) >= court->least_impact_ns;
+	change->is_notable =
+		fabs(impact_ns) - borrowed_ns(court, change, slower_side(impact_ns), true) >=
+		court->least_impact_ns;
 }
 
 static void weigh_the_whole(struct court *court)

@@ -185,6 +185,16 @@ static void find_obstacles(struct pairing *pairing, struct matcher *matcher, enu
 	}
 }
 
+static void find_namesakes(struct pairing *pairing, struct matcher *matcher)
+{
+	AUTO_FREE uint32_t *uses = xcalloc(matcher->names.texts.count + 1, sizeof(*uses));
+
+	VECTOR_FOR_EACH(pair, &pairing->pairs)
+		uses[text_set_find(&matcher->names, pair->name)]++;
+	VECTOR_FOR_EACH(pair, &pairing->pairs)
+		pair->has_namesake = uses[text_set_find(&matcher->names, pair->name)] > 1;
+}
+
 void pair_functions(struct pairing *pairing, struct trace *const traces[SIDES],
 		    struct time_window window)
 {
@@ -197,6 +207,7 @@ void pair_functions(struct pairing *pairing, struct trace *const traces[SIDES],
 	add_functions(pairing, &matcher, &labels, OLD, window);
 	find_obstacles(pairing, &matcher, OLD);
 	find_obstacles(pairing, &matcher, NEW);
+	find_namesakes(pairing, &matcher);
 
 	text_set_deinit(&matcher.modules);
 	text_set_deinit(&matcher.names);

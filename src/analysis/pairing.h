@@ -23,6 +23,7 @@ struct pair {
 	char *name;
 	const char *module; // as the new trace has it, if it does; NULL for a system call
 	const char *file;   // only where it tells functions of one name apart
+	bool has_namesake;
 	bool is_in[SIDES];
 	enum obstacle obstacle;
 };

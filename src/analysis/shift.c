@@ -37,7 +37,7 @@ static double mean(const double *values, size_t count)
 
 static unsigned count_batches(size_t picks, enum measure measure)
 {
-	size_t batches = measure == MEASURE_TAIL   ? picks / 200
+	size_t batches = measure == MEASURE_TAIL   ? picks / 100
 			 : measure == MEASURE_MEAN ? larger(picks / 32, smaller(picks / 4, 16))
 						   : larger(picks / 8, smaller(picks, 32));
 

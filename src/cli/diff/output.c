@@ -48,6 +48,11 @@ static const char *note_of(const struct change *change)
 	return change->has_few_calls ? "few calls" : NULL;
 }
 
+static uint64_t p99_of(struct call_series *series)
+{
+	return series->durations.count ? distribution_percentile(&series->durations, 99) : 0;
+}
+
 static void add_program_row(struct table *table, const struct change *change)
 {
 	table_add_text(table, change->pair->name);
@@ -61,13 +66,11 @@ static void add_program_row(struct table *table, const struct change *change)
 	table_add_text(table, note_of(change));
 	for (enum side side = OLD; side < SIDES; side++) {
 		struct call_series *series = change->series[side];
-		bool is_timed = series->durations.count;
 
 		table_add_number(table, series->calls);
 		table_add_number(table, series->total_ns);
 		table_add_number(table, series->self_ns);
-		table_add_number_if(table, is_timed,
-				    is_timed ? distribution_percentile(&series->durations, 99) : 0);
+		table_add_number_if(table, series->durations.count, p99_of(series));
 	}
 }
 
@@ -102,21 +105,7 @@ static void add_figure(struct table *table, uint64_t old, uint64_t new,
 		table_add_text(table, old || new ? format(new ? new : old).text : "-");
 }
 
-static uint64_t p99_of(struct call_series *series)
-{
-	return series->durations.count ? distribution_percentile(&series->durations, 99) : 0;
-}
-
-static bool has_namesake(const struct comparison *comparison, const struct pair *pair)
-{
-	VECTOR_FOR_EACH(other, &comparison->pairing.pairs)
-		if (other != pair && strcmp(other->name, pair->name) == 0)
-			return true;
-	return false;
-}
-
-static void add_people_row(struct table *table, const struct comparison *comparison,
-			   const struct change *change)
+static void add_people_row(struct table *table, const struct change *change)
 {
 	struct call_series *old = change->series[OLD], *new = change->series[NEW];
 	const struct pair *pair = change->pair;
@@ -124,9 +113,11 @@ static void add_people_row(struct table *table, const struct comparison *compari
 
 	table_add_text(table, verdict_name(change->verdict));
 	table_add_text(table, change->is_measured ? format_growth(change->growth).text : "-");
-	table_add_text(table, change->is_measured
-				      ? format_growth(change->noise).text + (change->noise < 9)
-				      : "-");
+	if (change->is_measured)
+		add_formatted(table, change->noise < 9 ? "%.0f%%" : "x%.0f",
+			      change->noise < 9 ? 100 * change->noise : change->noise + 1);
+	else
+		table_add_text(table, "-");
 	if (change->impact_ns != 0)
 		add_formatted(table, "%c%s", change->impact_ns > 0 ? '+' : '-',
 			      format_duration((uint64_t)llround(fabs(change->impact_ns))).text);
@@ -136,7 +127,7 @@ static void add_people_row(struct table *table, const struct comparison *compari
 	add_figure(table, old->total_ns, new->total_ns, format_duration);
 	add_figure(table, old->self_ns, new->self_ns, format_duration);
 	add_figure(table, p99_of(old), p99_of(new), format_duration);
-	if (has_namesake(comparison, pair))
+	if (pair->has_namesake)
 		add_formatted(table, "%s (%s)", pair->name, pair->file ?: pair->module);
 	else
 		table_add_text(table, pair->name);
@@ -164,7 +155,7 @@ static size_t fill_table(struct table *table, const struct comparison *compariso
 		if (table->order.count == layout->limit)
 			dropped++;
 		else if (is_for_people)
-			add_people_row(table, comparison, change);
+			add_people_row(table, change);
 		else
 			add_program_row(table, change);
 	}
