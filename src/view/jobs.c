@@ -13,7 +13,8 @@
 #define ABANDONED_AFTER_NS (2 * NS_PER_S)
 
 enum {
-	WORKERS = 3, // of which the first takes only what is brief
+	WORKERS = 4,
+	BRIEF_WORKERS = 2, // among those: they take only what is usually brief
 	WORKER_NICENESS = 10,
 	UNANSWERED_MAX = 64,
 	ANSWERED_MAX = 64,
@@ -37,7 +38,7 @@ struct job {
 	uint64_t asked_ns;
 	double share_done;
 	enum answer_status status;
-	struct json answers[ANSWERS_MAX];
+	struct json answer;
 };
 
 struct worker {
@@ -62,8 +63,7 @@ static void job_destroy(struct job *job)
 {
 	query_deinit(&job->query);
 	buffer_deinit(&job->key);
-	for (size_t i = 0; i < ANSWERS_MAX; i++)
-		json_deinit(&job->answers[i]);
+	json_deinit(&job->answer);
 	free(job);
 }
 
@@ -98,8 +98,7 @@ static size_t tidy(struct jobs *jobs)
 
 		if (job->state == JOB_ANSWERED) {
 			is_dropped = ++answered > ANSWERED_MAX || bytes > ANSWERED_BYTES_MAX;
-			for (size_t part = 0; part < ANSWERS_MAX; part++)
-				bytes += job->answers[part].text.capacity;
+			bytes += job->answer.text.capacity;
 		} else if (!is_dropped) {
 			unanswered++;
 		}
@@ -123,14 +122,19 @@ static void watch_job(struct progress_watcher *watcher, double share_done)
 	pthread_mutex_unlock(&job->jobs->lock);
 }
 
-// By its descriptor, since a new recording may have taken its name.
+char *trace_lasting_path(const struct trace *trace)
+{
+	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", trace->storage->fd);
+
+	return xstrdup(access(link, R_OK) == 0 ? link : trace->path);
+}
+
 static struct error *open_again(const struct trace *first, struct trace **trace)
 {
-	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", first->storage->fd);
+	AUTO_FREE char *path = trace_lasting_path(first);
 	AUTO_DESTROY(trace) struct trace *opened = NULL;
 
-	TRY(error_context(trace_open(access(link, R_OK) ? first->path : link, &opened),
-			  "cannot read %s again", first->path));
+	TRY(error_context(trace_open(path, &opened), "cannot read %s again", first->path));
 	if (opened->header.start_monotonic_ns != first->header.start_monotonic_ns ||
 	    opened->threads.count < first->threads.count ||
 	    opened->functions.count < first->functions.count)
@@ -147,11 +151,11 @@ static void run_job(struct worker *worker, struct job *job)
 	job->status = ANSWER_FAILED;
 	if (!error) {
 		error = route_read(job->route, worker->trace, &job->query, &job->watcher,
-				   job->answers);
+				   &job->answer);
 		job->status = error ? ANSWER_NOT_FOUND : ANSWER_READY;
 	}
 	if (error)
-		json_error(&job->answers[0], error);
+		json_error(&job->answer, error);
 }
 
 static void note_health(struct trace_health *health, const struct trace *trace)
@@ -179,7 +183,7 @@ static void *run_worker(void *context)
 {
 	struct worker *worker = context;
 	struct jobs *jobs = worker->jobs;
-	bool only_brief = worker == jobs->workers;
+	bool only_brief = worker < jobs->workers + BRIEF_WORKERS;
 
 	if (!only_brief && getpriority(PRIO_PROCESS, (id_t)gettid()) < WORKER_NICENESS)
 		setpriority(PRIO_PROCESS, (id_t)gettid(), WORKER_NICENESS);
@@ -255,7 +259,7 @@ static struct job *find_job(const struct jobs *jobs, const struct route *route,
 	VECTOR_FOR_EACH(listed, &jobs->list) {
 		struct job *job = *listed;
 
-		if (job->route->read == route->read && job->state != JOB_ABANDONED &&
+		if (job->route == route && job->state != JOB_ABANDONED &&
 		    job->key.size == key->size && !memcmp(job->key.bytes, key->bytes, key->size))
 			return job;
 	}
@@ -284,14 +288,10 @@ static struct job *renew_job(struct jobs *jobs, const struct route *route, struc
 	return job;
 }
 
-static enum answer_status report_job(const struct job *job, const struct route *route,
-				     struct json *json)
+static enum answer_status report_job(const struct job *job, struct json *json)
 {
 	if (job && job->state == JOB_ANSWERED) {
-		const struct json *answer =
-			&job->answers[job->status == ANSWER_READY ? route->answer : 0];
-
-		buffer_put(&json->text, answer->text.bytes, answer->text.size);
+		buffer_put(&json->text, job->answer.text.bytes, job->answer.text.size);
 		return job->status;
 	}
 
@@ -326,7 +326,7 @@ enum answer_status jobs_ask(struct jobs *jobs, const struct route *route, struct
 		job = find_job(jobs, route, &key); // It may have been dropped meanwhile.
 	}
 
-	enum answer_status status = report_job(job, route, json);
+	enum answer_status status = report_job(job, json);
 
 	pthread_mutex_unlock(&jobs->lock);
 	return status;

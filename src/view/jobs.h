@@ -16,3 +16,6 @@ enum answer_status jobs_ask(struct jobs *jobs, const struct route *route, struct
 
 // The worst that any reading has found. Its text lasts as long as the jobs.
 struct trace_health jobs_health(struct jobs *jobs);
+
+// Opens the same file even after a new recording has taken its name. The caller frees it.
+char *trace_lasting_path(const struct trace *trace);

@@ -23,10 +23,11 @@ struct viewer {
 struct error *viewer_create(const struct trace *trace, struct viewer **viewer)
 {
 	AUTO_DESTROY(viewer) struct viewer *created = NEW(struct viewer);
+	AUTO_FREE char *path = trace_lasting_path(trace);
 
 	created->trace = trace;
 	pthread_mutex_init(&created->timeline_lock, NULL);
-	TRY(view_timeline_create(trace->path, &created->timeline));
+	TRY(view_timeline_create(path, &created->timeline));
 	TRY(jobs_create(trace, &created->jobs));
 	*viewer = TAKE(created);
 	return NULL;

@@ -24,23 +24,38 @@ static struct error *option_port(void *field, const char *text)
 	return parse_count(text, UINT16_MAX, field);
 }
 
+static struct error *refuse_filter(void *field, const char *text)
+{
+	return error_remedy(
+		error_new("the viewer shows every call, so it takes none of -F, -N, -D and -t"),
+		"give them to 'weft cut', and view the trace that it writes");
+}
+
+static const char *const honoured[] = { "input", "from", "to", "tid" };
+
 static const struct option_spec specs[] = {
 	{ 0, "no-open", NULL, "print the address, and start no browser", option_flag,
 	  offsetof(struct view_settings, no_open) },
 	{ 0, "port", "PORT", "listen at this port of 127.0.0.1 (default: a free one)", option_port,
 	  offsetof(struct view_settings, port) },
+	{ 'F', NULL, NULL, NULL, refuse_filter },
+	{ 'N', NULL, NULL, NULL, refuse_filter },
+	{ 'D', NULL, NULL, NULL, refuse_filter },
+	{ 't', NULL, NULL, NULL, refuse_filter },
 };
 
-static struct error *check_selection(const struct selection *selection)
+// Of the readers' options, those that the page can honour. They are copied to `room`.
+static struct option_group first_view_options(struct reading *reading,
+					      struct option_spec room[ARRAY_LENGTH(honoured)])
 {
-	if (selection->wall_clock)
-		return error_new("--wall-clock: the viewer counts time from the trace's start");
-	if (selection->included.count || selection->excluded.count || selection->max_depth ||
-	    selection->least_ns)
-		return error_remedy(error_new("the viewer shows every call, so it takes none of "
-					      "-F, -N, -D and -t"),
-				    "give them to 'weft cut', and view the trace that it writes");
-	return NULL;
+	struct option_group all = reading_options(reading);
+	size_t count = 0;
+
+	for (size_t i = 0; i < all.count; i++)
+		for (size_t name = 0; name < ARRAY_LENGTH(honoured); name++)
+			if (strcmp(all.specs[i].name, honoured[name]) == 0)
+				room[count++] = all.specs[i];
+	return (struct option_group){ "What to show first", room, count, reading };
 }
 
 // Takes over `text`.
@@ -123,20 +138,14 @@ static int run_view(struct invocation *call)
 {
 	struct view_settings settings = { 0 };
 	CLEANUP(reading_deinit) struct reading reading;
+	struct option_spec room[ARRAY_LENGTH(honoured)];
 
 	reading_init(&reading);
 
 	const struct option_group groups[] = { OPTION_GROUP("Options", specs, &settings),
-					       reading_options(&reading) };
+					       first_view_options(&reading, room) };
 
-	if (!command_parse(call, groups, ARRAY_LENGTH(groups)))
-		return call->status;
-
-	struct error *misuse = check_selection(&reading.selection);
-
-	if (misuse)
-		return command_misuse(call, misuse);
-	if (!reading_open(&reading, call))
+	if (!command_parse(call, groups, ARRAY_LENGTH(groups)) || !reading_open(&reading, call))
 		return call->status;
 	return reading_finish(&reading, call, view(&settings, &reading));
 }
@@ -148,8 +157,7 @@ const struct command view_command = {
 	.description =
 		"Serves a timeline, a flame graph and a table to a browser on this machine,\n"
 		"until Ctrl-C. Whoever has the address that it prints can read the trace.\n"
-		"--from, --to and --tid choose the first view. For the filters on calls,\n"
-		"make a smaller trace with 'weft cut'.",
+		"To filter calls, first make a smaller trace with 'weft cut'.",
 	.most_operands = 1,
 	.run = run_view,
 };

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "export/details.h"
 #include "syscalls/call_result.h"
+#include "trace/cut_edges.h"
 #include "trace/event_values.h"
 
 enum {
@@ -222,8 +223,10 @@ static void put_other_rows(struct json *json, struct trace *trace, const struct 
 		put_row_of(json, "call", &text);
 		syscall_put_result(&text, event->syscall);
 		put_row_of(json, "result", &text);
-		if (event->syscall->flags & SYSCALL_BEGAN_EARLIER)
-			put_row(json, "began", "before the recording");
+		if (event->syscall->flags & (SYSCALL_BEGAN_EARLIER | SYSCALL_CUT_AT_START))
+			put_row(json, "began", "before the trace");
+		if (event->syscall->flags & SYSCALL_CUT_AT_END)
+			put_row(json, "ended", "after the trace");
 	} else if (event->type == EVENT_CUSTOM) {
 		custom_event_put(&text, event->custom);
 		put_row_of(json, "event", &text);

@@ -29,7 +29,7 @@ const struct route *route_find(const char *path)
 }
 
 struct error *route_read(const struct route *route, struct trace *trace, const struct query *query,
-			 struct progress_watcher *watcher, struct json *answers)
+			 struct progress_watcher *watcher, struct json *json)
 {
 	AUTO_FREE bool *threads = xcalloc(trace->threads.count + 1, sizeof(*threads));
 	struct question question = { trace, query };
@@ -40,7 +40,7 @@ struct error *route_read(const struct route *route, struct trace *trace, const s
 	question.selection.window = query_window(query, trace);
 	question.selection.threads = query->given & TAKES(THREADS) ? threads : NULL;
 	question.selection.watcher = watcher;
-	return route->read(&question, answers);
+	return route->read(&question, json);
 }
 
 bool *question_function_set(const struct question *question)

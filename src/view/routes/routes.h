@@ -16,10 +16,6 @@ enum answer_status {
 	ANSWER_BUSY = 503,
 };
 
-enum {
-	ANSWERS_MAX = 2, // that one reading gives
-};
-
 struct question {
 	struct trace *trace;
 	const struct query *query;
@@ -29,7 +25,7 @@ struct question {
 };
 
 // It fails if what was asked about is not in the trace.
-typedef struct error *route_reader(struct question *question, struct json *answers);
+typedef struct error *route_reader(struct question *question, struct json *json);
 
 enum route_kind {
 	ROUTE_TRACE,
@@ -45,14 +41,13 @@ struct route {
 	enum route_kind kind;
 	unsigned required, optional; // parameters
 	route_reader *read;
-	unsigned answer; // which of the reader's is this route's
 };
 
 // NULL if there is none.
 const struct route *route_find(const char *path);
 
 struct error *route_read(const struct route *route, struct trace *trace, const struct query *query,
-			 struct progress_watcher *watcher, struct json *answers);
+			 struct progress_watcher *watcher, struct json *json);
 
 route_reader read_event, read_find, read_flame, read_functions, read_histogram, read_why;
 
