@@ -21,9 +21,8 @@ static void copy_syscall(struct event_copy *copy, const struct event *event)
 {
 	struct syscall call = *event->syscall;
 
-	// The second flag is all that an older reader knows.
 	if (event->resumed)
-		call.flags |= SYSCALL_CUT_AT_START | SYSCALL_BEGAN_EARLIER;
+		call.flags |= SYSCALL_CUT_AT_START;
 	if (event->how == EXIT_UNFINISHED)
 		call.flags |= SYSCALL_CUT_AT_END;
 	if (event->resumed || event->how == EXIT_UNFINISHED)

@@ -77,7 +77,7 @@ def everything_shown(weft, trace):
     """Return the output of every reader as one string."""
     commands = [("info", "--all"), ("info", "--format", "json"), ("replay",), ("why", "main"),
                 *((*command, "--format", "json") for command in VIEWS),
-                *(("export", "--format", name) for name in ("jsonl", "chrome", "folded"))]
+                *(("export", "--format", name) for name in ("jsonl", "chrome", "folded", "svg"))]
     shown = [weft(*command, trace, status=None) for command in commands]
     weft("export", "--format", "perfetto", "-o", f"{trace}.perfetto", trace)
     weft("export", "--format", "ctf", "-o", f"{trace}.ctf", trace)

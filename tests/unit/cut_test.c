@@ -58,7 +58,8 @@ static void describe_syscall(FILE *out, const struct event *event)
 	const struct syscall *call = event->syscall;
 
 	fprintf(out, "%u/%u = %" PRId64 " %d in all %" PRIu64, call->abi, call->number,
-		call->result, call->flags & SYSCALL_NO_RESULT, event->whole_ns);
+		call->result, call->flags & (SYSCALL_NO_RESULT | SYSCALL_BEGAN_EARLIER),
+		event->whole_ns);
 	for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
 		fprintf(out, " %" PRIx64, call->arguments[i]);
 	describe_captures(out, call->captures);
