@@ -2,6 +2,7 @@ sources += files(
   'access_stream.c',
   'access_text.c',
   'block_queue.c',
+  'block_shape.c',
   'call_chunk.c',
   'call_cutter.c',
   'call_decoder.c',

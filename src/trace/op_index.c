@@ -1,170 +1,13 @@
 #include "trace/op_index.h"
 
 #include <string.h>
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 #include "base/numbers.h"
 #include "base/search.h"
 
-enum {
-	LANES = 16,
-	BLOCK = 7 * LANES, // the most whose relative depths fit in a byte
-	DEPTH_BIAS = 128,
-};
-
-struct block_shape {
-	uint8_t lowest, deepest;
-	bool has_rare_ops;
-};
-
-struct delta_sum {
-	uint32_t ns, escapes;
-};
-
-static inline bool has_timeline_operands(uint16_t op)
-{
-	return (uint16_t)(op - OP_FAR_ENTER) <= OP_PAUSE - OP_FAR_ENTER;
-}
-
-static struct block_shape shape_any_ops(const uint16_t *ops, size_t count, uint8_t *depths)
-{
-	struct block_shape shape = { UINT8_MAX, 0, false };
-	uint8_t depth = DEPTH_BIAS;
-
-	for (size_t i = 0; i < count; i++) {
-		uint16_t op = ops[i];
-
-		depth += op >= CALL_OP_FIRST_FUNCTION || op == OP_FAR_ENTER || op == OP_RESUME;
-		depth -= op <= EXIT_UNFINISHED;
-		depths[i] = depth;
-		shape.lowest = (uint8_t)smaller(shape.lowest, depth);
-		shape.deepest = (uint8_t)larger(shape.deepest, depth);
-		shape.has_rare_ops |= is_rare_op(op);
-	}
-	return shape;
-}
-
-#ifdef __SSE2__
-static inline __m128i load_lanes(const void *bytes)
-{
-	return _mm_loadu_si128(bytes);
-}
-
-static inline uint8_t least_lane(__m128i lanes)
-{
-	lanes = _mm_min_epu8(lanes, _mm_srli_si128(lanes, 8));
-	lanes = _mm_min_epu8(lanes, _mm_srli_si128(lanes, 4));
-	lanes = _mm_min_epu8(lanes, _mm_srli_si128(lanes, 2));
-	return (uint8_t)_mm_cvtsi128_si32(_mm_min_epu8(lanes, _mm_srli_si128(lanes, 1)));
-}
-
-static inline __m128i running_sums(__m128i lanes)
-{
-	lanes = _mm_add_epi8(lanes, _mm_slli_epi64(lanes, 8));
-	lanes = _mm_add_epi8(lanes, _mm_slli_epi64(lanes, 16));
-	return _mm_add_epi8(lanes, _mm_slli_epi64(lanes, 32));
-}
-
-// The recorder runs this on every op, and compilers do not vectorise a running sum. It takes
-// every rare op for one that leaves the depth alone.
-static inline struct block_shape shape_block(const uint16_t *ops, uint8_t *depths)
-{
-	const __m128i first_function = _mm_set1_epi16(CALL_OP_FIRST_FUNCTION);
-	const __m128i last_rare = _mm_set1_epi8(CALL_OP_FIRST_FUNCTION - OP_FAR_ENTER);
-	const __m128i zero = _mm_setzero_si128(), ones = _mm_set1_epi8(-1);
-	__m128i before = _mm_set1_epi8((char)DEPTH_BIAS), lowest = ones, deepest = zero;
-	__m128i all_plain = ones;
-
-#pragma GCC unroll 7
-	for (size_t i = 0; i < BLOCK; i += LANES) {
-		// How far each op lies below the first function's.
-		__m128i below = _mm_packus_epi16(
-			_mm_subs_epu16(first_function, load_lanes(ops + i)),
-			_mm_subs_epu16(first_function, load_lanes(ops + i + LANES / 2)));
-		__m128i steps =
-			_mm_sub_epi8(_mm_cmpgt_epi8(below, last_rare), _mm_cmpeq_epi8(below, zero));
-		__m128i sums = running_sums(steps);
-		__m128i halves = _mm_sad_epu8(steps, zero); // right in their low bytes
-
-		halves = _mm_shufflehi_epi16(_mm_shufflelo_epi16(halves, 0), 0);
-		halves = _mm_and_si128(halves, _mm_set1_epi16(UINT8_MAX));
-		halves = _mm_or_si128(halves, _mm_slli_epi16(halves, 8));
-
-		__m128i after = _mm_add_epi8(_mm_add_epi8(sums, before), _mm_slli_si128(halves, 8));
-
-		before =
-			_mm_add_epi8(before, _mm_add_epi8(halves, _mm_shuffle_epi32(halves, 0x4e)));
-		_mm_storeu_si128((void *)(depths + i), after);
-		lowest = _mm_min_epu8(lowest, after);
-		deepest = _mm_max_epu8(deepest, after);
-		all_plain = _mm_min_epu8(all_plain, steps);
-	}
-	return (struct block_shape){ least_lane(lowest),
-				     (uint8_t)~least_lane(_mm_xor_si128(deepest, ones)),
-				     _mm_movemask_epi8(_mm_cmpeq_epi8(all_plain, zero)) != 0 };
-}
-
-static inline struct delta_sum sum_lanes(const uint8_t *deltas, size_t count)
-{
-	const __m128i zero = _mm_setzero_si128(), escape = _mm_set1_epi8((char)CALL_DELTA_ESCAPE);
-	__m128i sums = zero, escapes = zero;
-
-#pragma GCC unroll 7
-	for (size_t i = 0; i < count; i += LANES) {
-		__m128i lanes = load_lanes(deltas + i);
-
-		sums = _mm_add_epi32(sums, _mm_sad_epu8(lanes, zero));
-		escapes = _mm_sub_epi8(escapes, _mm_cmpeq_epi8(lanes, escape));
-	}
-	sums = _mm_or_si128(sums, _mm_slli_epi32(_mm_sad_epu8(escapes, zero), 16));
-
-	uint32_t both = (uint32_t)_mm_cvtsi128_si32(_mm_add_epi32(sums, _mm_srli_si128(sums, 8)));
-
-	return (struct delta_sum){ both & UINT16_MAX, both >> 16 };
-}
-#else
-static inline struct block_shape shape_block(const uint16_t *ops, uint8_t *depths)
-{
-	return shape_any_ops(ops, BLOCK, depths);
-}
-
-static inline struct delta_sum sum_lanes(const uint8_t *deltas, size_t count)
-{
-	struct delta_sum sum = { 0 };
-
-	for (size_t i = 0; i < count; i++) {
-		sum.ns += deltas[i];
-		sum.escapes += deltas[i] == CALL_DELTA_ESCAPE;
-	}
-	return sum;
-}
-#endif
-
-// Of at most a block's deltas. `*next_long` moves past those that they use.
-static inline uint64_t sum_deltas(const struct call_chunk *columns, size_t from, size_t count,
-				  uint32_t *next_long)
-{
-	const uint8_t *deltas = columns->deltas + from;
-	struct delta_sum sum = sum_lanes(deltas, count / LANES * LANES);
-
-	for (size_t i = count / LANES * LANES; i < count; i++) {
-		sum.ns += deltas[i];
-		sum.escapes += deltas[i] == CALL_DELTA_ESCAPE;
-	}
-
-	uint64_t ns = sum.ns - sum.escapes * CALL_DELTA_ESCAPE;
-
-	for (uint32_t i = 0; i < sum.escapes; i++)
-		ns += columns->long_deltas[*next_long + i];
-	*next_long += sum.escapes;
-	return ns;
-}
-
 static size_t block_end(const struct op_index *index, size_t block)
 {
-	return smaller((block + 1) * BLOCK, index->count);
+	return smaller((block + 1) * BLOCK_OPS, index->count);
 }
 
 // Operands can only be read in order, so attachments are passed when a later op needs that.
@@ -174,9 +17,9 @@ static uint64_t read_operands(struct op_index *index, size_t from_block, size_t 
 	uint64_t passed_ns = 0;
 
 	for (size_t block = from_block; block <= last_block; block++) {
-		if (!index->blocks.items[block].has_rare_ops)
+		if (!index->shapes.items[block].has_rare_ops)
 			continue;
-		for (size_t i = block * BLOCK; i < block_end(index, block); i++) {
+		for (size_t i = block * BLOCK_OPS; i < block_end(index, block); i++) {
 			uint16_t op = index->columns.ops[i];
 
 			if (!is_rare_op(op))
@@ -186,7 +29,7 @@ static uint64_t read_operands(struct op_index *index, size_t from_block, size_t 
 			struct operand_op found = { (uint32_t)i, (uint32_t)operands.function,
 						    op == OP_RESUME ? 0 : operands.ns };
 
-			if (has_timeline_operands(op))
+			if (is_operand_op(op))
 				VECTOR_PUSH(&index->operands, found);
 			passed_ns += found.passed_ns;
 		}
@@ -194,19 +37,20 @@ static uint64_t read_operands(struct op_index *index, size_t from_block, size_t 
 	return passed_ns;
 }
 
-static bool block_has_operands(const uint16_t *ops)
+// How much longer than their escapes some long deltas are.
+static inline uint64_t excess_of(const uint32_t *long_deltas, size_t first, size_t count)
 {
-	uint16_t found = 0;
+	uint64_t ns = 0;
 
-	for (size_t i = 0; i < BLOCK; i++)
-		found |= has_timeline_operands(ops[i]);
-	return found;
+	for (size_t i = first; i < first + count; i++)
+		ns += long_deltas[i];
+	return ns - count * CALL_DELTA_ESCAPE;
 }
 
-void op_index_build(struct op_index *index, const struct call_chunk *columns)
+bool op_index_build(struct op_index *index, const struct call_chunk *columns)
 {
 	size_t count = (size_t)(columns->ops_end - columns->ops), unread_block = 0;
-	size_t block_count = (count + BLOCK - 1) / BLOCK;
+	size_t block_count = (count + BLOCK_OPS - 1) / BLOCK_OPS;
 	uint8_t *depths = buffer_reserve(&index->depths, count);
 	uint64_t time_ns = columns->header->first_ns;
 	uint32_t depth = columns->header->depth_before, next_long = 0;
@@ -214,58 +58,70 @@ void op_index_build(struct op_index *index, const struct call_chunk *columns)
 	index->columns = *columns;
 	index->count = (uint32_t)count;
 	index->operands.count = 0;
-	index->blocks.count = block_count;
+	index->blocks.count = index->shapes.count = block_count;
 	VECTOR_RESERVE(&index->blocks, block_count);
-	for (size_t i = 0, from = 0; i < block_count; i++, from += BLOCK) {
-		struct op_block *block = &index->blocks.items[i];
-		const uint16_t *ops = columns->ops + from;
-		size_t size = smaller(BLOCK, count - from);
-		struct block_shape shape = { 0 };
-		bool is_quick = size == BLOCK;
+	VECTOR_RESERVE(&index->shapes, block_count);
+	shape_blocks(columns->ops, columns->deltas, count, index->shapes.items, depths);
+	for (size_t i = 0; i < block_count; i++) {
+		struct block_shape shape = index->shapes.items[i];
 
-		*block = (struct op_block){ time_ns, depth, .first_long = next_long,
-					    .first_operand = (uint32_t)index->operands.count };
-		if (is_quick) {
-			shape = shape_block(ops, depths + from);
-			is_quick = !shape.has_rare_ops || !block_has_operands(ops);
+		if (depth + shape.lowest < DEPTH_BIAS)
+			return false;
+		index->blocks.items[i] =
+			(struct op_block){ time_ns, depth, depth + shape.lowest - DEPTH_BIAS,
+					   depth + shape.deepest - DEPTH_BIAS, next_long };
+		time_ns +=
+			shape.delta_sum + excess_of(columns->long_deltas, next_long, shape.escapes);
+		next_long += shape.escapes;
+		depth += depths[smaller((i + 1) * BLOCK_OPS, count) - 1] - DEPTH_BIAS;
+		if (shape.has_operand_ops) {
+			time_ns += read_operands(index, unread_block, i);
+			unread_block = i + 1;
 		}
-		if (is_quick) {
-			block->has_rare_ops = shape.has_rare_ops;
-			time_ns += sum_deltas(columns, from, BLOCK, &next_long);
-		} else {
-			shape = shape_any_ops(ops, size, depths + from);
-			block->has_rare_ops = shape.has_rare_ops;
-			time_ns += sum_deltas(columns, from, size, &next_long);
-			for (size_t k = 0; k < size && unread_block <= i; k++) {
-				if (has_timeline_operands(ops[k])) {
-					time_ns += read_operands(index, unread_block, i);
-					unread_block = i + 1;
-				}
-			}
-		}
-		block->lowest = depth + shape.lowest - DEPTH_BIAS;
-		block->deepest = depth + shape.deepest - DEPTH_BIAS;
-		depth += depths[from + size - 1] - DEPTH_BIAS;
 	}
+	return true;
 }
 
 void op_index_deinit(struct op_index *index)
 {
 	VECTOR_DEINIT(&index->blocks);
+	VECTOR_DEINIT(&index->shapes);
 	VECTOR_DEINIT(&index->operands);
 	buffer_deinit(&index->depths);
 }
 
+static size_t operands_before(const struct op_index *index, size_t position)
+{
+	return VECTOR_COUNT_LEADING(operand, &index->operands, operand->position < position);
+}
+
 uint64_t op_index_time(const struct op_index *index, uint32_t position)
 {
-	const struct op_block *block = &index->blocks.items[position / BLOCK];
-	uint32_t next_long = block->first_long, within = position % BLOCK;
-	uint64_t time_ns = block->time_ns +
-			   sum_deltas(&index->columns, position - within, within + 1, &next_long);
+	const struct op_block *block = &index->blocks.items[position / BLOCK_OPS];
+	uint8_t within = position % BLOCK_OPS, escapes = 0;
+	size_t first = position - within;
+	const uint8_t *deltas = index->columns.deltas + first;
+	uint8_t padded[BLOCK_OPS];
+	uint16_t sum = 0;
 
-	for (size_t i = block->first_operand;
-	     i < index->operands.count && index->operands.items[i].position < position; i++)
-		time_ns += index->operands.items[i].passed_ns;
+	// A loop of a fixed length gets vectorised.
+	if (first + BLOCK_OPS > index->count)
+		deltas = memcpy(memset(padded, 0, sizeof(padded)), deltas, within + 1U);
+	for (uint8_t i = 0; i < BLOCK_OPS; i++) {
+		uint8_t delta = deltas[i] & (i <= within ? UINT8_MAX : 0);
+
+		sum += delta;
+		escapes += delta == CALL_DELTA_ESCAPE;
+	}
+
+	uint64_t time_ns = block->time_ns + sum +
+			   excess_of(index->columns.long_deltas, block->first_long, escapes);
+
+	if (index->shapes.items[position / BLOCK_OPS].has_operand_ops)
+		for (size_t i = operands_before(index, first),
+			    end = operands_before(index, position);
+		     i < end; i++)
+			time_ns += index->operands.items[i].passed_ns;
 	return time_ns;
 }
 
@@ -273,12 +129,9 @@ uint32_t op_index_function(const struct op_index *index, uint32_t position)
 {
 	uint16_t op = index->columns.ops[position];
 
-	if (op >= CALL_OP_FIRST_FUNCTION)
-		return op - CALL_OP_FIRST_FUNCTION;
-
-	size_t found = VECTOR_COUNT_LEADING(other, &index->operands, other->position < position);
-
-	return index->operands.items[found].function;
+	return op >= CALL_OP_FIRST_FUNCTION
+		       ? (uint32_t)op - CALL_OP_FIRST_FUNCTION
+		       : index->operands.items[operands_before(index, position)].function;
 }
 
 uint32_t op_index_count_before(const struct op_index *index, uint64_t time_ns)
@@ -290,8 +143,9 @@ uint32_t op_index_count_before(const struct op_index *index, uint64_t time_ns)
 
 	const struct op_block *block = &index->blocks.items[begun - 1];
 	const struct call_chunk *columns = &index->columns;
-	size_t position = (begun - 1) * BLOCK, end = block_end(index, begun - 1);
-	size_t next_long = block->first_long, next_operand = block->first_operand;
+	size_t position = (begun - 1) * BLOCK_OPS, end = block_end(index, begun - 1);
+	size_t next_long = block->first_long, next_operand = operands_before(index, position);
+	bool has_operand_ops = index->shapes.items[begun - 1].has_operand_ops;
 
 	for (uint64_t now_ns = block->time_ns; position < end; position++) {
 		uint8_t delta = columns->deltas[position];
@@ -299,7 +153,7 @@ uint32_t op_index_count_before(const struct op_index *index, uint64_t time_ns)
 		now_ns += delta == CALL_DELTA_ESCAPE ? columns->long_deltas[next_long++] : delta;
 		if (now_ns >= time_ns)
 			break;
-		if (block->has_rare_ops && has_timeline_operands(columns->ops[position]))
+		if (has_operand_ops && is_operand_op(columns->ops[position]))
 			now_ns += index->operands.items[next_operand++].passed_ns;
 	}
 	return (uint32_t)position;
@@ -307,7 +161,7 @@ uint32_t op_index_count_before(const struct op_index *index, uint64_t time_ns)
 
 static uint32_t depth_after(const struct op_index *index, size_t position)
 {
-	return index->blocks.items[position / BLOCK].depth + index->depths.bytes[position] -
+	return index->blocks.items[position / BLOCK_OPS].depth + index->depths.bytes[position] -
 	       DEPTH_BIAS;
 }
 
@@ -316,12 +170,12 @@ static uint32_t find_depth(const struct op_index *index, size_t from, uint32_t d
 {
 	const uint8_t *depths = index->depths.bytes;
 
-	for (size_t i = from / BLOCK;; i++) {
+	for (size_t i = from / BLOCK_OPS;; i++) {
 		const struct op_block *block = &index->blocks.items[i];
 
 		if (block->lowest > depth || block->deepest < depth)
 			continue;
-		from = larger(from, i * BLOCK);
+		from = larger(from, i * BLOCK_OPS);
 
 		const uint8_t *found =
 			memchr(depths + from, (uint8_t)(depth - block->depth + DEPTH_BIAS),
@@ -335,7 +189,7 @@ static uint32_t find_depth(const struct op_index *index, size_t from, uint32_t d
 static void widen_by_part(const struct op_index *index, size_t from, size_t to,
 			  struct depth_range *range)
 {
-	const struct op_block *block = &index->blocks.items[from / BLOCK];
+	const struct op_block *block = &index->blocks.items[from / BLOCK_OPS];
 	uint8_t lowest = UINT8_MAX, deepest = 0;
 
 	if (block->lowest >= range->lowest && block->deepest <= range->deepest)
@@ -352,10 +206,10 @@ struct depth_range op_index_depths(const struct op_index *index, uint32_t from, 
 {
 	uint32_t before = from ? depth_after(index, from - 1) : index->blocks.items[0].depth;
 	struct depth_range range = { before, before, from };
-	size_t head_end = smaller(to, (from / BLOCK + 1) * (size_t)BLOCK);
-	size_t tail = larger(head_end, to / BLOCK * (size_t)BLOCK);
+	size_t head_end = smaller(to, (from / BLOCK_OPS + 1) * (size_t)BLOCK_OPS);
+	size_t tail = larger(head_end, to / BLOCK_OPS * (size_t)BLOCK_OPS);
 
-	for (size_t i = from / BLOCK + 1; i < to / BLOCK; i++) {
+	for (size_t i = from / BLOCK_OPS + 1; i < to / BLOCK_OPS; i++) {
 		const struct op_block *block = &index->blocks.items[i];
 
 		range.lowest = block->lowest < range.lowest ? block->lowest : range.lowest;
@@ -379,15 +233,15 @@ uint32_t op_index_find_enter(const struct op_index *index, uint32_t position, ui
 {
 	const uint8_t *depths = index->depths.bytes;
 
-	for (size_t i = (position + BLOCK - 1) / BLOCK; i-- > 0;) {
+	for (size_t i = (position + BLOCK_OPS - 1) / BLOCK_OPS; i-- > 0;) {
 		const struct op_block *block = &index->blocks.items[i];
 
 		if (block->lowest > level)
 			continue;
 
-		const uint8_t *found =
-			memrchr(depths + i * BLOCK, (uint8_t)(level - block->depth + DEPTH_BIAS),
-				smaller(position - i * BLOCK, BLOCK));
+		const uint8_t *found = memrchr(depths + i * BLOCK_OPS,
+					       (uint8_t)(level - block->depth + DEPTH_BIAS),
+					       smaller(position - i * BLOCK_OPS, BLOCK_OPS));
 
 		if (found)
 			return (uint32_t)(found - depths) + 1;

@@ -7,14 +7,14 @@
 
 #include "base/buffer.h"
 #include "base/vector.h"
+#include "trace/block_shape.h"
 #include "trace/call_chunk.h"
 
 struct op_block {
 	uint64_t time_ns;         // before its first op
 	uint32_t depth;           // likewise
 	uint32_t lowest, deepest; // of the depths after its ops
-	uint32_t first_long, first_operand;
-	bool has_rare_ops;
+	uint32_t first_long;
 };
 
 // A far enter, a resume, a stall or a pause.
@@ -28,6 +28,7 @@ struct op_index {
 	struct call_chunk columns;
 	uint32_t count;
 	VECTOR(struct op_block) blocks;
+	VECTOR(struct block_shape) shapes;
 	struct buffer depths; // after each op, relative to its block's
 	VECTOR(struct operand_op) operands;
 };
@@ -38,8 +39,9 @@ struct depth_range {
 	uint32_t deepest_at; // the first position before which it is that deep
 };
 
-// The columns must be sound, have their header, and outlast the searches.
-void op_index_build(struct op_index *index, const struct call_chunk *columns);
+// The columns must be sound, have their header, and outlast the searches. Returns false, and
+// allows no search, if more calls exit than are open. A loaded chunk has no such flaw.
+bool op_index_build(struct op_index *index, const struct call_chunk *columns);
 void op_index_deinit(struct op_index *index);
 
 uint64_t op_index_time(const struct op_index *index, uint32_t position);

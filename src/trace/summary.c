@@ -36,7 +36,9 @@ void summary_put(struct summariser *summariser, const struct call_chunk *columns
 
 	if (header->count < FEWEST_EVENTS)
 		return;
-	op_index_build(&summariser->index, columns);
+	// A faulty source must not crash the writer, which reports it later.
+	if (!op_index_build(&summariser->index, columns))
+		return;
 	call_sketch_draw(&summariser->sketch, &summariser->index,
 			 summary_grid(header, stored_band));
 	bytes->size = 0;

@@ -47,32 +47,40 @@ enum point_rule {
 	ADD_UP, // unless one is NO_VALUE
 };
 
+static inline bool may_merge(const struct item *span, const struct scale *scale)
+{
+	if (span->flags & ITEM_MERGED)
+		return true;
+	// One that leaves the window unfinished may be of any length.
+	return span->end_ns - span->start_ns < scale->exact_ns &&
+	       !(span->flags & ITEM_CUT_END && span->end_ns >= scale->window.to_ns);
+}
+
+// A short run is named after its longest event.
+static inline bool join_run(struct item *run, const struct scale *scale, const struct item *span)
+{
+	if (span->start_ns - run->end_ns > scale->pixel_ns || !may_merge(span, scale) ||
+	    !may_merge(run, scale))
+		return false;
+	if (run->end_ns - run->start_ns >= scale->run_ns) {
+		if (run->value != span->value || (run->flags ^ span->flags) & ITEM_FAILED)
+			return false;
+	} else if (span->weight > run->weight) {
+		run->value = span->value;
+		run->weight = span->weight;
+		run->flags = span->flags;
+	}
+	run->end_ns = span->end_ns;
+	run->flags = ITEM_MERGED | (run->flags & ITEM_FAILED);
+	return true;
+}
+
 // A span starts no earlier than the last one ended.
 static inline void row_add_span(struct row *row, const struct scale *scale, struct item span)
 {
-	if (span.end_ns < scale->window.from_ns || span.start_ns >= scale->window.to_ns)
-		return;
-	if (row->items.count &&
-	    (span.flags & ITEM_MERGED || span.end_ns - span.start_ns < scale->exact_ns)) {
-		struct item *last = VECTOR_LAST(&row->items);
-		uint64_t last_ns = last->end_ns - last->start_ns;
-		bool is_short = last_ns < scale->run_ns;
-
-		if ((last->flags & ITEM_MERGED || last_ns < scale->exact_ns) &&
-		    span.start_ns - last->end_ns <= scale->pixel_ns &&
-		    (is_short ||
-		     (last->value == span.value && !((last->flags ^ span.flags) & ITEM_FAILED)))) {
-			if (is_short && span.weight > last->weight) {
-				last->value = span.value;
-				last->weight = span.weight;
-				last->flags = span.flags;
-			}
-			last->end_ns = span.end_ns;
-			last->flags = ITEM_MERGED | (last->flags & ITEM_FAILED);
-			return;
-		}
-	}
-	VECTOR_PUSH(&row->items, span);
+	if (span.end_ns >= scale->window.from_ns && span.start_ns < scale->window.to_ns &&
+	    !(row->items.count && join_run(VECTOR_LAST(&row->items), scale, &span)))
+		VECTOR_PUSH(&row->items, span);
 }
 
 // Returns the new item, or NULL if the point was dropped or merged.
