@@ -1,0 +1,76 @@
+// What the server knows of the selected event.
+/** @import { Tab } from "./pane.js" */
+/** @import { TraceEvent } from "./types.js" */
+import { button, element } from "./dom.js";
+import { Pane, emptyNote } from "./pane.js";
+import { functionLink } from "./report.js";
+import { spanOf } from "./selection.js";
+import { fit, state, threadName, update } from "./state.js";
+import { countOf, formatDuration, formatMoment } from "./text.js";
+import { isCall } from "./why.js";
+
+const MOST_FRAMES = 200;
+
+/** @type {Record<string, string | undefined>} */
+const KINDS = {
+  calls: "call",
+  kernel: "kernel call",
+  syscalls: "system call",
+  states: "thread state",
+  wakeups: "wake-up",
+  memory: "memory sample",
+  samples: "sample",
+  marks: "mark",
+  stalls: "stall",
+  gaps: "gap",
+  process: "process event",
+};
+
+/** @param {TraceEvent} event */
+function facts(event) {
+  const lasting = event.duration_ns ? [["duration", formatDuration(event.duration_ns)]] : [];
+  const pairs = [["start", formatMoment(event.start_ns)], ...lasting,
+    ["thread", threadName(event.thread)], ...event.details];
+
+  return element("dl", {},
+    ...pairs.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
+}
+
+/** @param {number[]} stack from the outermost */
+function callers(stack) {
+  const hidden = stack.length - MOST_FRAMES;
+
+  return element("section", {}, element("h3", {}, "Stack, innermost first"),
+    element("ol", "stack",
+      ...stack.slice(-MOST_FRAMES).reverse().map((id) => element("li", {}, functionLink(id))),
+      hidden > 0 && element("li", "muted", `and ${countOf(hidden, "outer frame")}`)));
+}
+
+/** @param {TraceEvent} event */
+function describe(event) {
+  const histogram = () => update({ function: event.function, held: null, tab: "histogram" });
+
+  return element("div", "details",
+    element("section", {},
+      element("h2", {}, element("span", "name", event.name), " ",
+        element("span", "muted", KINDS[event.track] ?? event.track)),
+      element("div", "actions",
+        button("action", () => fit(spanOf(event)), "Zoom to it"),
+        isCall(event) && button("action", histogram, "Histogram"),
+        isCall(event) && button("action", () => update({ tab: "why" }), "Why was it slow?")),
+      facts(event)),
+    event.stack.length > 0 && callers(event.stack));
+}
+
+/** @returns {Tab} */
+export function detailsTab() {
+  const pane = new Pane();
+  const refresh = () => {
+    const { event } = state;
+
+    pane.load([event, state.theme], async () =>
+      [event ? describe(event) : emptyNote("Click an event on the timeline.")]);
+  };
+
+  return { root: pane.root, refresh, leave: () => pane.leave() };
+}

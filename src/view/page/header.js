@@ -1,0 +1,61 @@
+// Says what the trace is, and what it lacks.
+import { byId, element, fill, find } from "./dom.js";
+import { lengthOf, state, trace, update, watch, whole } from "./state.js";
+import { countOf, formatCount, formatDuration, printable } from "./text.js";
+
+function lacks() {
+  const { damage, lost, gaps, skipped_functions: skipped, partial_functions: partial } = trace;
+
+  return [
+    damage ? `the file is damaged: ${damage}` : !trace.complete && "the recording was cut off",
+    lost > 0 && `${countOf(lost, "event")} lost`,
+    gaps > 0 && countOf(gaps, "gap"),
+    skipped > 0 && `${countOf(skipped, "function")} not traced`,
+    partial > 0 && `${countOf(partial, "function")} traced only part of the time`,
+  ].filter((words) => words !== false);
+}
+
+function showNotices() {
+  const missing = lacks();
+  const { remarks } = trace;
+  const notices = byId("notices");
+
+  notices.hidden = !missing.length && !remarks.length;
+  notices.classList.toggle("warning", missing.length > 0);
+  fill(byId("notice-summary"),
+    element("strong", {}, missing.length ? "This trace is incomplete: " : "Note: "),
+    missing.length ? missing.join(" · ") : remarks[0] ?? "",
+    remarks.length > (missing.length ? 0 : 1) &&
+      element("span", "muted", ` (${countOf(remarks.length, "remark")})`));
+  fill(byId("remarks"), ...[...missing, ...remarks].map((remark) => element("li", {}, remark)),
+    element("li", "muted", "weft info has the whole account."));
+}
+
+function showThreadChoice() {
+  const chip = byId("all-threads");
+
+  chip.hidden = !state.threads;
+  fill(chip, `${formatCount(state.threads?.length ?? 0)} of ${countOf(trace.threads.length, "thread")}`);
+}
+
+export function startHeader() {
+  const file = trace.path.slice(trace.path.lastIndexOf("/") + 1);
+  const help = find("help", HTMLDialogElement);
+
+  document.title = printable(`${file} – weft`);
+  fill(byId("command"), trace.command || file);
+  byId("command").title =
+    [trace.command, trace.path, trace.host, trace.kernel].map((line) => printable(line ?? ""))
+      .filter(Boolean).join("\n");
+  fill(byId("facts"), [
+    formatDuration(trace.events ? lengthOf(whole) : 0),
+    countOf(trace.events, "event"),
+    countOf(trace.calls, "call"),
+    countOf(trace.threads.length, "thread"),
+  ].join(" · "));
+  showNotices();
+  watch(["threads"], showThreadChoice);
+  byId("all-threads").addEventListener("click", () => update({ threads: null }));
+  byId("show-help").addEventListener("click", () => help.showModal());
+  help.addEventListener("click", ({ target }) => target === help && help.close());
+}
