@@ -1,0 +1,3 @@
+import "./timeline.js";
+import "./panel.js";
+import "./traces.js";

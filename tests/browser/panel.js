@@ -1,0 +1,116 @@
+// The tabs under the timeline.
+import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
+import { pageTest } from "./suite.js";
+
+const HTML_NAME = "<img src=x onerror=alert(1)>";
+
+async function openHistogram(viewer, name) {
+  await viewer.page.locator("#tab").getByRole("button", { name, exact: true }).click();
+  await viewer.sees(".histogram h2", name);
+}
+
+// A busy machine adds slow calls of its own, so this reads every bar of 10 ms or more.
+async function readSlowCalls(viewer) {
+  const reasons = [];
+
+  await openHistogram(viewer, "request");
+  for (const bar of await viewer.page.getByRole("button", { name: /slowest (\d\d+\.\d+ ms|\S+ s)$/ }).all()) {
+    const duration = (await bar.getAttribute("aria-label")).split("slowest ")[1];
+    const start = Number((await bar.getAttribute("data-slowest")).split(",")[1]);
+    const { from, to, length } = await viewer.moved(() => bar.click());
+
+    assert.ok(from <= start && start < to && length < 2e6 * parseFloat(duration) * (/ s/.test(duration) ? 1e3 : 1));
+    await viewer.sees(".why h2", `took ${duration}`);
+    assert.equal(await bar.getAttribute("aria-pressed"), "true");
+    reasons.push(await viewer.panel());
+  }
+  return reasons.join("\n");
+}
+
+pageTest("the histogram leads to a slow call and its cause", async (open) => {
+  const reasons = await readSlowCalls(await open("requests"));
+
+  assert.match(reasons, /Call #500 of request .*\+\S+ m?s (running )?in request > lookup > scan_table/);
+});
+
+pageTest("slow calls name their system calls and wakers", async (open) => {
+  const reasons = await readSlowCalls(await open("requests"));
+
+  assert.match(reasons, /Call #1000 .*blocked in request > write_log > clock_nanosleep woken by a timer/);
+  assert.match(reasons,
+    /Call #1500 .*blocked in request > lookup > futex woken by compactor\/\d+ in compactor > compact/);
+});
+
+pageTest("the table sorts", async (open) => {
+  const viewer = await open("small");
+  const sortBy = (name) => viewer.page.locator("th").getByRole("button", { name }).click();
+
+  assert.deepEqual(await viewer.column(0), ["main", "step", "worker", "parse", "lex"]);
+  await sortBy("Function");
+  assert.deepEqual(await viewer.column(0), ["lex", "main", "parse", "step", "worker"]);
+  await sortBy("Calls");
+  assert.deepEqual(await viewer.column(2), ["3", "1", "1", "1", "1"]);
+  await sortBy("Calls");
+  assert.deepEqual(await viewer.column(2), ["1", "1", "1", "1", "3"]);
+  assert.match(await viewer.tab("System calls"), /openat 1 1 4\.000 µs/);
+});
+
+pageTest("the flame graph zooms", async (open) => {
+  const viewer = await open("small", "#tab=flame&threads=0");
+
+  await viewer.panel();
+  const { x, y, width } = await viewer.page.locator(".flame canvas").boundingBox();
+  const at = (share, row) => [x + share * width, y + 18 * row + 9];
+
+  assert.match(await viewer.hover(at(0.5, 2)), /^parse total 20\.000 µs \(20\.0%\) self 15\.000 µs/);
+  await viewer.page.mouse.click(...at(0.5, 2));
+  assert.match(await viewer.hover(at(0.2, 3)), /^lex /);
+  await viewer.page.keyboard.press("ArrowLeft");
+  await viewer.sees(".flame .footer", "step: 40.000 µs");
+});
+
+pageTest("names stay text", async (open) => {
+  const viewer = await open("names");
+  const { page } = viewer;
+  const point = await viewer.point(20000, "calls", 1);
+
+  assert.deepEqual(await viewer.column(0), ["main", HTML_NAME, "=1+cmd|'x'", "a\\x1b[2J\\u202eb"]);
+  const [download] = await Promise.all([page.waitForEvent("download"), page.getByText("Save as CSV").click()]);
+  const lines = (await readFile(await download.path(), "utf8")).split("\n");
+
+  assert.equal(lines[0], "name,module,calls,total_ns,self_ns,min_ns,p50_ns,p99_ns,max_ns,partial");
+  assert.match(lines[3], /^"'=1\+cmd\|'x'",libnamed\.so,1,20000,/);
+  assert.match(lines[4], /^a\\x1b\[2J\\u202eb,/);
+
+  assert.ok((await viewer.hover(point)).startsWith(HTML_NAME));
+  await page.mouse.click(...point);
+  await viewer.sees(".details dd", "<script>alert(2)</script>.c");
+  assert.ok((await viewer.tab("Why")).includes(HTML_NAME));
+  await viewer.tab("Functions");
+  await openHistogram(viewer, HTML_NAME);
+  await page.fill("#search", "<img");
+  await viewer.sees("#suggestions li", HTML_NAME);
+  await viewer.sees("#gutter .name", "<b>bold</b>");
+  await viewer.sees("#notices", "<i>remark</i>");
+  assert.equal(await page.title(), `${HTML_NAME}.weft – weft`);
+  assert.equal(await page.locator("body img:not(h1 img), body script, body b").count(), 0);
+});
+
+pageTest("progress, errors and a dead server are said", async (open) => {
+  const viewer = await open("small");
+  const { page } = viewer;
+  let answer = { status: 202, json: { progress: 0.4 } };
+
+  await page.route("**/api/flame*", (route) => route.fulfill(answer));
+  await page.getByRole("tab", { name: "Flame graph" }).click();
+  await viewer.sees(".progress:visible", "40%");
+  await viewer.moved(() => page.keyboard.press("w"));
+  answer = { status: 500, json: { error: "the file has changed" } };
+  await viewer.sees("#tab [role=alert]", "the file has changed");
+  await page.route("**/api/**", (route) => route.abort("connectionrefused"));
+  await page.keyboard.press("w");
+  await viewer.sees("#failure:visible", "weft view is not answering");
+  page.removeAllListeners("console");
+  viewer.faults = viewer.faults.filter((fault) => !fault.startsWith("Failed to load resource"));
+});

@@ -1,0 +1,54 @@
+// Every kind and shape of trace.
+import assert from "node:assert/strict";
+import { addresses, pageTest } from "./suite.js";
+
+pageTest("thousands of threads are asked for as they come into sight", async (open) => {
+  const viewer = await open("crowd");
+  const { page } = viewer;
+  const asked = [];
+
+  page.on("request", (request) => {
+    const { pathname, searchParams } = new URL(request.url());
+
+    if (pathname === "/api/timeline") asked.push(searchParams.get("threads").split(",").length);
+  });
+  await page.keyboard.press("End");
+  await viewer.sees("#gutter .number", "2999");
+  await viewer.drawn();
+  assert.ok(asked.length > 0 && Math.max(...asked) <= 32, `asked for ${asked}`);
+  assert.ok(await page.locator("#gutter .heading").count() < 20);
+  await page.fill("#thread-filter", "1234");
+  await viewer.sees("#gutter .thread .number", "1234");
+  assert.match(await viewer.hover(await viewer.point(3000)), /^work /);
+  await page.locator("#gutter .thread .fold").click();
+  await page.locator("#gutter .lane").waitFor({ state: "detached" });
+});
+
+pageTest("a very deep stack scrolls", async (open) => {
+  const viewer = await open("crowd", "#threads=0");
+  const { page } = viewer;
+
+  await page.mouse.move(500, 300);
+  await page.mouse.wheel(0, 5000);
+  await page.getByRole("button", { name: "show 2,937 deeper levels" }).click();
+  await viewer.drawn();
+  await page.mouse.wheel(0, 100000);
+  await viewer.sees("#gutter .lane", /from depth 29\d\d/);
+  await viewer.drawn();
+  const { x, y, width, height } = await page.locator("#tracks").boundingBox();
+
+  assert.match(await viewer.hover([x + width / 2, y + height - 16]), /^bottom /);
+});
+
+pageTest("every kind of trace opens in every tab", async (open) => {
+  for (const trace of Object.keys(addresses).filter((name) => name.endsWith(".weft"))) {
+    const viewer = await open(trace);
+
+    for (const tab of ["Functions", "System calls", "Flame graph"]) {
+      assert.doesNotMatch(await viewer.tab(tab), /^$|undefined|NaN/, `${trace}: ${tab}`);
+    }
+    assert.equal(await viewer.page.locator("#failure:visible, #tab .error").count(), 0, trace);
+    if (trace === "cut-off.weft") await viewer.sees("#notices.warning", "incomplete");
+    if (trace === "empty.weft") await viewer.sees("#no-threads", "no events");
+  }
+});

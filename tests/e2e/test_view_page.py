@@ -1,0 +1,112 @@
+"""Serves traces to the Playwright tests in tests/browser, and reports each of those as a test."""
+import json
+import os
+import re
+from contextlib import ExitStack
+from xml.etree import ElementTree
+
+import pytest
+
+from bench.workload_cache import workload
+from harness import ROOT, Weft, need, need_root, need_tool, run
+from scripted import script
+from viewing import Viewer
+
+FOLDER = ROOT / "tests/browser"
+TESTS = [name for path in sorted(FOLDER.glob("*.js"))
+         for name in re.findall(r'^pageTest\("(.*?)"', path.read_text(), re.M)]
+NEEDS_SYSCALLS = "slow calls name their system calls and wakers"
+HTML = "<img src=x onerror=alert(1)>"
+PLANTED = (500, 1000, 1500)
+
+SCRIPTS = {
+    "small": ["""
+        main( @10000 parse( @15000 lex( @20000 ) @30000 ) @35000 mark:"halfway"
+        @40000 step( @41000 openat,-100,"/none",0[ @45000 ]=-2 @50000 )
+        @60000 step( @90000 ) @100000 )
+        thread:100/101 @12000 worker( @13000 step( @17000 ) @45000 )
+    """, ("locate", "lex", "lexer.c", "7")],
+    "gaps": ["main( @20000 work( @40000 ) @50000 gap:7 @55000 main~0( @70000 stall:5000 @100000 )",
+             ("skipped", "odd", "too short"), ("remark", "a remark")],
+    "names": ["main( @10000 html( @40000 ) formula( @60000 ) control( @70000 ) @100000 )",
+              ("name", "html", HTML, "html", "<script>alert(2)</script>.c"),
+              ("name", "formula", "=1+cmd|'x'", "formula", "f.c"),
+              ("name", "control", "a\x1b[2J\u202eb", "control", "c.c"),
+              ("first-thread", "<b>bold</b>"), ("remark", "<i>remark</i>")],
+    "crowd": ["+1 down( " * 3000 + "bottom( +4000 ) " + "+1 ) " * 3000 + "".join(
+        f"thread:100/{tid} @1000 work( @5000 ) " for tid in range(1000, 3000))],
+    "empty.weft": [""],
+}
+
+
+def install_packages():
+    """npm notes in node_modules when it last installed."""
+    installed, wanted = ROOT / "node_modules/.package-lock.json", ROOT / "package-lock.json"
+    if installed.exists() and installed.stat().st_mtime >= wanted.stat().st_mtime:
+        return
+    result = run([need_tool("npm"), "ci", "--ignore-scripts", "--no-audit"], cwd=ROOT, status=None,
+                 timeout=300)
+    need(result.returncode == 0, f"npm cannot install Playwright: {result.stderr}")
+
+
+def is_clear(weft):
+    """Whether each planted call is the slowest of its bar, and the kernel reported its waker."""
+    with Viewer(weft.trace) as viewer:
+        buckets = viewer.get("histogram", function=viewer.function("request"))["buckets"]
+    reachable = {bucket["slowest"]["start_ns"] for bucket in buckets if bucket["calls"]}
+    calls = {call["call"]: call for call in weft.json("why", "request", "-n", 200)["slowest"]}
+    return all(calls[number]["start_ns"] in reachable for number in PLANTED) and (
+        "syscalls" not in weft.info()["sources"] or
+        all(calls[number]["causes"][0]["woken_by"] for number in PLANTED[1:]))
+
+
+@pytest.fixture(scope="module")
+def requests(module_weft):
+    """A busy machine may put another slow call in a planted one's bar. Then it records again."""
+    for _ in range(10):
+        module_weft.record(workload("requests", "gcc"), 1600)
+        if is_clear(module_weft):
+            break
+    return module_weft
+
+
+@pytest.fixture(scope="module")
+def traces(requests, tmp_path_factory):
+    paths = {name: script(Weft(tmp_path_factory.mktemp("page")), *words).trace
+             for name, words in SCRIPTS.items()}
+    paths["names"] = paths["names"].rename(paths["names"].with_name(f"{HTML}.weft"))
+    whole = requests.trace.read_bytes()
+    cut_off = requests.folder / "cut-off.weft"
+    cut_off.write_bytes(whole[:len(whole) // 2])
+    kinds = [cut_off, *sorted((ROOT / "tests/golden").glob("*.weft"))]
+    return {**paths, "requests": requests.trace, **{path.name: path for path in kinds}}
+
+
+@pytest.fixture(scope="module")
+def outcomes(traces):
+    node = need_tool("node")
+    need_tool("chromium")
+    need(int(run([node, "--version"]).stdout[1:].split(".")[0]) >= 20, "needs Node 20",
+         installable=False)
+    install_packages()
+    only = [f"--test-name-pattern={os.environ.get('WEFT_PAGE_TESTS', '.')}"]
+    with ExitStack() as viewers:
+        addresses = {name: viewers.enter_context(Viewer(path)).address
+                     for name, path in traces.items()}
+        result = run([node, "--test-reporter=junit", *only, FOLDER / "all.js"], status=None,
+                     env={"WEFT_VIEWERS": json.dumps(addresses)}, timeout=900)
+    assert result.stdout, result.stderr
+    return {case.get("name"): case
+            for case in ElementTree.fromstring(result.stdout).iter("testcase")}
+
+
+@pytest.mark.parametrize("name", TESTS)
+def test_in_chromium(name, outcomes, requests):
+    if name == NEEDS_SYSCALLS:
+        need_root()
+        need("syscalls" in requests.info()["sources"], "system calls cannot be recorded here",
+             installable=False)
+    need(outcomes[name].find("skipped") is None, "not in WEFT_PAGE_TESTS", installable=False)
+    failure = outcomes[name].find("failure")
+    if failure is not None:
+        pytest.fail(failure.text, pytrace=False)
