@@ -1,4 +1,5 @@
 // Finds functions by name, and steps through their calls.
+/** @import { Query } from "./api.js" */
 /** @import { Place } from "./types.js" */
 import { Newest, ask, functionInfo, messageOf } from "./api.js";
 import { byId, element, fill, find } from "./dom.js";
@@ -108,7 +109,7 @@ export class Search {
 
   /**
    * @param {number[]} functions
-   * @param {number | null} time null to start from the trace's edge
+   * @param {number} time -1 to find a call that begins at 0 too
    * @param {boolean} back
    * @param {AbortSignal} signal
    */
@@ -118,8 +119,10 @@ export class Search {
     let best = null;
 
     for (const id of functions) {
-      const query = { function: id, time, direction: back ? "back" : null, threads: state.threads };
-      const { call } = await ask("find", query, { signal, onProgress });
+      const find = async (/** @type {Query} */ where) => (await ask("find",
+        { function: id, threads: state.threads, ...where }, { signal, onProgress })).call;
+      const call = (time < 0 && await find({ time: 1, direction: "back" })) ||
+        await find({ time: Math.max(time, 0), direction: back ? "back" : null });
 
       if (call && (!best || (call.start_ns > best.start_ns) === back)) best = call;
     }
@@ -145,8 +148,8 @@ export class Search {
 
     if (!functions.length) return;
     try {
-      const next = await this.#nearest(functions, time < whole.from ? null : time, back, signal);
-      const call = next ?? await this.#nearest(functions, null, back, signal);
+      const next = await this.#nearest(functions, time, back, signal);
+      const call = next ?? await this.#nearest(functions, back ? whole.to + 1 : -1, back, signal);
       const some = !chosen.length && (state.matches?.size ?? 0) > functions.length;
 
       this.#say(!call ? "no calls" : !next ? "wrapped round"
