@@ -4,6 +4,7 @@ import { readFile } from "node:fs/promises";
 import { pageTest } from "./suite.js";
 
 const HTML_NAME = "<img src=x onerror=alert(1)>";
+const SLOW_BAR = /slowest (\d\d+\.\d+ ms|\S+ s)$/;
 
 async function openHistogram(viewer, name) {
   await viewer.page.locator("#tab").getByRole("button", { name, exact: true }).click();
@@ -15,12 +16,13 @@ async function readSlowCalls(viewer) {
   const reasons = [];
 
   await openHistogram(viewer, "request");
-  for (const bar of await viewer.page.getByRole("button", { name: /slowest (\d\d+\.\d+ ms|\S+ s)$/ }).all()) {
+  for (const bar of await viewer.page.getByRole("button", { name: SLOW_BAR }).all()) {
     const duration = (await bar.getAttribute("aria-label")).split("slowest ")[1];
     const start = Number((await bar.getAttribute("data-slowest")).split(",")[1]);
     const { from, to, length } = await viewer.moved(() => bar.click());
+    const durationNs = parseFloat(duration) * (duration.endsWith("ms") ? 1e6 : 1e9);
 
-    assert.ok(from <= start && start < to && length < 2e6 * parseFloat(duration) * (/ s/.test(duration) ? 1e3 : 1));
+    assert.ok(from <= start && start < to && length < 2 * durationNs);
     await viewer.sees(".why h2", `took ${duration}`);
     assert.equal(await bar.getAttribute("aria-pressed"), "true");
     reasons.push(await viewer.panel());
@@ -76,7 +78,7 @@ pageTest("names stay text", async (open) => {
   const point = await viewer.point(20000, "calls", 1);
 
   assert.deepEqual(await viewer.column(0), ["main", HTML_NAME, "=1+cmd|'x'", "a\\x1b[2J\\u202eb"]);
-  const [download] = await Promise.all([page.waitForEvent("download"), page.getByText("Save as CSV").click()]);
+  const [download] = await Promise.all([page.waitForEvent("download"), page.click("text=Save as CSV")]);
   const lines = (await readFile(await download.path(), "utf8")).split("\n");
 
   assert.equal(lines[0], "name,module,calls,total_ns,self_ns,min_ns,p50_ns,p99_ns,max_ns,partial");
@@ -111,6 +113,6 @@ pageTest("progress, errors and a dead server are said", async (open) => {
   await page.route("**/api/**", (route) => route.abort("connectionrefused"));
   await page.keyboard.press("w");
   await viewer.sees("#failure:visible", "weft view is not answering");
-  page.removeAllListeners("console");
+  await page.goto("about:blank");
   viewer.faults = viewer.faults.filter((fault) => !fault.startsWith("Failed to load resource"));
 });

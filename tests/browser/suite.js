@@ -6,7 +6,8 @@ import { Viewer, launch } from "./viewer.js";
 export const addresses = JSON.parse(process.env.WEFT_VIEWERS);
 
 const browser = await launch();
-const context = await browser.newContext({ viewport: { width: 1024, height: 768 } });
+// A new page for each test would cost more than the test.
+const page = await browser.newPage({ viewport: { width: 1024, height: 768 } });
 
 after(() => browser.close());
 
@@ -15,8 +16,7 @@ after(() => browser.close());
  * tests/e2e/test_view_page.py finds the tests by their calls of this.
  */
 export function pageTest(name, body) {
-  test(name, async (t) => {
-    const page = await context.newPage();
+  test(name, async () => {
     const viewers = [];
     const open = async (trace, fragment = "") => {
       page.removeAllListeners();
@@ -27,9 +27,10 @@ export function pageTest(name, body) {
     };
 
     try {
-      await body(open, t);
+      await body(open);
     } finally {
-      await page.close();
+      await page.unrouteAll();
+      await page.emulateMedia({ colorScheme: "light" });
       assert.deepEqual(viewers.flatMap(({ faults }) => faults), []);
     }
   });

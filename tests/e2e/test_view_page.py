@@ -26,7 +26,7 @@ SCRIPTS = {
         @60000 step( @90000 ) @100000 )
         thread:100/101 @12000 worker( @13000 step( @17000 ) @45000 )
     """, ("locate", "lex", "lexer.c", "7")],
-    "gaps": ["main( @20000 work( @40000 ) @50000 gap:7 @55000 main~0( @70000 stall:5000 @100000 )",
+    "gaps": ["main( @20000 work( @40000 ) @50000 gap:7 @70000 stall:5000 @100000 )",
              ("skipped", "odd", "too short"), ("remark", "a remark")],
     "names": ["main( @10000 html( @40000 ) formula( @60000 ) control( @70000 ) @100000 )",
               ("name", "html", HTML, "html", "<script>alert(2)</script>.c"),

@@ -4,12 +4,10 @@
 import { button, element } from "./dom.js";
 import { Pane, emptyNote } from "./pane.js";
 import { functionLink } from "./report.js";
-import { spanOf } from "./selection.js";
+import { selectAt, spanOf } from "./selection.js";
 import { fit, state, threadName, update } from "./state.js";
 import { countOf, formatDuration, formatMoment } from "./text.js";
 import { isCall } from "./why.js";
-
-const MOST_FRAMES = 200;
 
 /** @type {Record<string, string | undefined>} */
 const KINDS = {
@@ -36,18 +34,17 @@ function facts(event) {
     ...pairs.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
 }
 
-/** @param {number[]} stack from the outermost */
-function callers(stack) {
-  const hidden = stack.length - MOST_FRAMES;
-
+/** @param {TraceEvent} event */
+function callers({ stack, stack_omitted: hidden }) {
   return element("section", {}, element("h3", {}, "Stack, innermost first"),
     element("ol", "stack",
-      ...stack.slice(-MOST_FRAMES).reverse().map((id) => element("li", {}, functionLink(id))),
+      ...stack.toReversed().map((id) => element("li", {}, functionLink(id))),
       hidden > 0 && element("li", "muted", `and ${countOf(hidden, "outer frame")}`)));
 }
 
 /** @param {TraceEvent} event */
 function describe(event) {
+  const { waker } = event;
   const histogram = () => update({ function: event.function, held: null, tab: "histogram" });
 
   return element("div", "details",
@@ -57,9 +54,12 @@ function describe(event) {
       element("div", "actions",
         button("action", () => fit(spanOf(event)), "Zoom to it"),
         isCall(event) && button("action", histogram, "Histogram"),
-        isCall(event) && button("action", () => update({ tab: "why" }), "Why was it slow?")),
+        isCall(event) && button("action", () => update({ tab: "why" }), "Why was it slow?"),
+        waker && button("action", () => selectAt({
+          thread: waker.thread, track: "states", depth: 0, time: waker.time_ns,
+        }), "Go to the waker")),
       facts(event)),
-    event.stack.length > 0 && callers(event.stack));
+    event.stack.length > 0 && callers(event));
 }
 
 /** @returns {Tab} */

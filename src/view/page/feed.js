@@ -6,7 +6,12 @@ import { ask, showFailure } from "./api.js";
 /**
  * @typedef {{from: number, to: number, width: number, threads: number[], first_depth: number,
  *   depths: number}} Request
- * @typedef {{tracks: Tracks, labels: string[], request: Request, refining: boolean}} Held
+ * @typedef {object} Held a thread's part of an answer
+ * @property {Tracks} tracks
+ * @property {string[]} labels
+ * @property {Request} request
+ * @property {boolean} refining
+ * @property {Held} [other] the last that had other rows: deep calls may be in sight with kernel calls
  */
 
 const MOST_HELD = 300; // threads
@@ -39,16 +44,23 @@ export class Feed {
     this.#arrived = arrived;
   }
 
-  #missing() {
-    return this.#wanted().find((request) => request.threads.some((id) => {
-      const held = this.held.get(id);
+  /**
+   * @param {number} thread
+   * @param {Request} request
+   */
+  #answerTo(thread, request) {
+    const held = this.held.get(thread);
 
-      return !held || !covers(held.request, request);
-    }));
+    return [held, held?.other].find((each) => each && covers(each.request, request));
+  }
+
+  #missing() {
+    return this.#wanted().find((request) => request.threads.some((id) => !this.#answerTo(id, request)));
   }
 
   #coarse() {
-    return this.#wanted().find(({ threads }) => threads.some((id) => this.held.get(id)?.refining));
+    return this.#wanted().find((request) =>
+      request.threads.some((id) => this.#answerTo(id, request)?.refining));
   }
 
   get fresh() {
@@ -74,9 +86,13 @@ export class Feed {
     const answer = await ask("timeline", request);
 
     for (const tracks of answer.threads) {
+      const last = this.held.get(tracks.id);
+      const other = last?.request.first_depth === request.first_depth ? last.other : last;
+
+      delete other?.other;
       this.held.delete(tracks.id);
       this.held.set(tracks.id,
-        { tracks, labels: answer.labels, request, refining: answer.refining });
+        { tracks, labels: answer.labels, request, refining: answer.refining, other });
     }
     for (const id of this.held.keys()) {
       if (this.held.size > MOST_HELD) this.held.delete(id);

@@ -19,11 +19,13 @@ function showNotices() {
   const missing = lacks();
   const { remarks } = trace;
   const notices = byId("notices");
+  const isHarmed = !trace.complete || trace.lost > 0 || trace.gaps > 0;
 
   notices.hidden = !missing.length && !remarks.length;
   notices.classList.toggle("warning", missing.length > 0);
+  notices.classList.toggle("harmed", isHarmed);
   fill(byId("notice-summary"),
-    element("strong", {}, missing.length ? "This trace is incomplete: " : "Note: "),
+    element("strong", {}, isHarmed ? "This trace is incomplete: " : "Note: "),
     missing.length ? missing.join(" · ") : remarks[0] ?? "",
     remarks.length > (missing.length ? 0 : 1) &&
       element("span", "muted", ` (${countOf(remarks.length, "remark")})`));

@@ -13,12 +13,35 @@ import { explain } from "./why.js";
 /** @typedef {(ns: number) => number} Axis percent of the width, on a logarithmic scale */
 
 const LEAST_BAR_PERCENT = 14;
-const LEAST_LABELLED_PERCENT = 2.2;
+const LEAST_LABELLED_PERCENT = 4;
 const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact" });
 
 /** @param {number} ns */
 function logOf(ns) {
   return Math.log10(Math.max(ns, 0.5));
+}
+
+/**
+ * In percent, and such that a single call is easy to see.
+ * @param {number} calls
+ * @param {number} most
+ */
+function heightOf(calls, most) {
+  return LEAST_BAR_PERCENT + (100 - LEAST_BAR_PERCENT) * Math.log(calls) / Math.log(Math.max(most, 2));
+}
+
+/** @param {number} most calls in a bucket */
+function levels(most) {
+  const powers = Math.floor(Math.log10(most)) + 1;
+  const stride = Math.ceil(powers / 5);
+
+  return Array.from({ length: Math.ceil(powers / stride) }, (_, n) => {
+    const calls = 10 ** (n * stride);
+    const level = element("span", "level", COMPACT.format(calls));
+
+    place(level, { top: 100 - heightOf(calls, most) }, "%");
+    return level;
+  });
 }
 
 /**
@@ -33,7 +56,6 @@ function bar(bucket, axis, { most, p99, span }) {
     lines: [`slowest ${formatDuration(slowest.duration_ns)}`, "Click to go to it."],
   };
   const width = axis(to_ns) - axis(from_ns);
-  const fillShare = Math.log(calls) / Math.log(Math.max(most, 2));
   const column = element("span", "column",
     (width >= LEAST_LABELLED_PERCENT || calls < 10) && element("span", "count", COMPACT.format(calls)));
   const made = button({
@@ -47,7 +69,7 @@ function bar(bucket, axis, { most, p99, span }) {
   }, column);
 
   place(made, { left: axis(from_ns), width }, "%");
-  place(column, { height: LEAST_BAR_PERCENT + (100 - LEAST_BAR_PERCENT) * fillShare }, "%");
+  place(column, { height: heightOf(calls, most) }, "%");
   made.addEventListener("pointermove", (event) => showTooltip(event, words));
   made.addEventListener("pointerleave", hideTooltip);
   return made;
@@ -83,6 +105,7 @@ function plot({ buckets: all, p50_ns, p99_ns }, span) {
   const whole = { most: Math.max(...buckets.map(({ calls }) => calls)), p99: p99_ns ?? 0, span };
 
   return element("div", { class: "plot", role: "group", "aria-label": "Calls by duration" },
+    ...levels(whole.most),
     ...ticks.map((ns) => marker("tick", axis(ns), formatRound(ns))),
     ...buckets.map((bucket) => bar(bucket, axis, whole)),
     p50_ns !== null && marker("percentile before", axis(p50_ns), "p50"),
@@ -96,11 +119,12 @@ function plot({ buckets: all, p50_ns, p99_ns }, span) {
  */
 function describe(id, histogram, span) {
   const { name } = functionInfo(id);
-  const { calls, p50_ns, p99_ns, max_ns, incomplete } = histogram;
-  const cut = incomplete > 0 && `${formatCount(incomplete)} incomplete`;
+  const { calls, p50_ns, p99_ns, max_ns, incomplete, entry_only, nested } = histogram;
+  const cut = Object.entries({ incomplete, "more with no times": entry_only, "more within these": nested })
+    .filter(([, count]) => count > 0).map(([what, count]) => `${formatCount(count)} ${what}`).join(" · ");
 
   if (!histogram.buckets.some((bucket) => bucket.calls > 0)) {
-    return [emptyNote(`No whole call of ${name} lies in this time${cut ? ` (${cut})` : ""}.`)];
+    return [emptyNote(`No timed call of ${name} lies in this time${cut ? ` (${cut})` : ""}.`)];
   }
   const facts = [countOf(calls, "call"), `median ${formatDuration(p50_ns)}`,
     `p99 ${formatDuration(p99_ns)}`, `slowest ${formatDuration(max_ns)}`, cut];

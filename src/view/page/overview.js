@@ -2,7 +2,7 @@
 /** @import { Feed } from "./feed.js" */
 /** @import { Timeline, Tracks } from "./types.js" */
 import { clamp, drag, find } from "./dom.js";
-import { ticks } from "./ruler.js";
+import { labelTick, ticks } from "./ruler.js";
 import { FIELDS, STATES } from "./scene.js";
 import { MERGED, SLICE_FIELDS } from "./slices.js";
 import { lengthOf, show, state, trace, watch, whole } from "./state.js";
@@ -179,10 +179,10 @@ export function startOverview(feed) {
 
     for (const time of times) {
       surface.box(colour("line"), shareOf(time) * surface.width, 0, 1, surface.height);
-      surface.label(colour("muted"), formatMoment(time, step), shareOf(time) * surface.width + 5, 8);
     }
     if (outline) drawOutline(surface, outline);
     drawBrush(surface);
+    for (const time of times) labelTick(surface, formatMoment(time, step), shareOf(time) * surface.width, 8);
   });
   const load = (/** @type {number} */ asked) => feed.whenIdle(request, (answer) => {
     outline = outlineOf(answer);

@@ -8,7 +8,7 @@ import { Surface } from "./surface.js";
 import { formatDuration, formatMoment } from "./text.js";
 import { colour } from "./theme.js";
 
-const LEAST_TICK_SPACING = 104;
+const LEAST_TICK_SPACING = 112;
 
 /**
  * Round times, 1, 2 or 5 times a power of ten apart.
@@ -24,6 +24,18 @@ export function ticks(span, width) {
   const times = Array.from({ length: span.to / step - first + 1 }, (_, n) => (first + n) * step);
 
   return { step, times, parts: Math.min(multiple === 2 ? 4 : 5, step) };
+}
+
+/**
+ * Only whole, since a part of a number is another number.
+ * @param {Surface} surface
+ * @param {string} text
+ * @param {number} x of the tick
+ * @param {number} y
+ */
+export function labelTick(surface, text, x, y) {
+  if (x < 0 || x + 5 + surface.widthOf(text) > surface.width) return;
+  surface.label(colour("muted"), text, x + 5, y);
 }
 
 /** @param {Surface} surface */
@@ -49,12 +61,13 @@ export function startRuler() {
       const x = xOf(surface, time);
 
       surface.box(colour("strong-line"), x, 6, 1, surface.height);
-      if (x >= 0) surface.label(colour("muted"), formatMoment(time, step), x + 5, 12);
+      labelTick(surface, formatMoment(time, step), x, 13);
       for (let part = 1; part < parts; part++) {
         surface.box(colour("strong-line"), xOf(surface, time + step * part / parts),
           surface.height - 4, 1, 4);
       }
     }
+    surface.box(colour("line"), 0, 0, surface.width, 1);
     drawRange(surface);
     drawRangeLength(surface);
     fill(byId("window-length"), formatDuration(lengthOf(state.view)));

@@ -41,8 +41,11 @@ export function visibleBands({ layout, scroll, surface }) {
  * @param {number} row
  * @returns {number[] | null} null if the track has no slices
  */
-export function slicesOf({ tracks, request }, track, row) {
-  if (track === "calls") return tracks.calls[row - request.first_depth] ?? [];
-  if (track === "kernel") return tracks.kernel[row] ?? [];
-  return track === "syscalls" || track === "states" ? tracks[track] : null;
+export function slicesOf({ tracks, request, other }, track, row) {
+  const index = row - request.first_depth;
+
+  if (track === "syscalls" || track === "states") return tracks[track];
+  if (track !== "calls" && track !== "kernel") return null;
+  if (index >= 0 && index < request.depths) return tracks[track][index] ?? [];
+  return other ? slicesOf(other, track, row) : [];
 }

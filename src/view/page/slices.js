@@ -89,13 +89,14 @@ function labelRow(surface, { items, y, height, looks }, wide) {
   for (let n = 0; n < wide.length; n += 3) {
     const flags = items[wide[n] + 3];
     const look = looks(items[wide[n] + 2], flags);
+    const room = wide[n + 2] - wide[n + 1] - PADDING - 2;
     const ink = colour(look.dimmed ? "faint" : look.ink ?? "slice-text");
-    const text = flags & MERGED ? `many · ${look.label}`
+    const text = flags & MERGED ? `${look.label} (many)`
       : `${flags & OPEN_START ? "‹ " : ""}${look.label}${flags & OPEN_END ? " ›" : ""}`;
 
-    if (!look.label) continue;
-    surface.label(ink, text, wide[n + 1] + PADDING, y + height / 2,
-      wide[n + 2] - wide[n + 1] - PADDING - 2);
+    // Cut short, a merged slice's label would pass for one call's.
+    if (!look.label || (flags & MERGED && surface.widthOf(text) > room)) continue;
+    surface.label(ink, text, wide[n + 1] + PADDING, y + height / 2, room);
   }
 }
 

@@ -5,7 +5,7 @@ import { state, update } from "./state.js";
 /** @typedef {{css: string, solid: number, merged: number, dimmed: number}} Paint */
 
 const STORED = "weft-theme";
-const HUES = 29;
+const HUES = 24;
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 const mixer = /** @type {OffscreenCanvasRenderingContext2D} */ (
   new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true }));
@@ -69,10 +69,11 @@ export function functionPaint({ name, kernel }) {
   let hash = 0x811c9dc5;
 
   for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 0x1000193);
-  const hue = 50 + ((hash >>> 0) % HUES) * 10;
-  const lightness = (state.theme === "dark" ? 0.46 : 0.79) + (hash >>> 30) * 0.02;
+  hash = Math.imul(hash ^ (hash >>> 16), 0x9e3779b1) >>> 0;
+  const hue = 55 + Math.floor(hash / 2 ** 32 * HUES) * 12;
+  const lightness = (state.theme === "dark" ? 0.44 : 0.77) + hash % 3 * 0.04;
 
-  return paintOf(`oklch(${lightness} ${kernel ? 0.04 : 0.095} ${hue})`);
+  return paintOf(`oklch(${lightness} ${kernel ? 0.04 : 0.1} ${hue})`);
 }
 
 function systemTheme() {

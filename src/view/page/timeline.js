@@ -3,6 +3,7 @@
 // For tests and benchmarks, #timeline has data-drawn="FROM,TO" while the canvas shows the server's
 // answer for the present view, and data-answered with the window of the last answer that it drew.
 /** @import { Request } from "./feed.js" */
+/** @import { Band } from "./layout.js" */
 /** @import { Timeline as Answer } from "./types.js" */
 import { byId, clamp, drag, find, place } from "./dom.js";
 import { Feed } from "./feed.js";
@@ -45,6 +46,15 @@ export class Timeline {
     this.#rearrange();
   }
 
+  /** @param {Band} band */
+  #firstDepths({ lanes }) {
+    const firsts = lanes.map((lane) => rowsBetween(lane, this.scroll, this.scroll + this.surface.height))
+      .filter(([first, end]) => first < end)
+      .map(([first]) => first - first % ROW_STEP);
+
+    return new Set(firsts.length ? firsts : [0]);
+  }
+
   /**
    * A request has one range of rows, so a thread that is scrolled far, or collapsed, needs its own.
    * @returns {Request[]}
@@ -56,19 +66,17 @@ export class Timeline {
     const requests = new Map();
 
     for (const band of width ? visibleBands(this) : []) {
-      const lane = band.lanes.find(({ track }) => track === "calls");
-      const [first] = lane ? rowsBetween(lane, this.scroll, this.scroll + height) : [0];
-      const first_depth = first - first % ROW_STEP;
-      const depths = band.collapsed ? 1 : screenful + ROW_STEP;
-      const key = `${first_depth} ${depths}`;
-      const request = requests.get(key) ?? {
-        ...inWholeNs(state.view), width: clamp(Math.round(width), 1, MOST_WIDTH), threads: [],
-        first_depth, depths,
-      };
+      for (const first_depth of band.members ? [] : this.#firstDepths(band)) {
+        const depths = band.collapsed ? 1 : screenful + ROW_STEP;
+        const key = `${first_depth} ${depths}`;
+        const request = requests.get(key) ?? {
+          ...inWholeNs(state.view), width: clamp(Math.round(width), 1, MOST_WIDTH), threads: [],
+          first_depth, depths,
+        };
 
-      if (band.members || request.threads.length === MOST_THREADS) continue;
-      request.threads.push(band.thread.id);
-      requests.set(key, request);
+        if (request.threads.length < MOST_THREADS) request.threads.push(band.thread.id);
+        requests.set(key, request);
+      }
     }
     return [...requests.values()];
   }

@@ -24,9 +24,9 @@
  */
 
 /**
- * @typedef {{function: number, calls: number, total_ns: number, self_ns: number,
+ * @typedef {{function: number, calls: number, total_ns: number | null, self_ns: number | null,
  *   min_ns: number | null, p50_ns: number | null, p99_ns: number | null, max_ns: number | null,
- *   partial: boolean}} FunctionRow
+ *   unfinished: number, partial: boolean}} FunctionRow
  * @typedef {{name: string, calls: number, errors: number, total_ns: number}} SyscallRow
  * @typedef {{rows: FunctionRow[], syscalls: SyscallRow[], omitted: number,
  *   functions: Functions}} Report
@@ -42,11 +42,13 @@
 /**
  * @typedef {{thread: number, track: string, depth: number, start_ns: number, end_ns: number}} Place
  * @typedef {Place & {name: string, function: number | null, duration_ns: number | null,
- *   stack: number[], details: [string, string][]}} TraceEvent
+ *   stack: number[], stack_omitted: number, details: [string, string][],
+ *   waker: {thread: number, time_ns: number} | null}} TraceEvent
  * @typedef {{from_ns: number, to_ns: number, calls: number,
  *   slowest: Place & {duration_ns: number}}} Bucket
  * @typedef {{calls: number, p50_ns: number | null, p99_ns: number | null, max_ns: number | null,
- *   incomplete: number, buckets: Bucket[], functions: Functions}} Histogram
+ *   incomplete: number, entry_only: number, nested: number,
+ *   buckets: Bucket[], functions: Functions}} Histogram
  */
 
 /**
