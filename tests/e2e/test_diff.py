@@ -138,8 +138,9 @@ def test_differing_sources_and_gaps_are_told(weft):
 def test_system_calls(weft):
     rest = "getpid[ +5000 ] +9 close,1[ +5000 ] +9"
     pair(weft, loop(f"read,0[ +20000 ] +9 write,1[ +9000 ] +9 {rest}"),
-         loop(f"read,0[ +30000 ] +9 write,1[ +9000 runnable +70000 running ] +9 fsync,1[ +9000 ] +9 "
-              + rest), [("sources", "syscalls,sched")], [("sources", "syscalls,sched")])
+         loop("read,0[ +30000 ] +9 write,1[ +9000 runnable +70000 running ] +9 "
+              f"fsync,1[ +9000 ] +9 {rest}"),
+         [("sources", "syscalls,sched")], [("sources", "syscalls,sched")])
     assert verdicts(weft, "--by", "syscall", key="syscalls") == {"read": "slower", "fsync": "new"}
 
 
