@@ -12,7 +12,7 @@
 			each(lookup_connection_value) each(queue_response) each(start_daemon)      \
 				each(stop_daemon)
 
-#define HTTP_FUNCTION_POINTER(name) __typeof__(MHD_##name) *name;
+#define HTTP_FUNCTION_POINTER(name) __typeof__(MHD_##name) *(name);
 
 extern struct http_library {
 	HTTP_FUNCTIONS(HTTP_FUNCTION_POINTER)

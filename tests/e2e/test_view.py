@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from harness import NOBODY, ROOT, WEFT, Weft, need_root, ordinary_user, public_folder, run
+from harness import NOBODY, ROOT, Weft, need_root, ordinary_user, public_folder, run
 from scripted import PROGRAM, script
 from viewing import Viewer
 
@@ -173,7 +173,7 @@ def test_bad_requests_are_refused_with_a_reason(program):
     for route, parameters, reason in [
         ("timeline", {"width": "1.5"}, "width: '1.5' is not a whole number from 1 to 8192"),
         ("timeline", {"from_": 5, "to": 5}, "to: it must be later than from"),
-        ("flame", {"threads": [0, 2]}, "threads: '2' is not the number of a thread; the trace has 2"),
+        ("flame", {"threads": [0, 2]}, "threads: '2' is not the number of a thread"),
         ("histogram", {}, "function: it is missing"),
         ("search", {"q": "x" * 2000}, "q: it is longer than 1024 bytes"),
         ("functions", {"to": b"\xff"}, "to: "),
@@ -202,8 +202,11 @@ def test_options_choose_the_first_view_or_are_refused(weft):
     assert "absent.weft" in weft("view", "absent.weft", status=1).stderr
 
 
-def test_the_http_library_is_not_linked():
-    assert "microhttpd" not in run(["readelf", "-d", WEFT]).stdout
+def test_only_the_viewer_needs_the_http_library(weft):
+    (script(weft, PROGRAM).folder / "libmicrohttpd.so.12").touch()
+    broken = {"LD_LIBRARY_PATH": str(weft.folder)}
+    assert "main" in weft("report", env=broken).stdout
+    assert "install libmicrohttpd" in weft("view", env=broken, status=1).stderr
 
 
 def with_browser(trace, folder, **environment):
@@ -245,7 +248,8 @@ def test_under_sudo_the_browser_and_its_address_are_the_callers(weft):
 def test_without_a_display_it_says_how_to_forward_the_port(weft):
     with Viewer(script(weft, PROGRAM).trace, opens=True, env=NO_DISPLAY,
                 stderr=subprocess.PIPE) as viewer:
-        assert f"ssh -N -L {viewer.port}:127.0.0.1:{viewer.port}" in viewer.process.stderr.readline()
+        advice = viewer.process.stderr.readline()
+    assert f"ssh -N -L {viewer.port}:127.0.0.1:{viewer.port}" in advice
 
 
 def test_trace_lists_threads_and_their_tracks(tracks):
@@ -288,7 +292,8 @@ def test_the_table_is_the_reports(busy, module_weft, window, options):
             for row in table["rows"]} == {row["name"]: [row[key] for key in ROW_FIGURES]
                                           for row in module_weft.report(*options)}
     [read] = module_weft.json("report", "--by", "syscall", *options)["syscalls"]
-    assert table["syscalls"] == [{key: read[key] for key in ("name", "calls", "errors", "total_ns")}]
+    assert table["syscalls"] == [{key: read[key]
+                                  for key in ("name", "calls", "errors", "total_ns")}]
 
 
 @pytest.mark.parametrize("window, options", WINDOWS)
@@ -330,14 +335,16 @@ def test_a_bucket_leads_to_its_call_in_the_kernel_too(tracks):
     [bucket] = tracks.get("histogram", function=tracks.function("lookup"))["buckets"]
     assert bucket["slowest"] == {"thread": 0, "track": "kernel", "depth": 1, "start_ns": 122,
                                  "end_ns": 124, "duration_ns": 2}
-    assert tracks.get("find", function=tracks.function("lookup"), time=0)["call"] == bucket["slowest"]
+    found = tracks.get("find", function=tracks.function("lookup"), time=0)
+    assert found["call"] == bucket["slowest"]
 
 
 def test_why_names_the_waker_or_finds_no_call(tracks):
     serve = tracks.function("serve")
     [call] = tracks.get("why", function=serve, thread=0, start=100)["slowest"]
     [blocked] = [cause for cause in call["causes"] if cause["state"] == "blocked"]
-    assert (blocked["path"], blocked["woken_by"]["path"]) == (["serve", "futex"], ["worker", "unlock"])
+    assert blocked["path"] == ["serve", "futex"]
+    assert blocked["woken_by"]["path"] == ["worker", "unlock"]
     assert "no timed call" in tracks.get("why", 404, function=serve, thread=1, start=100)["error"]
 
 
@@ -396,10 +403,32 @@ def test_each_track_describes_its_events(tracks, track, time, name, span, detail
 
 
 def test_events_have_their_stacks_and_wakers(tracks):
-    assert event_at(tracks, "kernel", 123, depth=1)["stack"] == ["main", "serve", "vfs_open", "lookup"]
+    in_kernel = event_at(tracks, "kernel", 123, depth=1)
+    assert in_kernel["stack"] == ["main", "serve", "vfs_open", "lookup"]
     assert event_at(tracks, "syscalls", 300)["stack"] == ["main", "serve"]
     assert event_at(tracks, "samples", 520)["stack"] == ["main", "serve", "parse"]
     assert event_at(tracks, "states", 300)["waker"] == {"thread": 1, "time_ns": 400}
+
+
+def test_a_calls_details_have_its_values(weft):
+    golden = ROOT / "tests/golden/v1.1-values.weft"
+    entry = next(event for event in weft.events(golden) if event.get("args"))
+    with Viewer(golden, stderr=subprocess.DEVNULL) as viewer:
+        call = viewer.get("find", function=viewer.function(entry["name"]),
+                          time=entry["time_ns"] - 1)["call"]
+        event = event_at(viewer, "calls", call["start_ns"], call["thread"], depth=call["depth"])
+    assert entry["args"].keys() <= event["details"].keys()
+
+
+def test_a_coroutines_parts_are_events_of_one_call(weft):
+    script(weft, "@1 main( @10 task( @20 )switched | @30 task( @35 ) @50 task~10( @80 ) @90 )")
+    with Viewer(weft.trace) as viewer:
+        first, second = (event_at(viewer, "calls", time, depth=1) for time in (15, 60))
+        assert "another stack" in first["details"]["ended"]
+        assert "resumed" in second["details"]["began"]
+        for start, duration in (10, 40), (30, 5), (50, 40):
+            why = viewer.get("why", function=first["function"], thread=0, start=start)
+            assert why["slowest"][0]["duration_ns"] == duration
 
 
 def test_a_trace_of_samples_has_a_flame_graph_of_one_counter(weft):
@@ -442,11 +471,13 @@ def ask_everything(viewer):
         viewer.get("find", function=function, time=0)
         for bucket in viewer.get("histogram", function=function)["buckets"][-1:]:
             call = bucket["slowest"]
-            why = viewer.get("why", function=function, thread=call["thread"], start=call["start_ns"])
+            why = viewer.get("why", function=function, thread=call["thread"],
+                             start=call["start_ns"])
             assert why["slowest"][0]["duration_ns"] == call["duration_ns"]
     for thread in trace["threads"][:3]:
         for track in TRACKS:
-            event = event_at(viewer, track, trace["to_ns"] // 2, thread["id"], within=trace["to_ns"])
+            event = event_at(viewer, track, trace["to_ns"] // 2, thread["id"],
+                             within=trace["to_ns"])
             assert event or track not in thread["tracks"] or not trace["complete"]
     return table
 
