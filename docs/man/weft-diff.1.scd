@@ -39,7 +39,7 @@ A mark may follow the name:
 *[with unpaired callees]*
 	Its own time includes callees that are new, gone or not compared.
 
-*[partial]*, *[entry only]*, *[traced in only one]*, *[a trace lacks events]*
+*[partial]*, *[entry only]*, *[traced in only one]*, *[only a part was read]*
 	Why it was not compared.
 
 A trace that has only samples is refused.

@@ -13,6 +13,7 @@
 #define LEAST_SHARE 0.002   // of the run, likewise
 #define LEAST_IMPACT_NS 1e5 // likewise
 #define MACHINE_RATIO 0.69  // a core that is shared can run at half its speed
+#define CLOCK_RATIO 0.06    // and its clock steps by about this
 #define WITNESS_CHANCE 0.08 // a row that chance moves further says nothing of the machine
 #define WITNESS_SHARE 0.85  // of the witnesses moved less than the one that counts
 #define SENSITIVITY 1.5     // a row may feel the machine so much more than that one
@@ -24,7 +25,7 @@
 #define SYSCALL_PROBE_NS 1000
 #define SLICE_NS 4e6          // a thread that wakes may wait so long for a CPU
 #define LONG_CALL_NS 200e3    // it may well sleep, or be preempted
-#define HICCUP_NS 5e6         // an interrupt or the hypervisor can put this into any call
+#define HICCUP_NS 20e6        // an interrupt or the hypervisor can put this into any call
 #define BLIND_HICCUP_NS 100e6 // and a cause that the trace does not show, this
 
 struct evidence {
@@ -40,7 +41,6 @@ struct court {
 	double *scratch;           // as many
 	double deviations;
 	double least_impact_ns;
-	bool is_whole;      // neither trace lacks a part of its run
 	bool counts_repeat; // most rows have exactly as many calls in both
 };
 
@@ -158,6 +158,9 @@ static double machine_noise(const struct court *court, size_t row, enum measure 
 	double near = ask_witnesses(court, row, measure, true);
 	double noise = SENSITIVITY * fmax(fmax(near, ask_witnesses(court, row, measure, false)), 0);
 
+	// One witness may be too small to feel the clock.
+	if (court->comparison->witnesses < 3)
+		noise = fmax(noise, CLOCK_RATIO);
 	// With nobody to ask, the sign of a shared core is that times are uneven.
 	if (near < 0)
 		noise += court->deviations * shift->scatter;
@@ -266,7 +269,9 @@ static struct finding examine_sum(const struct court *court, const struct change
 	double running = 1 - share_of_own(base, (double)base->blocked_ns);
 	double machine =
 		court->options.is_steady ? 0 : expm1(MACHINE_RATIO) * (sees_waits ? 1 : 10);
-	double slack_ns = (sees_waits ? HICCUP_NS : BLIND_HICCUP_NS) +
+	// Without scheduling, no one call among several is to be believed.
+	double longest_ns = series->calls > 1 ? (double)series->durations.max : 0;
+	double slack_ns = (sees_waits ? HICCUP_NS : BLIND_HICCUP_NS + longest_ns) +
 			  SLICE_NS * (double)series->unseen_wake_ups +
 			  fmax(borrowed_ns(court, change, slower, true),
 			       fmin((double)series->dependent_ns, BLIND_HICCUP_NS));
@@ -279,7 +284,8 @@ static struct finding examine_sum(const struct court *court, const struct change
 				    (slack_ns / calls + overhead_ns(court, change)) / ns[!slower]),
 		(ns[NEW] - ns[OLD]) * (double)larger(smaller(old->calls, new->calls), 1),
 		// The same wait may be cut into fewer calls.
-		court->is_whole && (double)series->own_ns > (double)base->own_ns + slack_ns,
+		court->comparison->is_whole &&
+			(double)series->own_ns > (double)base->own_ns + slack_ns,
 	};
 }
 
@@ -301,7 +307,7 @@ static struct finding examine_count(const struct court *court, const struct chan
 				 ratio,
 				 fmax(LEAST_RATIO, chance) + (is_racy ? MACHINE_RATIO : 0),
 				 (after - before) * each_ns,
-				 court->comparison->compares_counts };
+				 court->comparison->is_whole };
 }
 
 static bool holds(const struct court *court, struct finding finding)
@@ -368,8 +374,8 @@ static void judge_unpaired(const struct court *court, struct change *change)
 	double impact_ns =
 		(double)change->series[NEW]->own_ns - (double)change->series[OLD]->own_ns;
 
-	// What a trace lost may have held every call of it.
-	if (change->pair->obstacle || !court->is_whole) {
+	// What was not read may have held every call of it.
+	if (change->pair->obstacle || !court->comparison->is_whole) {
 		change->verdict = VERDICT_NOT_COMPARED;
 		return;
 	}
@@ -481,11 +487,10 @@ void compare_traces(struct comparison *comparison, struct trace *const traces[SI
 	AUTO_FREE double *scratch = xcalloc(count + 1, sizeof(*scratch));
 	struct court court = { comparison, options, evidence, scratch };
 
-	court.is_whole = holds_whole_run(traces[OLD]) && holds_whole_run(traces[NEW]);
 	// Which calls pass these filters depends on how fast the machine was.
-	comparison->compares_counts = court.is_whole && !selection->least_ns &&
-				      !selection->window.from_ns &&
-				      selection->window.to_ns == UINT64_MAX;
+	comparison->is_whole = holds_whole_run(traces[OLD]) && holds_whole_run(traces[NEW]) &&
+			       !selection->least_ns && !selection->window.from_ns &&
+			       selection->window.to_ns == UINT64_MAX;
 	comparison->sources_differ =
 		strcmp(traces[OLD]->header.sources, traces[NEW]->header.sources) != 0;
 	weigh_the_whole(&court);

@@ -45,7 +45,8 @@ struct comparison {
 	size_t witnesses;              // rows that were measured well enough for the next
 	double common_growth;          // their median
 	size_t excused;                // rows that would be slower, but for what others did
-	bool compares_counts, sources_differ;
+	bool is_whole; // all of both runs was read, so counts and sums can be judged
+	bool sources_differ;
 };
 
 void compare_traces(struct comparison *comparison, struct trace *const traces[SIDES],

@@ -195,10 +195,10 @@ static void one_call_must_change_by_much(void **state)
 
 static void a_longer_sleep_counts_if_its_end_is_known(void **state)
 {
-	const char *old = "f( +9 blocked +100000000 woken:timer running +9 )";
+	const char *old = "f( +9 blocked +500000000 woken:timer running +9 )";
 
-	expect_of_scripts(old, "f( +9 blocked +120000000 woken:timer running +9 )", "f slower");
-	expect_of_scripts(old, "f( +9 blocked +100000000 woken:timer +50000000 running +9 )", "");
+	expect_of_scripts(old, "f( +9 blocked +600000000 woken:timer running +9 )", "f slower");
+	expect_of_scripts(old, "f( +9 blocked +500000000 woken:timer +200000000 running +9 )", "");
 	expect_of_scripts("f( +9 blocked +9000000 running +9 blocked +9000000 running +9 )",
 			  "f( +9 blocked +13000000 running +9 blocked +13000000 running +9 )", "");
 }

@@ -101,7 +101,7 @@ static void warn_of_differences(const struct comparison *comparison,
 	if (strcmp(old->host, new->host) != 0)
 		notice("warning: the traces are from different hosts: %s, then %s", old->host,
 		       new->host);
-	if (!comparison->compares_counts)
+	if (!comparison->is_whole)
 		notice("numbers of calls are not judged, as only a part of a run was read");
 }
 

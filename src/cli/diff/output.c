@@ -34,7 +34,7 @@ static const char *const headings[] = { "VERDICT", "CHANGE", "NOISE", "IMPACT",
 static const char *note_of(const struct change *change)
 {
 	static const char *const obstacles[] = {
-		[OBSTACLE_NONE] = "a trace lacks events",
+		[OBSTACLE_NONE] = "only a part was read",
 		[OBSTACLE_PARTIAL] = "partial",
 		[OBSTACLE_ENTRY_ONLY] = "entry only",
 		[OBSTACLE_UNTRACED] = "traced in only one",
@@ -213,7 +213,7 @@ static void print_json(FILE *out, const struct table *table, const struct compar
 	table_add_fact(&facts, "compared", CELL_COUNT, true, comparison->compared);
 	table_add_fact(&facts, "not_compared", CELL_COUNT, true,
 		       count_minor(comparison, VERDICT_NOT_COMPARED));
-	table_add_fact(&facts, "counts_compared", CELL_FLAG, true, comparison->compares_counts);
+	table_add_fact(&facts, "counts_compared", CELL_FLAG, true, comparison->is_whole);
 	table_add_fact(&facts, "old_own_ns", CELL_DURATION, true, comparison->own_ns[OLD]);
 	table_add_fact(&facts, "new_own_ns", CELL_DURATION, true, comparison->own_ns[NEW]);
 	table_add_fact(&facts, "common_percent", CELL_ID, comparison->witnesses,
