@@ -39,6 +39,28 @@ void shape_blocks_plainly(const uint16_t *ops, const uint8_t *deltas, size_t cou
 			shape_block(ops + i, deltas + i, smaller(BLOCK_OPS, count - i), depths + i);
 }
 
+__attribute__((always_inline)) static inline uint32_t count_in_runs(const uint16_t *ops,
+								    size_t count)
+{
+	enum {
+		RUN = 256, // a fixed length lets compilers vectorise at -O2
+	};
+	uint32_t enters = 0;
+	size_t done = 0;
+
+	for (; done + RUN <= count; done += RUN) {
+		uint16_t in_run = 0;
+
+#pragma GCC unroll 4
+		for (size_t i = 0; i < RUN; i++)
+			in_run += ops[done + i] >= CALL_OP_FIRST_FUNCTION;
+		enters += in_run;
+	}
+	for (; done < count; done++)
+		enters += ops[done] >= CALL_OP_FIRST_FUNCTION;
+	return enters;
+}
+
 #ifdef __x86_64__
 // Compilers do not vectorise a running sum. Byte shifts and shuffles work on each half of a vector
 // by itself, so the halves take a block each.
@@ -161,7 +183,21 @@ AVX2 static void shape_pairs(const uint16_t *ops, const uint8_t *deltas, size_t 
 		}
 	}
 }
+
+AVX2 static uint32_t count_in_wide_runs(const uint16_t *ops, size_t count)
+{
+	return count_in_runs(ops, count);
+}
 #endif
+
+uint32_t count_direct_enters(const uint16_t *ops, size_t count)
+{
+#ifdef __x86_64__
+	if (__builtin_cpu_supports("avx2"))
+		return count_in_wide_runs(ops, count);
+#endif
+	return count_in_runs(ops, count);
+}
 
 void shape_blocks(const uint16_t *ops, const uint8_t *deltas, size_t count,
 		  struct block_shape *shapes, uint8_t *depths)

@@ -25,6 +25,9 @@ static inline bool is_operand_op(uint16_t op)
 	return (uint16_t)(op - OP_FAR_ENTER) <= OP_PAUSE - OP_FAR_ENTER;
 }
 
+// Of the ops that name their function themselves.
+uint32_t count_direct_enters(const uint16_t *ops, size_t count);
+
 // Fills in a shape for each block, of which the last may be short, and the depth after each op.
 void shape_blocks(const uint16_t *ops, const uint8_t *deltas, size_t count,
 		  struct block_shape *shapes, uint8_t *depths);

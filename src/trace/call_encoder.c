@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "trace/block_shape.h"
 #include "trace/call_encoder_state.h"
 #include "trace/call_relay.h"
 #include "trace/event_ring.h"
@@ -48,26 +49,6 @@ static bool may_grow(const struct call_encoder *encoder)
 	return capacity < scaled(encoder, CROWDED_CAPACITY) ||
 	       (capacity < scaled(encoder, FULL_CAPACITY) &&
 		encoder->writer->column_capacity < scaled(encoder, SHARED_CAPACITY));
-}
-
-static uint32_t count_direct_enters(const uint16_t *ops, size_t count)
-{
-	enum {
-		BLOCK = 256, // a fixed length lets compilers vectorise at -O2
-	};
-	uint32_t enters = 0;
-	size_t done = 0;
-
-	for (; done + BLOCK <= count; done += BLOCK) {
-		uint16_t in_block = 0;
-
-		for (size_t i = 0; i < BLOCK; i++)
-			in_block += ops[done + i] >= CALL_OP_FIRST_FUNCTION;
-		enters += in_block;
-	}
-	for (; done < count; done++)
-		enters += ops[done] >= CALL_OP_FIRST_FUNCTION;
-	return enters;
 }
 
 static void complete_header(struct call_encoder *encoder)

@@ -61,7 +61,7 @@ static struct error *skim_events(struct kernel_chunk *loaded)
 	return loaded->kind->skim(loaded);
 }
 
-static struct error *check_events(struct kernel_chunk *loaded)
+static struct error *check_events(struct kernel_chunk *loaded, const struct event_visitor *visitor)
 {
 	struct kernel_columns *columns = &loaded->columns, start = *columns;
 
@@ -73,6 +73,8 @@ static struct error *check_events(struct kernel_chunk *loaded)
 		TRY(read_event(loaded, &event));
 		if (loaded->kind->check)
 			TRY(loaded->kind->check(loaded, &event));
+		if (visitor)
+			visitor->take(visitor->context, &event);
 	}
 	if (columns->time_ns != loaded->header->last_ns || cursor_left(&columns->times) ||
 	    cursor_left(&columns->fields) || cursor_left(&columns->captures))
@@ -124,7 +126,7 @@ void kernel_chunk_init(struct kernel_chunk *loaded, struct trace *trace,
 }
 
 static struct error *load(struct trace *trace, const struct chunk *chunk,
-			  struct kernel_chunk **loaded)
+			  const struct event_visitor *visitor, struct kernel_chunk **loaded)
 {
 	struct sections sections;
 	const struct section *by_tag = sections.by_tag;
@@ -145,13 +147,14 @@ static struct error *load(struct trace *trace, const struct chunk *chunk,
 	kernel_chunk_init(*loaded, trace, &chunk->header);
 	(*loaded)->size = size;
 	TRY(unpack(*loaded, by_tag));
-	return check_events(*loaded);
+	return check_events(*loaded, visitor);
 }
 
-struct kernel_chunk *kernel_chunk_load(struct trace *trace, struct chunk *chunk)
+static struct kernel_chunk *load_or_condemn(struct trace *trace, struct chunk *chunk,
+					    const struct event_visitor *visitor)
 {
 	struct kernel_chunk *loaded = NULL;
-	struct error *flaw = load(trace, chunk, &loaded);
+	struct error *flaw = load(trace, chunk, visitor, &loaded);
 
 	if (!flaw)
 		return loaded;
@@ -159,6 +162,27 @@ struct kernel_chunk *kernel_chunk_load(struct trace *trace, struct chunk *chunk)
 	if (loaded)
 		kernel_chunk_destroy(loaded);
 	return NULL;
+}
+
+struct kernel_chunk *kernel_chunk_load(struct trace *trace, struct chunk *chunk)
+{
+	return load_or_condemn(trace, chunk, NULL);
+}
+
+void kernel_chunk_visit(struct trace *trace, struct chunk *chunk, struct event_visitor visitor)
+{
+	struct kernel_chunk *loaded = load_or_condemn(trace, chunk, &visitor);
+
+	if (!loaded)
+		return;
+	// Skimming checks events without decoding them.
+	while (loaded->kind->skim && loaded->columns.left) {
+		struct event event;
+
+		kernel_chunk_read(loaded, &event);
+		visitor.take(visitor.context, &event);
+	}
+	kernel_chunk_destroy(loaded);
 }
 
 void kernel_chunk_destroy(struct kernel_chunk *loaded)

@@ -42,6 +42,15 @@ size_t kernel_chunk_state_size(const struct chunk_header *header);
 struct kernel_chunk *kernel_chunk_load(struct trace *trace, struct chunk *chunk);
 void kernel_chunk_destroy(struct kernel_chunk *loaded);
 
+struct event_visitor {
+	void (*take)(void *context, const struct event *event);
+	void *context;
+};
+
+// Passes each event on as it is checked, which takes half the time of loading and then reading. So
+// the visitor may have seen some events of a chunk that ends up condemned.
+void kernel_chunk_visit(struct trace *trace, struct chunk *chunk, struct event_visitor visitor);
+
 // These need an event to be left.
 void kernel_chunk_read(struct kernel_chunk *loaded, struct event *event);
 struct event kernel_chunk_next(struct kernel_chunk *loaded);

@@ -3,12 +3,12 @@
 #include "base/numbers.h"
 
 enum {
-	// A viewer decodes the chunks whose cells are wider than a pixel, so this bounds the events
-	// that it decodes for each pixel.
-	EVENTS_PER_CELL = 4096,
+	// A viewer decodes the chunks whose cells are wider than a pixel, so this bounds the work
+	// that it does for each pixel.
+	WORK_PER_CELL = 4096,
 	FEWEST_CELLS = 4,
-	FEWEST_EVENTS = 8192,
-	EVENTS_PER_BYTE = 16, // at least
+	LEAST_WORK = 8192,
+	WORK_PER_BYTE = 16, // at least
 };
 
 static const struct level_band stored_band = { 0, SUMMARY_LEVELS };
@@ -20,30 +20,36 @@ void summariser_deinit(struct summariser *summariser)
 	buffer_deinit(&summariser->bytes);
 }
 
-struct sketch_grid summary_grid(const struct chunk_header *header, struct level_band band)
+// A byte of extras takes about as long to read as an op.
+static uint64_t work_of(const struct call_chunk *columns)
 {
-	uint32_t cells = (header->count + EVENTS_PER_CELL - 1) / EVENTS_PER_CELL;
+	return (uint64_t)(columns->ops_end - columns->ops) + cursor_left(&columns->extras);
+}
 
-	return (struct sketch_grid){ header->first_ns, header->last_ns + 1,
-				     (uint32_t)larger(cells, FEWEST_CELLS), band };
+struct sketch_grid summary_grid(const struct call_chunk *columns, struct level_band band)
+{
+	uint64_t cells =
+		larger((work_of(columns) + WORK_PER_CELL / 2) / WORK_PER_CELL, FEWEST_CELLS);
+
+	return (struct sketch_grid){ columns->header->first_ns, columns->header->last_ns + 1,
+				     (uint32_t)smaller(cells, SUMMARY_CELLS_MAX), band };
 }
 
 void summary_put(struct summariser *summariser, const struct call_chunk *columns,
 		 struct buffer *payload)
 {
-	const struct chunk_header *header = columns->header;
 	struct buffer *bytes = &summariser->bytes;
 
-	if (header->count < FEWEST_EVENTS)
+	if (work_of(columns) < LEAST_WORK)
 		return;
 	// A faulty source must not crash the writer, which reports it later.
 	if (!op_index_build(&summariser->index, columns))
 		return;
 	call_sketch_draw(&summariser->sketch, &summariser->index,
-			 summary_grid(header, stored_band));
+			 summary_grid(columns, stored_band));
 	bytes->size = 0;
 	summary_encode(&summariser->sketch, bytes);
-	if (bytes->size <= header->count / EVENTS_PER_BYTE)
+	if (bytes->size <= smaller(work_of(columns) / WORK_PER_BYTE, SUMMARY_SIZE_MAX))
 		section_put(payload, NULL, SECTION_SUMMARY, bytes->bytes, bytes->size);
 }
 
@@ -203,9 +209,9 @@ struct error *summary_decode(struct cursor in, const struct chunk_header *header
 {
 	struct summary_reader reader = { in, header, sketch, header->first_ns,
 					 level_band_clamp(band, header->depth_before) };
-	struct sketch_grid grid = summary_grid(header, band);
+	struct sketch_grid grid = { header->first_ns, header->last_ns + 1,
+				    (uint32_t)number_below(&reader, SUMMARY_CELLS_MAX + 1), band };
 
-	grid.cells = (uint32_t)number_below(&reader, SUMMARY_CELLS_MAX + 1);
 	call_sketch_reset(sketch, grid);
 	for (uint32_t cell = 0; cell < grid.cells && !reader.is_bad; cell++)
 		read_cell(&reader);

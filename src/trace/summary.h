@@ -20,7 +20,7 @@ struct summariser {
 void summariser_deinit(struct summariser *summariser);
 
 // The grid that weft chooses for a chunk's summary.
-struct sketch_grid summary_grid(const struct chunk_header *header, struct level_band band);
+struct sketch_grid summary_grid(const struct call_chunk *columns, struct level_band band);
 
 // Appends the section to `payload`, if the chunk is large enough to need one and it comes out
 // small.

@@ -45,6 +45,7 @@ static void mutations_of_the_golden_files(void **state)
 	mutate_file(TESTS_FOLDER "/golden/v1.3-live.weft");
 	mutate_file(TESTS_FOLDER "/golden/v1.4-kernel-calls.weft");
 	mutate_file(TESTS_FOLDER "/golden/v1.5-samples.weft");
+	mutate_file(TESTS_FOLDER "/golden/v1.7-summaries.weft");
 }
 
 int main(void)

@@ -116,10 +116,8 @@ static bool gather_stack(struct call_painter *painter, struct chunk *chunk, bool
 		uint32_t first = level_band_clamp(band, link->header.kept);
 
 		if (first < missing) {
-			if (must && !link->bad && !chunk_cache_find(cache, link, focus))
-				chunk_cache_read(cache, link, focus);
-
-			const struct known_chunk *known = chunk_cache_find(cache, link, focus);
+			const struct known_chunk *known =
+				chunk_study_stack(cache, link, focus, must);
 
 			if (!known && !link->bad)
 				return false;

@@ -1,4 +1,4 @@
-// What has been learnt of each chunk, and the work of learning what a picture still needs.
+// What has been learnt of each chunk, within a limit on memory.
 #pragma once
 
 #include "trace/summary.h"
@@ -23,6 +23,22 @@ struct coverage {
 	double grain_ns;
 };
 
+// At this grain, a sketch has every call that takes any time at all.
+#define FINEST_GRAIN_NS 0.5
+
+static inline bool covers(struct coverage had, struct coverage wanted)
+{
+	return had.grain_ns > 0 && had.grain_ns <= wanted.grain_ns &&
+	       had.window.from_ns <= wanted.window.from_ns &&
+	       had.window.to_ns >= wanted.window.to_ns;
+}
+
+static inline struct coverage coverage_of(struct sketch_grid grid)
+{
+	return (struct coverage){ { grid.from_ns, grid.to_ns },
+				  (double)(grid.to_ns - grid.from_ns) / grid.cells };
+}
+
 // Each chunk has a likeness of all of it, and perhaps a finer one for the latest close look.
 struct known_chunk {
 	struct coverage whole, close;
@@ -33,6 +49,7 @@ struct known_chunk {
 			struct level_band band; // of all that follows
 			// Those of its opening stack that it lists itself.
 			VECTOR(struct open_frame) listed;
+			bool has_stack;
 			struct buffer summary;      // the whole, encoded as it is rarely needed
 			struct call_sketch outline; // the same in one cell
 			struct call_sketch sketch;  // the close one
@@ -45,7 +62,7 @@ struct known_chunk {
 
 enum chunk_need {
 	NEEDS_NOTHING,
-	NEEDS_READING, // which gives a calls chunk's opening stack and summary
+	NEEDS_READING, // which gives a calls chunk's summary, and most opening stacks
 	NEEDS_DECODING,
 };
 
@@ -62,7 +79,7 @@ struct chunk_cache {
 
 void chunk_cache_deinit(struct chunk_cache *cache);
 
-// Forgets the chunks that were used longest ago, if it is over its limit.
+// If it is filling up, it forgets chunks that the last answer did not use.
 void chunk_cache_begin_answer(struct chunk_cache *cache);
 void chunk_cache_forget(struct chunk_cache *cache, const struct chunk *chunk);
 
@@ -70,12 +87,17 @@ void chunk_cache_forget(struct chunk_cache *cache, const struct chunk *chunk);
 const struct known_chunk *chunk_cache_find(struct chunk_cache *cache, const struct chunk *chunk,
 					   const struct focus *focus);
 
+// These two are for learning more. The first gives an empty entry where `chunk_cache_find` has
+// none.
+struct known_chunk *chunk_cache_open(struct chunk_cache *cache, const struct chunk *chunk,
+				     const struct focus *focus);
+void chunk_cache_account(struct chunk_cache *cache, const struct chunk *chunk,
+			 struct known_chunk *known);
+
+struct coverage coverage_wanted(const struct chunk_cache *cache, const struct chunk *chunk,
+				const struct focus *focus);
 enum chunk_need chunk_cache_need(struct chunk_cache *cache, const struct chunk *chunk,
 				 const struct focus *focus);
-
-// Either may condemn the chunk.
-void chunk_cache_read(struct chunk_cache *cache, struct chunk *chunk, const struct focus *focus);
-void chunk_cache_decode(struct chunk_cache *cache, struct chunk *chunk, const struct focus *focus);
 
 // The cheapest that is fine enough, or else the best there is, or NULL. A sketch lasts until the
 // next call.

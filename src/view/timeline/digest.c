@@ -128,8 +128,10 @@ static void add_change(struct digesting *digesting, const struct event *event)
 							     : waker_kind_name(change->waker_kind));
 }
 
-static void add_event(struct digesting *digesting, const struct event *event)
+static void add_event(void *context, const struct event *event)
 {
+	struct digesting *digesting = context;
+
 	switch (event->type) {
 	case EVENT_SYSCALL:
 		add_syscall(digesting, event);
@@ -166,37 +168,27 @@ static void trim(struct row *row)
 	row->items.items = xreallocarray(row->items.items, row->items.count, sizeof(struct item));
 }
 
-bool digests_make(struct trace *trace, struct chunk *chunk, const struct digest_order *orders,
+void digests_make(struct trace *trace, struct chunk *chunk, const struct digest_order *orders,
 		  size_t count)
 {
-	struct kernel_chunk *loaded = kernel_chunk_load(trace, chunk);
 	const struct thread_parts *thread = &trace->storage->threads[chunk->header.thread];
 	struct digesting digesting = { trace, orders, count, .state.value = NO_VALUE };
 	bool is_last =
 		chunk + 1 == chunks_end(&thread->kernel[kernel_kind_index(chunk->header.kind)]);
 
-	if (!loaded)
-		return false;
 	if (thread->note_count) {
 		digesting.note =
 			thread->notes + COUNT_LEADING(note, thread->notes, thread->note_count,
 						      note->time_ns < chunk->header.first_ns);
 		digesting.notes_end = thread->notes + thread->note_count;
 	}
-	while (loaded->columns.left && track_of_kind(chunk->header.kind) != TRACKS) {
-		struct event event;
-
-		kernel_chunk_read(loaded, &event);
-		add_event(&digesting, &event);
-	}
+	kernel_chunk_visit(trace, chunk, (struct event_visitor){ add_event, &digesting });
 	end_state(&digesting, chunk_reach_ns(trace, chunk),
 		  is_last || chunk_missing_before(trace, chunk + 1) ? ITEM_CUT_END : 0);
-	kernel_chunk_destroy(loaded);
 	for (size_t i = 0; i < count; i++) {
 		trim(&orders[i].digest->items);
 		trim(&orders[i].digest->wakeups);
 	}
-	return true;
 }
 
 size_t digest_size(const struct digest *digest)

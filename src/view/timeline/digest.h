@@ -24,8 +24,8 @@ enum track track_of_kind(enum chunk_kind kind);
 // When the last thing that the chunk tells of is over. A state outlasts its chunk.
 uint64_t chunk_reach_ns(const struct trace *trace, const struct chunk *chunk);
 
-// Returns false, with the chunk condemned, if it is bad.
-bool digests_make(struct trace *trace, struct chunk *chunk, const struct digest_order *orders,
+// If the chunk turns out bad, it is condemned, and the digests are of no use.
+void digests_make(struct trace *trace, struct chunk *chunk, const struct digest_order *orders,
 		  size_t count);
 
 size_t digest_size(const struct digest *digest);

@@ -8,9 +8,9 @@ bool painting_take_up(struct painting *painting, struct chunk *chunk)
 	if (!painting->is_hand_to_mouth || chunk_cache_need(cache, chunk, focus) == NEEDS_NOTHING)
 		return false;
 	if (chunk_cache_need(cache, chunk, focus) == NEEDS_READING)
-		chunk_cache_read(cache, chunk, focus);
+		chunk_study_summary(cache, chunk, focus);
 	if (chunk_cache_need(cache, chunk, focus) == NEEDS_DECODING)
-		chunk_cache_decode(cache, chunk, focus);
+		chunk_study_events(cache, chunk, focus);
 	return true;
 }
 

@@ -1,7 +1,7 @@
 // What the painters share while they make one answer.
 #pragma once
 
-#include "view/timeline/chunk_cache.h"
+#include "view/timeline/chunk_study.h"
 
 struct painting {
 	const struct timeline_request *request;

@@ -19,10 +19,10 @@ enum {
 	PATIENCE = 8,
 };
 
-#define WAIT_NS_MAX 600000000
+#define WAIT_NS_MAX 450000000
 
 const struct timeline_limits timeline_usual_limits = {
-	.first_work_ns = 400000000,
+	.first_work_ns = 350000000,
 	.work_ns = 35000000,
 	.cache_size = 192 << 20,
 };
@@ -139,9 +139,9 @@ static bool meet_need(struct view_timeline *timeline, struct painting *painting,
 			if (painting->is_hand_to_mouth || is_spent(budget))
 				return false;
 			if (need == NEEDS_READING)
-				chunk_cache_read(cache, chunk, &painting->focus);
+				chunk_study_summary(cache, chunk, &painting->focus);
 			else
-				chunk_cache_decode(cache, chunk, &painting->focus);
+				chunk_study_events(cache, chunk, &painting->focus);
 			budget->has_progressed = true;
 		}
 	}
