@@ -26,7 +26,7 @@ struct time_window approach_window(const struct row_cursor *cursor)
 
 	if (bounds.to_ns <= window.from_ns || bounds.from_ns >= window.to_ns)
 		return (struct time_window){ 0 };
-	window.from_ns = larger(window.from_ns, before(bounds.from_ns, MARGIN_NS));
+	window.from_ns = larger(window.from_ns, before(bounds.from_ns, 1));
 	return window;
 }
 
@@ -42,8 +42,14 @@ static uint64_t within_a_chunk(const struct chunk_run *run, uint64_t time_ns)
 }
 
 // How a kernel call is nested among the program's depends on all that happened since it began.
-static uint64_t outside_kernel_calls(const struct row_cursor *cursor, uint64_t time_ns)
+uint64_t approach_kernel_calls(const struct row_cursor *cursor, uint64_t time_ns)
 {
+	const struct thread_parts *parts = &cursor->trace->storage->threads[cursor->thread];
+
+	if (!parts->calls.count || !parts->kernel_calls.count)
+		return time_ns;
+	time_ns = before(time_ns, MARGIN_NS);
+
 	AUTO_DESTROY(event_stream)
 	struct event_stream *stream =
 		call_stream_create(cursor->trace, cursor->thread, CHUNK_KERNEL_CALLS,
@@ -69,9 +75,8 @@ struct event_stream *approach_stream_create(const struct row_cursor *cursor)
 			smaller(within_a_chunk(&parts->calls, selection.window.from_ns),
 				within_a_chunk(&parts->kernel_calls, selection.window.from_ns));
 
-		if (parts->calls.count && parts->kernel_calls.count)
-			from_ns = outside_kernel_calls(cursor, from_ns);
-		selection.window.from_ns = larger(earliest_ns, from_ns);
+		selection.window.from_ns =
+			larger(earliest_ns, approach_kernel_calls(cursor, from_ns));
 	}
 	return selection_thread_stream_create(cursor->trace, &selection, cursor->thread);
 }

@@ -1,8 +1,9 @@
 // A row for each entry and its exit. It is given at the exit, or at the entry if no column that is
 // wanted depends on the exit. Only the stack is kept in memory.
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "tables/approach.h"
-#include "trace/storage.h"
+#include "tables/leap.h"
 
 enum {
 	NAME = COLUMN_TID + 1,
@@ -64,9 +65,11 @@ struct function_state {
 struct call_scan {
 	struct event_stream *stream;
 	VECTOR(struct open_row) stack;
-	size_t owed;
+	size_t owed_depth; // no call from this level inwards is owed
 	struct function_state *functions;
 	uint32_t how_names[EXIT_UNFINISHED + 1];
+	bool may_leap;
+	struct leap_search search;
 };
 
 static void add_row(struct row_cursor *cursor, const struct call_scan *scan,
@@ -126,8 +129,9 @@ static void enter(struct row_cursor *cursor, struct call_scan *scan, const struc
 	if (cursor->request.bounds.name && !has_wanted_name(cursor, scan, entry->function))
 		return;
 	call->is_owed = scan_wants(cursor, EXIT_COLUMNS);
-	scan->owed += call->is_owed;
-	if (!call->is_owed)
+	if (call->is_owed)
+		scan->owed_depth = scan->stack.count;
+	else
 		add_row(cursor, scan, call, NULL, 0);
 }
 
@@ -139,7 +143,6 @@ static void leave(struct row_cursor *cursor, struct call_scan *scan, const struc
 
 	if (call->is_owed)
 		add_row(cursor, scan, call, exit, duration_ns);
-	scan->owed -= call->is_owed;
 	scan->functions[call->function].open--;
 	if (scan->stack.count)
 		call[-1].callees_ns += duration_ns;
@@ -159,6 +162,57 @@ static void take_events(struct row_cursor *cursor, struct call_scan *scan,
 	}
 }
 
+static bool owes_rows(struct call_scan *scan)
+{
+	scan->owed_depth = smaller(scan->owed_depth, scan->stack.count);
+	while (scan->owed_depth && !scan->stack.items[scan->owed_depth - 1].is_owed)
+		scan->owed_depth--;
+	return scan->owed_depth;
+}
+
+// Goes on at a later time, if the outer `depth` calls are open there. The others are forgotten.
+static bool land(struct row_cursor *cursor, struct call_scan *scan, size_t depth, uint64_t time_ns)
+{
+	struct time_window window = { time_ns, cursor->request.selection->window.to_ns };
+	AUTO_DESTROY(event_stream)
+	struct event_stream *stream =
+		thread_stream_create(cursor->trace, cursor->thread, window, NULL);
+	const struct event *events = NULL;
+	size_t count = 0;
+
+	for (size_t level = 0; level < depth; level++, events++, count--) {
+		if (count == 0)
+			count = stream->next(stream, &events);
+		if (count == 0 || events->type != EVENT_ENTER || !events->resumed ||
+		    events->time_ns != time_ns ||
+		    events->function != scan->stack.items[level].function)
+			return false;
+	}
+	while (scan->stack.count > depth)
+		scan->functions[scan->stack.items[--scan->stack.count].function].open--;
+	event_stream_destroy(scan->stream);
+	scan->stream = TAKE(stream);
+	take_events(cursor, scan, events, count);
+	return true;
+}
+
+// Past the bounds, only the owed calls matter, and for self time their direct callees.
+static void try_leap(struct row_cursor *cursor, struct call_scan *scan, uint64_t now_ns)
+{
+	size_t depth = scan->owed_depth + scan_wants(cursor, COLUMN_BIT(SELF));
+
+	if (depth > scan->stack.count || scan->stack.items[depth - 1].in_kernel)
+		return;
+
+	uint64_t time_ns = leap_search_find(&scan->search, (uint32_t)depth - 1, now_ns,
+					    cursor->request.selection->window.to_ns);
+
+	if (time_ns)
+		time_ns = approach_kernel_calls(cursor, time_ns);
+	if (time_ns > now_ns && !land(cursor, scan, depth, time_ns))
+		scan->may_leap = false;
+}
+
 static bool step(struct row_cursor *cursor, void *state)
 {
 	struct call_scan *scan = state;
@@ -168,7 +222,16 @@ static bool step(struct row_cursor *cursor, void *state)
 	if (count == 0)
 		return false;
 	take_events(cursor, scan, events, count);
-	return events[count - 1].time_ns < cursor->request.bounds.times.to_ns || scan->owed;
+
+	uint64_t now_ns = events[count - 1].time_ns;
+
+	if (now_ns < cursor->request.bounds.times.to_ns)
+		return true;
+	if (!owes_rows(scan))
+		return false;
+	if (scan->may_leap)
+		try_leap(cursor, scan, now_ns);
+	return true;
 }
 
 static void *begin(struct row_cursor *cursor)
@@ -182,6 +245,9 @@ static void *begin(struct row_cursor *cursor)
 	struct call_scan *scan = NEW(struct call_scan);
 
 	scan->stream = stream;
+	scan->may_leap = cursor->request.may_leap && parts->calls.count &&
+			 !selection_filters_calls(cursor->request.selection);
+	scan->search = (struct leap_search){ cursor->trace, &parts->calls };
 	scan->functions = xcalloc(cursor->trace->functions.count + 1, sizeof(*scan->functions));
 	for (enum exit_how how = 0; how <= EXIT_UNFINISHED; how++)
 		scan->how_names[how] = scan_lasting_name(cursor, exit_how_name(how));
@@ -193,6 +259,7 @@ static void end(void *state)
 	struct call_scan *scan = state;
 
 	event_stream_destroy(scan->stream);
+	leap_search_deinit(&scan->search);
 	VECTOR_DEINIT(&scan->stack);
 	free(scan->functions);
 	free(scan);

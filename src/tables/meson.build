@@ -3,6 +3,7 @@ sources += files(
   'calls.c',
   'cursor.c',
   'inventory.c',
+  'leap.c',
   'memory.c',
   'sched.c',
   'syscalls.c',

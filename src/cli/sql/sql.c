@@ -1,5 +1,6 @@
 #include <limits.h>
 
+#include "analysis/partial.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "cli/sql/printer.h"
@@ -62,7 +63,13 @@ static void review_trace(void *context, struct trace *trace)
 	const struct sql_run *run = context;
 	const struct reading reading = { .selection = run->reading.selection, .trace = trace };
 
-	reading_warn_of_partial(&reading);
+	if (run->paths.count == 1)
+		reading_warn_of_partial(&reading);
+	else if (find_partial_functions(trace, reading.selection.window, NULL).count)
+		notice("warning: %s lacks the calls of functions that were switched off; 'weft "
+		       "info' "
+		       "lists them",
+		       trace->path);
 	reading_finish(&reading, run->call, NULL);
 }
 
