@@ -119,7 +119,7 @@ def check_is_query(spark: Any, sql: str) -> None:
     parser = spark._jsparkSession.sessionState().sqlParser()
     plan = parser.parsePlan(sql)
     try:
-        parser.parseQuery(sql.rstrip("; \t\r\n"))
+        parser.parseQuery(re.sub(r";([\s;]|--.*(\n|\Z))*\Z", "", sql))
         if not writes(plan):
             return
     except pyspark.errors.ParseException:
@@ -153,6 +153,7 @@ class Tables:
 
     def __init__(self, spark: Any, job: Job) -> None:
         self.spark, self.job = spark, job
+        self.named = {column.table for column in job.columns if column.table in job.sql.lower()}
         self.warnings = spark.sparkContext.accumulator(set(), Union())
         self.rows_per_part = max(1, int(spark.conf.get("spark.weft.rowsPerPart",
                                                        str(ROWS_PER_PART))))
@@ -183,13 +184,13 @@ class Tables:
 
     def needed_columns(self) -> list[Column]:
         """This also finds a mistake in the query before any trace is read."""
-        for table in {column.table for column in self.job.columns}:
+        for table in self.named:
             self.define(table, [], [])
         plan = self.spark.sql(self.job.sql)._jdf.queryExecution().optimizedPlan().treeString()
         return [column for column in self.job.columns if column.mark() in plan]
 
     def query(self, surveys: Sequence[Survey], needed: Sequence[Column]) -> Any:
-        for table in {column.table for column in self.job.columns}:
+        for table in self.named:
             self.define(table, surveys, needed)
         return self.spark.sql(self.job.sql)
 
