@@ -10,8 +10,9 @@ from pathlib import Path
 # A loaded machine can take this long to start several JVMs.
 PATIENCE_S = 400
 
-# Short runs never repay the optimizing compiler or a parallel collector.
-QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xshare:auto"
+# Short runs never repay the optimizing compiler, a parallel collector or the checks on classes.
+QUICK_JAVA = ("-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData "
+              "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote")
 
 # Each worker has one core, and no task starts until both have an executor. So a stage of two tasks
 # or more runs on both, however slow either is.
@@ -50,12 +51,17 @@ class Cluster:
             made.mkdir(parents=True)
         (self.folder / "spark-defaults.conf").write_text(
             DEFAULTS.format(patience=PATIENCE_S, events=self.events))
+        # Without its zipped copy of pyspark, which each Python would compile anew.
+        installed = next(Path(environment).glob("lib/python*/site-packages/pyspark"))
+        for name in ("bin", "jars"):
+            (self.folder / name).symlink_to(installed / name)
         self.env = {
             "PATH": f"{environment}/bin:{os.environ['PATH']}",
-            "SPARK_HOME": str(next(Path(environment).glob("lib/python*/site-packages/pyspark"))),
+            "SPARK_HOME": str(self.folder),
             "SPARK_CONF_DIR": str(self.folder),
             "PYSPARK_PYTHON": f"{environment}/bin/python",
             "JAVA_TOOL_OPTIONS": f"{QUICK_JAVA} -Djava.io.tmpdir={self.temporary}",
+            "SPARK_LOCAL_IP": "127.0.0.1",
             "OPENBLAS_NUM_THREADS": "1",
             "WEFT_SPARK_WAIT": str(PATIENCE_S),
         }
@@ -68,8 +74,7 @@ class Cluster:
             self.daemons[name] = subprocess.Popen(
                 [f"{self.env['SPARK_HOME']}/bin/spark-class", f"org.apache.spark.deploy.{kind}",
                  "--host", "127.0.0.1", "--port", "0", "--webui-port", "0", *arguments],
-                env={**os.environ, **self.env, "SPARK_LOCAL_IP": "127.0.0.1",
-                     "SPARK_DAEMON_MEMORY": "128m"},
+                env={**os.environ, **self.env, "SPARK_DAEMON_MEMORY": "128m"},
                 cwd=self.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
                 start_new_session=True)
 

@@ -71,7 +71,6 @@ class Answer:
     def __init__(self, pipe: BinaryIO) -> None:
         self.pipe = pipe
         self.lock = threading.Lock()
-        self.told: set[str] = set()
 
     def send(self, kind: bytes, body: bytes = b"") -> None:
         with self.lock:
@@ -85,10 +84,7 @@ class Answer:
         self.send(b"R", chunk)
 
     def problem(self, message: str, is_unreadable: bool = False) -> None:
-        """Every part of a trace gives the same warnings, which are passed on once."""
-        if message not in self.told:
-            self.told.add(message)
-            self.send(b"U" if is_unreadable else b"W", strings(message))
+        self.send(b"U" if is_unreadable else b"W", strings(message))
 
     def fail(self, failure: Failure) -> None:
         self.send(b"F", strings(failure.message, failure.remedy))

@@ -4,7 +4,6 @@ spark-submit runs it in a folder that holds the file `job` and the pipe `answer`
 """
 import functools
 import math
-import os
 import re
 import threading
 import time
@@ -55,7 +54,7 @@ class Job:
 
 def read_job(path: Path) -> Job:
     """The file holds keys and values, each ended by a NUL. A key may repeat."""
-    words = [os.fsdecode(word) for word in path.read_bytes().split(b"\0")]
+    words = [word.decode(errors="surrogateescape") for word in path.read_bytes().split(b"\0")]
     pairs = list(zip(words[::2], words[1::2]))
     one = dict(pairs)
 
@@ -132,16 +131,8 @@ def split(surveys: Sequence[Survey], table: str, rows_per_part: int) -> list[Par
     for survey in surveys:
         rows = survey.counts[ROW_COUNTS[table]] if table in ROW_COUNTS else 0
         count = max(1, math.ceil(rows / rows_per_part))
-        parts += [Part(survey.trace, number + 1, count) for number in range(count)]
+        parts += [Part(survey, number + 1, count) for number in range(count)]
     return parts
-
-
-class Union(pyspark.AccumulatorParam):  # type: ignore[misc]
-    def zero(self, value: set[str]) -> set[str]:
-        return set()
-
-    def addInPlace(self, first: set[str], second: set[str]) -> set[str]:
-        return first | second
 
 
 class Tables:
@@ -154,19 +145,18 @@ class Tables:
     def __init__(self, spark: Any, job: Job) -> None:
         self.spark, self.job = spark, job
         self.named = {column.table for column in job.columns if column.table in job.sql.lower()}
-        self.warnings = spark.sparkContext.accumulator(set(), Union())
         self.rows_per_part = max(1, int(spark.conf.get("spark.weft.rowsPerPart",
                                                        str(ROWS_PER_PART))))
 
     def rows(self, table: str, parts: list[Part], columns: Sequence[Column]) -> Any:
         """Each part is one task."""
-        decoder, warnings = self.job.decoder, self.warnings
+        decoder = self.job.decoder
         names = [column.name for column in columns]
 
         def decode(batches: Iterator[Any]) -> Iterator[Any]:
             for batch in batches:
                 for index in batch.column(0).to_pylist():
-                    yield from decoder.decode(table, names, parts[index], warnings.add)
+                    yield from decoder.decode(table, names, parts[index])
 
         tasks = self.spark.range(0, len(parts) or 1, numPartitions=len(parts) or 1)
         return tasks.mapInArrow(decode, ", ".join(f"`{c.name}` {c.type}" for c in columns))
@@ -200,7 +190,8 @@ def survey_traces(context: Any, job: Job, answer: Answer) -> list[Survey]:
     tasks = context.parallelize(job.traces, len(job.traces))
     surveys: list[Survey] = tasks.map(job.decoder.survey).collect()
     for survey in surveys:
-        for message in survey.messages:
+        # Among many traces, it is usual that some lack a thread or a function.
+        for message in survey.messages + (survey.asides if len(surveys) == 1 else []):
             answer.problem(message, not survey.is_readable)
     return [survey for survey in surveys if survey.is_readable]
 
@@ -271,8 +262,6 @@ def run_query(spark: Any, job: Job, answer: Answer) -> None:
     answer.columns(result.columns)
     for chunk in chunks:
         answer.rows(chunk)
-    for message in sorted(tables.warnings.value):
-        answer.problem(message)
 
 
 def explain(error: Exception) -> Failure:
@@ -293,6 +282,8 @@ def explain(error: Exception) -> Failure:
     line = re.sub(r" SQLSTATE: \w+", "", line).strip().rstrip(";")
     # The first word of an SQL error is its class, and those are the user's to mend.
     remedy = "" if line.startswith("[") else "WEFT_SPARK_LOG=1 shows Spark's log"
+    if "percentile" in line and "OUT_OF_RANGE" in line:
+        remedy = "percentile(X, 99) is here percentile_disc(0.99) WITHIN GROUP (ORDER BY X)"
     return Failure(f"Spark: {line}", remedy)
 
 

@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import zlib
 from dataclasses import dataclass, field
-from typing import IO, Any, Callable, Iterable, Iterator, Optional, Sequence
+from typing import IO, Any, Iterable, Iterator, Optional, Sequence
 
 from weft_answer import Failure
 
@@ -29,12 +29,14 @@ class Survey:
     trace: Trace
     messages: list[str]
     is_readable: bool
+    is_complete: bool = False
     counts: dict[str, int] = field(default_factory=dict)  # named as by `weft info`
+    asides: list[str] = field(default_factory=list)  # such as that a pattern matches nothing
 
 
 @dataclass(frozen=True)
 class Part:
-    trace: Trace
+    survey: Survey
     number: int  # from 1
     count: int
 
@@ -69,6 +71,10 @@ def messages_in(stderr: bytes) -> list[str]:
     """Return weft's messages, without their remedies, which are indented."""
     lines = stderr.decode(errors="replace").split("\n")
     return [line.removeprefix("weft: ") for line in lines if line and not line.startswith(" ")]
+
+
+def is_warning(message: str) -> bool:
+    return message.startswith("warning: ")
 
 
 @dataclass(frozen=True)
@@ -107,26 +113,38 @@ class Decoder:
         if not importlib.util.find_spec("pyarrow"):
             raise Failure(f"the Spark worker on {socket.gethostname()} has no pyarrow",
                           "install it for the workers' Python, or name another in PYSPARK_PYTHON")
-        with scratch_file() as out:
-            status, messages = self.run(["info", "--format", "json"], trace, out)
+        with scratch_file() as facts, scratch_file() as unused:
+            # The smallest of tables brings out what weft has to say of the options.
+            status, of_options = self.export("threads", "1/1", trace, unused)
             if status:
-                return Survey(trace, messages or [ended_badly(trace, status)], False)
-            counts = {key: value for key, value in json.load(out).items() if type(value) is int}
-        return Survey(trace, messages, True, counts)
+                return Survey(trace, of_options[-1:] or [ended_badly(trace, status)], False)
+            status, messages = self.run(["info", "--format", "json"], trace, facts)
+            if status:
+                return Survey(trace, messages[-1:] or [ended_badly(trace, status)], False)
+            info = json.load(facts)
+        more = [text for text in of_options if text not in messages]
+        return Survey(trace, messages + [text for text in more if is_warning(text)], True,
+                      info["complete"], {key: n for key, n in info.items() if type(n) is int},
+                      [text for text in more if not is_warning(text)])
 
-    def decode(self, table: str, columns: list[str], part: Part,
-               warn: Callable[[set[str]], None]) -> Iterator[Any]:
+    def export(self, table: str, part: str, trace: Trace, out: IO[bytes]) -> tuple[int, list[str]]:
+        return self.run(["export", "--format", "parquet", "--table", table, "--part", part,
+                         *self.options], trace, out)
+
+    def decode(self, table: str, columns: list[str], part: Part) -> Iterator[Any]:
         """Yield Arrow batches. Parquet is read from its end, so the part goes through a file."""
         import pyarrow.parquet  # type: ignore[import]
 
+        survey, trace = part.survey, part.survey.trace
         with scratch_file() as out:
-            status, messages = self.run(["export", "--format", "parquet", "--table", table,
-                                         "--part", f"{part.number}/{part.count}", *self.options],
-                                        part.trace, out)
+            status, messages = self.export(table, f"{part.number}/{part.count}", trace, out)
             if status:
-                raise Failure(f"cannot decode {part.trace.path}: {messages[-1]}" if messages
-                              else ended_badly(part.trace, status))
-            warn(set(messages))
+                raise Failure(f"cannot decode {trace.path}: {messages[-1]}" if messages
+                              else ended_badly(trace, status))
+            # Storage that falters looks like damage. Spark tries a task that fails again.
+            news = [text for text in messages if is_warning(text) and text not in survey.messages]
+            if news and survey.is_complete:
+                raise Failure(f"{trace.path} was sound as the query began, but now: {news[0]}")
             yield from pyarrow.parquet.ParquetFile(out).iter_batches(BATCH_ROWS, columns=columns,
                                                                      use_threads=False)
 
