@@ -1,10 +1,14 @@
 // Reads what the driver answers: records, each of a kind (one letter), a size (32 bits) and a body.
 //
-//	C  the columns' names, each ended by a NUL
-//	R  whole rows of cells. A cell is n (NULL); i or r, and 64 bits; or t or b, a size (32
-//bits), 	   that many bytes and a NUL 	W  a warning about a trace, ended by a NUL 	U  likewise, about a
-//trace that cannot be read 	F  a message and a remedy, each ended by a NUL: the query has failed 	E
-//the result is complete
+//   C  the columns' names, each ended by a NUL
+//   R  whole rows of cells
+//   W  a warning about a trace, ended by a NUL
+//   U  likewise, about a trace that cannot be read
+//   F  a message and a remedy, each ended by a NUL: the query has failed
+//   E  the result is complete
+//
+// A cell is a letter and a value: n for NULL; i or r, then an integer or a real number of 64 bits;
+// t or b, then the size of a text or a blob (32 bits), its bytes and a NUL. All is little-endian.
 #pragma once
 
 #include <stdio.h>

@@ -1,16 +1,20 @@
 #include "spark/installation.h"
 
-#include <string.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
 
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "process/launch.h"
 
-// From /, so that no pyspark in the current folder is taken.
+// It passes over a pyspark in the current folder, which need not be the user's.
 #define PRINT_PYSPARK_FOLDER                                                                       \
-	"cd / && \"${PYSPARK_PYTHON:-python3}\" -c 'import importlib.util as u; "                  \
-	"print(*u.find_spec(\"pyspark\").submodule_search_locations, end=\"\")' "                  \
-	"</dev/null 2>/dev/null"
+	"import sys; sys.path = [folder for folder in sys.path if folder]; import "                \
+	"importlib.util; "                                                                         \
+	"print(*importlib.util.find_spec('pyspark').submodule_search_locations, end='')"
 
 char *absolute_path(const char *path)
 {
@@ -26,19 +30,32 @@ static char *submit_under(const char *home)
 	return access(path, X_OK) == 0 ? TAKE(path) : NULL;
 }
 
+static bool start_python(const char *code, int out, pid_t *pid)
+{
+	const char *chosen = getenv("PYSPARK_PYTHON");
+	const char *arguments[] = { chosen && *chosen ? chosen : "python3", "-c", code, NULL };
+	posix_spawn_file_actions_t actions;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
+	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+
+	int failure = posix_spawnp(pid, arguments[0], &actions, NULL, (char **)arguments, environ);
+
+	posix_spawn_file_actions_destroy(&actions);
+	return !failure;
+}
+
 static char *submit_of_pyspark(void)
 {
-	FILE *python = popen(PRINT_PYSPARK_FOLDER, "re");
-	AUTO_FREE char *folder = NULL;
-	size_t capacity = 0;
+	AUTO_CLOSE int out = memfd_create("pyspark", MFD_CLOEXEC);
+	char folder[PATH_MAX] = "";
+	pid_t python;
 
-	if (!python)
+	if (out < 0 || !start_python(PRINT_PYSPARK_FOLDER, out, &python))
 		return NULL;
-
-	bool has_answered = getdelim(&folder, &capacity, '\0', python) > 0;
-
-	pclose(python);
-	return has_answered ? submit_under(folder) : NULL;
+	waitpid(python, NULL, 0);
+	return pread(out, folder, sizeof(folder) - 1, 0) > 0 ? submit_under(folder) : NULL;
 }
 
 struct error *find_spark_submit(char **path)

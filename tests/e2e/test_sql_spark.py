@@ -94,8 +94,8 @@ answer.columns(["hex", "argument"])
 for chunk in encode_rows([["x" + word.hex(), " ".join(sys.argv)] for word in job]):
     answer.rows(chunk)
 answer.end()""")
-    rows = table(spark.sql("--from", "1us", "--to", "2us", "--tid", "100,101", "-F", "m*", "-N", "x",
-                           "-D", "3", "-t", "5ns", "--wall-clock", query, name))[1:]
+    rows = table(spark.sql("--from", "1us", "--to", "2us", "--tid", "100,101", "-F", "m*",
+                           "-N", "x", "-D", "3", "-t", "5ns", "--wall-clock", query, name))[1:]
     words = [os.fsdecode(bytes.fromhex(row[0][1:])) for row in rows]
     pairs = list(zip(words[::2], words[1::2]))
     assert {("sql", query), ("trace", name), ("column", "calls self_ns bigint")} <= set(pairs)
@@ -205,8 +205,8 @@ def busy_thread(tid):
     chance = random.Random(tid)
     rounds = "".join(
         f"""step( +{chance.randrange(99)} puts@libc.so.6( +3 write,1,0,{i}[ blocked +7 woken:timer
-        +2 running +1 ]={i} ) mem:load,at={i * 64},cycles={i % 300} +{i % 5} ) {"|" * (i % 500 == 0)}
-        """ for i in range(6000))
+        +2 running +1 ]={i} ) mem:load,at={i * 64},cycles={i % 300} +{i % 5} )
+        {"|" * (i % 500 == 0)} """ for i in range(6000))
     return f"thread:{tid} running main( {rounds} )"
 
 
