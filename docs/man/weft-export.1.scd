@@ -410,11 +410,15 @@ least and greatest value, so an engine can skip by time or thread. Each file's m
 With *--table*, only the chunks that are read are checked for damage.
 
 *--part* lets processes or machines convert one trace together. With the same filters, the _N_
-parts hold each row exactly once, and no call is clipped at a part's edge. Each part reads about
-1/_N_ of the trace's events. Parts end only between chunks, so those of a small trace are uneven,
-and some are empty. One case is inexact: if a call spans a damaged chunk that only another
-part reads, the call is whole in its own part, and comes again as resumed after the gap. The part
-that reads the chunk warns.
+parts hold each row exactly once, and no call is clipped at a part's edge. Parts end only between
+chunks, so those of a small trace are uneven, and some are empty.
+
+Each part reads about 1/_N_ of the trace. With a filter on calls, or in a trace known to be
+incomplete, it also reads on until its own calls have ended, which for *main* is the whole thread.
+
+One case is inexact: if a call spans a damaged chunk that only another part reads, the call is
+whole in its own part, and comes again as resumed after the gap. The part that reads the chunk
+warns.
 
 ## svg
 

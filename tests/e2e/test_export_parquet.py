@@ -178,7 +178,7 @@ def test_parts_share_out_a_long_table_evenly(long, duckdb):
 
 
 def test_a_part_reads_its_share_of_the_file(long):
-    for number in (4, 8):
+    for number in (1, 4, 8):
         run([need_tool("strace"), "-o", "reads", "-P", long.trace, "-e", "trace=read,pread64",
              long.path, *PARQUET, "--table", "calls", "--part", f"{number}/8", "-o", "/dev/null"],
             cwd=long.folder, env={"ASAN_OPTIONS": "detect_leaks=0"})
