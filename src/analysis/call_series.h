@@ -35,6 +35,11 @@ struct call_series {
 	VECTOR(struct pick) picks;
 };
 
+static inline bool series_has_calls(const struct call_series *series)
+{
+	return series->calls || series->total_ns;
+}
+
 struct thread_load {
 	uint64_t running_ns, runnable_ns, blocked_ns;
 };

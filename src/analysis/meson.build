@@ -10,6 +10,7 @@ sources += files(
   'duration_filter.c',
   'excess.c',
   'function_set.c',
+  'judgement.c',
   'leaf_filter.c',
   'line_history.c',
   'line_watch.c',

@@ -12,11 +12,10 @@ PROGRAM = r"""
 #define SPIN(rounds) for (long i = 0; i < (rounds); i++) { x *= x; __asm__ volatile("" : "+r"(x)); }
 __attribute__((noinline)) long planted(unsigned long x) { SPIN(ROUNDS); return x; }
 __attribute__((noinline)) long steady(unsigned long x) { SPIN(20000); return x; }
-__attribute__((noinline)) long step(long x) { return planted(x) + steady(x); }
 int main(void)
 {
-    for (volatile long i = 0; i < 2000; i++)
-        step(i);
+    for (long i = 0; i < 2000; i++)
+        steady(planted(i));
 }
 """
 
