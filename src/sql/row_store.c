@@ -57,7 +57,7 @@ void row_store_add(struct row_store *store, struct row_run *run, const struct ro
 	struct row_history now = { row->cells[store->schema->time_column], batch->trace,
 				   row->thread, row->nulls & store->columns };
 	uint64_t change = (uint64_t)now.time - (uint64_t)last->time;
-	uint8_t *start = buffer_reserve(&run->packed, PACKED_ROW_MAX), *out = start;
+	uint8_t packed[PACKED_ROW_MAX], *out = packed;
 
 	if (now.trace == last->trace && now.thread == last->thread && now.nulls == last->nulls &&
 	    !row->tie && is_near(change)) {
@@ -79,8 +79,9 @@ void row_store_add(struct row_store *store, struct row_run *run, const struct ro
 		out = store_uleb(out, (uint64_t)cell);
 	}
 	*last = now;
-	run->packed.size += (size_t)(out - start);
-	store->held += (size_t)(out - start);
+	store->held -= run->packed.capacity;
+	buffer_put(&run->packed, packed, (size_t)(out - packed));
+	store->held += run->packed.capacity;
 }
 
 static struct error *open_file(struct row_store *store)
@@ -113,7 +114,7 @@ struct error *row_store_spill(struct row_store *store, struct row_run *run)
 	}
 	VECTOR_PUSH(&run->spilled, (struct spilled_rows){ store->file_size, size });
 	store->file_size += size;
-	store->held -= size;
+	store->held -= run->packed.capacity;
 	buffer_deinit(&run->packed);
 	return NULL;
 }

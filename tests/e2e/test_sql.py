@@ -134,17 +134,18 @@ def test_a_window_reads_little_of_the_file(fib, place):
     [(start,), (end,)] = (rows(fib, f"SELECT start_ns FROM calls LIMIT 1 OFFSET {offset}")[0]
                           for offset in (int(place * 11e6), int((place + 0.01) * 11e6)))
     sums = "SELECT count(*) || ' ' || sum(duration_ns) || ' ' || sum(self_ns) FROM calls"
+    within = f"start_ns BETWEEN {start} AND {end}"
     _, at_least = bytes_read(fib, "SELECT 1")
     size = fib.trace.stat().st_size
 
     _, clipped = bytes_read(fib, sums, "--from", f"{start}ns", "--to", f"{end}ns")
-    _, counted = bytes_read(fib, f"SELECT count(*) FROM calls WHERE start_ns BETWEEN {start} AND {end}")
+    _, counted = bytes_read(fib, f"SELECT count(*) FROM calls WHERE {within}")
     assert max(clipped, counted) - at_least < 0.04 * size
 
     # The first calls end all over the file, and each end costs a chunk or two.
-    result, summed = bytes_read(fib, f"{sums} WHERE start_ns BETWEEN {start} AND {end}")
+    result, summed = bytes_read(fib, f"{sums} WHERE {within}")
     assert summed - at_least < (0.2 if place == 0 else 0.1) * size
-    whole, everything = bytes_read(fib, f"{sums} WHERE +start_ns BETWEEN {start} AND {end}")
+    whole, everything = bytes_read(fib, f"{sums} WHERE +{within}")
     assert (result, everything > 0.9 * size) == (whole, True)
 
 
@@ -208,8 +209,8 @@ def test_values_in_each_format(weft):
     assert weft("sql", "--format=csv", query).stdout.splitlines() == [
         "n,i,r,r,f,b,e,\"'=\\x1b\"",
         ",-9223372036854775808,0.30000000000000004,2.0,\"'-inf\",x'00ff',\"\",\"'=1+1\\x00\\x1b\""]
-    assert objects(weft, query) == [{"n": None, "i": -2**63, "r": 0.1 + 0.2, "r:2": 2.0, "f": "-inf",
-                                     "b": "x'00ff'", "e": "", "=\x1b": "=1+1\0\x1b"}]
+    assert objects(weft, query) == [{"n": None, "i": -2**63, "r": 0.1 + 0.2, "r:2": 2.0,
+                                     "f": "-inf", "b": "x'00ff'", "e": "", "=\x1b": "=1+1\0\x1b"}]
     assert weft("sql", query).stdout.split()[7:] == [
         "=\\x1b", "NULL", str(-2**63), str(0.1 + 0.2), "2.0", "-inf", "x'00ff'", "=1+1\\x00\\x1b"]
     assert weft.json("sql", "SELECT 1 AS a WHERE 0") == {"columns": ["a"], "rows": []}
@@ -236,8 +237,8 @@ def test_names_are_printable(weft):
     ("SELECT percentile(name, 50) FROM calls", "a whole X"),
     ("SELECT load_extension('./library')", "not authorized"),
     *((query, "does more than read") for query in [
-        "ATTACH 'new.db' AS other", "VACUUM INTO 'new.db'", "CREATE TABLE t(a)", "DELETE FROM calls",
-        "DROP TABLE calls", "PRAGMA temp_store_directory = '.'", "BEGIN"]),
+        "ATTACH 'new.db' AS other", "VACUUM INTO 'new.db'", "CREATE TABLE t(a)",
+        "DELETE FROM calls", "DROP TABLE calls", "PRAGMA temp_store_directory = '.'", "BEGIN"]),
 ])
 def test_bad_queries(weft, query, message):
     script(weft, PROGRAM)
@@ -275,7 +276,8 @@ def test_an_endless_query_can_be_stopped(weft, form):
             finally:
                 child.kill()
     with open("/dev/full", "w") as full:
-        assert "No space left" in weft("sql", "--format", form, ENDLESS, stdout=full, status=1).stderr
+        result = weft("sql", "--format", form, ENDLESS, stdout=full, status=1)
+    assert "No space left" in result.stderr
 
 
 def test_the_manual_has_every_column_and_its_examples_run(weft):
