@@ -87,7 +87,8 @@ def measure_server(weft: Path, trace: Path) -> list[Row]:
 def measure(context: Context) -> list[Row]:
     """The viewer's server on a billion events"""
     trace = context.scratch / "fib.weft"
-    output_of([context.weft_path, "record", "-o", trace, "--", workload("fib", "xray"), str(FIB), "1"])
+    program = workload("fib", "xray")
+    output_of([context.weft_path, "record", "-o", trace, "--", program, str(FIB), "1"])
     try:
         return measure_server(context.weft_path, trace)
     finally:

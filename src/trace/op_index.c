@@ -107,7 +107,7 @@ uint64_t op_index_time(const struct op_index *index, uint32_t position)
 	// A loop of a fixed length gets vectorised.
 	if (first + BLOCK_OPS > index->count)
 		deltas = memcpy(memset(padded, 0, sizeof(padded)), deltas, within + 1U);
-	for (uint8_t i = 0; i < BLOCK_OPS; i++) {
+	for (uint8_t i = 0; i < (uint8_t)BLOCK_OPS; i++) {
 		uint8_t delta = deltas[i] & (i <= within ? UINT8_MAX : 0);
 
 		sum += delta;

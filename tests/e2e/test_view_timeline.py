@@ -52,7 +52,8 @@ def check_picture(answer, truth):
         items = groups(thread["calls"][depth]) if depth < len(thread["calls"]) else []
         named = [(start, start + duration, answer["functions"][str(function)]["name"], flags)
                  for start, duration, function, flags in items]
-        exact = {(start, name): (end, flags) for start, end, name, flags in named if not flags & MERGED}
+        exact = {(start, name): (end, flags) for start, end, name, flags in named
+                 if not flags & MERGED}
         for start, end, name in calls:
             if end - start >= two_pixels and end > first and start < last:
                 drawn_end, flags = exact[start, name]
@@ -91,7 +92,8 @@ def check_zooms(weft, trace):
             for width in 3, 40, 1600:
                 span = (last - first) // share + 1
                 start = max(busy_moment - span // 2, 0)
-                wide += check_picture(refined(viewer, from_=start, to=start + span, width=width), truth)
+                answer = refined(viewer, from_=start, to=start + span, width=width)
+                wide += check_picture(answer, truth)
     assert wide > 20
 
 

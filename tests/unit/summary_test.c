@@ -249,7 +249,8 @@ static void the_golden_file_reads_as_it_did(void **state)
 		assert_string_equal(text, expected[i]);
 	}
 	assert_int_equal(sketch.stalls.count, 1);
-	assert_true(sketch.stalls.items->start_ns == 8010 && sketch.stalls.items->end_ns == 9010);
+	VECTOR_FOR_EACH(stall, &sketch.stalls)
+		assert_true(stall->start_ns == 8010 && stall->end_ns == 9010);
 }
 
 int main(void)

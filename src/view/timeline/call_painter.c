@@ -103,7 +103,7 @@ static void paint_sketch(struct call_painter *painter, const struct call_sketch 
 }
 
 // Gathers the opening stack from the chunks that list its parts. Without `must`, it gives up
-// rather than read one.
+// rather than read one. Frames that only a lost chunk listed are left as they are.
 static bool gather_stack(struct call_painter *painter, struct chunk *chunk, bool must,
 			 struct open_frame *frames)
 {
@@ -130,8 +130,6 @@ static bool gather_stack(struct call_painter *painter, struct chunk *chunk, bool
 		if (!chunk_continues(cache->trace, link))
 			break;
 	}
-	for (uint32_t level = band.first; level < missing; level++)
-		frames[level - band.first] = (struct open_frame){ 0, NO_VALUE, true };
 	return true;
 }
 
@@ -165,6 +163,8 @@ static void catch_up(struct call_painter *painter, struct chunk *chunk)
 	uint32_t had = painter->depth - band.first, same = 0;
 	uint64_t first_ns = chunk->header.first_ns;
 
+	for (uint32_t i = 0; i < count; i++)
+		frames[i] = (struct open_frame){ 0, NO_VALUE, true };
 	if (!gather_stack(painter, chunk, !painter->run_start, frames) || chunk->bad)
 		return;
 	start_within_run(painter, chunk, frames, count);
