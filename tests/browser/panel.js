@@ -13,7 +13,7 @@ async function openHistogram(viewer, name) {
 
 // A busy machine adds slow calls of its own, so this reads every bar of 10 ms or more.
 async function readSlowCalls(viewer) {
-  const reasons = [];
+  const texts = [];
 
   await openHistogram(viewer, "request");
   for (const bar of await viewer.page.getByRole("button", { name: SLOW_BAR }).all()) {
@@ -25,24 +25,10 @@ async function readSlowCalls(viewer) {
     assert.ok(from <= start && start < to && length < 2 * durationNs);
     await viewer.sees(".why h2", `took ${duration}`);
     assert.equal(await bar.getAttribute("aria-pressed"), "true");
-    reasons.push(await viewer.panel());
+    texts.push(await viewer.panel());
   }
-  return reasons.join("\n");
+  return texts.join("\n");
 }
-
-pageTest("the histogram leads to a slow call and its cause", async (open) => {
-  const reasons = await readSlowCalls(await open("requests"));
-
-  assert.match(reasons, /Call #500 of request .*\+\S+ m?s (running )?in request > lookup > scan_table/);
-});
-
-pageTest("slow calls name their system calls and wakers", async (open) => {
-  const reasons = await readSlowCalls(await open("requests"));
-
-  assert.match(reasons, /Call #1000 .*blocked in request > write_log > clock_nanosleep woken by a timer/);
-  assert.match(reasons,
-    /Call #1500 .*blocked in request > lookup > futex woken by compactor\/\d+ in compactor > compact/);
-});
 
 pageTest("the table sorts", async (open) => {
   const viewer = await open("small");
@@ -55,6 +41,8 @@ pageTest("the table sorts", async (open) => {
   assert.deepEqual(await viewer.column(2), ["3", "1", "1", "1", "1"]);
   await sortBy("Calls");
   assert.deepEqual(await viewer.column(2), ["1", "1", "1", "1", "3"]);
+  await sortBy("Total");
+  assert.equal((await viewer.column(3))[0], "100.000 µs");
   assert.match(await viewer.tab("System calls"), /openat 1 1 4\.000 µs/);
 });
 
@@ -72,33 +60,6 @@ pageTest("the flame graph zooms", async (open) => {
   await viewer.sees(".flame .footer", "step: 40.000 µs");
 });
 
-pageTest("names stay text", async (open) => {
-  const viewer = await open("names");
-  const { page } = viewer;
-  const point = await viewer.point(20000, "calls", 1);
-
-  assert.deepEqual(await viewer.column(0), ["main", HTML_NAME, "=1+cmd|'x'", "a\\x1b[2J\\u202eb"]);
-  const [download] = await Promise.all([page.waitForEvent("download"), page.click("text=Save as CSV")]);
-  const lines = (await readFile(await download.path(), "utf8")).split("\n");
-
-  assert.equal(lines[0], "name,module,calls,total_ns,self_ns,min_ns,p50_ns,p99_ns,max_ns,partial");
-  assert.match(lines[3], /^"'=1\+cmd\|'x'",libnamed\.so,1,20000,/);
-  assert.match(lines[4], /^a\\x1b\[2J\\u202eb,/);
-
-  assert.ok((await viewer.hover(point)).startsWith(HTML_NAME));
-  await page.mouse.click(...point);
-  await viewer.sees(".details dd", "<script>alert(2)</script>.c");
-  assert.ok((await viewer.tab("Why")).includes(HTML_NAME));
-  await viewer.tab("Functions");
-  await openHistogram(viewer, HTML_NAME);
-  await page.fill("#search", "<img");
-  await viewer.sees("#suggestions li", HTML_NAME);
-  await viewer.sees("#gutter .name", "<b>bold</b>");
-  await viewer.sees("#notices", "<i>remark</i>");
-  assert.equal(await page.title(), `${HTML_NAME}.weft – weft`);
-  assert.equal(await page.locator("body img:not(h1 img), body script, body b").count(), 0);
-});
-
 pageTest("progress, errors and a dead server are said", async (open) => {
   const viewer = await open("small");
   const { page } = viewer;
@@ -114,5 +75,47 @@ pageTest("progress, errors and a dead server are said", async (open) => {
   await page.keyboard.press("w");
   await viewer.sees("#failure:visible", "weft view is not answering");
   await page.goto("about:blank");
+  await page.unrouteAll();
   viewer.faults = viewer.faults.filter((fault) => !fault.startsWith("Failed to load resource"));
+});
+
+let reasons;
+
+pageTest("the histogram leads to a slow call and its cause", async (open) => {
+  reasons ??= await readSlowCalls(await open("requests"));
+  assert.match(reasons, /Call #500 of request .*\+\S+ m?s (running )?in request > lookup > scan_table/);
+});
+
+pageTest("slow calls name their system calls and wakers", async (open) => {
+  reasons ??= await readSlowCalls(await open("requests"));
+  assert.match(reasons, /Call #1000 .*blocked in request > write_log > clock_nanosleep woken by a timer/);
+  assert.match(reasons,
+    /Call #1500 .*blocked in request > lookup > futex woken by compactor\/\d+ in compactor > compact/);
+});
+
+pageTest("names stay text", async (open) => {
+  const viewer = await open("names");
+  const { page } = viewer;
+  const point = await viewer.point(20000, "calls", 1);
+
+  assert.deepEqual(await viewer.column(0), ["main", HTML_NAME, "=1+cmd|'x'", "a\\x1b[2J\\u202eb"]);
+  const [download] = await Promise.all([page.waitForEvent("download"), page.click("text=Save as CSV")]);
+  const lines = (await readFile(await download.path(), "utf8")).split("\n");
+
+  assert.equal(lines[0], "name,module,calls,total_ns,self_ns,min_ns,p50_ns,p99_ns,max_ns,unfinished,partial");
+  assert.match(lines[3], /^"'=1\+cmd\|'x'",libnamed\.so,1,20000,/);
+  assert.match(lines[4], /^a\\x1b\[2J\\u202eb,/);
+
+  assert.ok((await viewer.hover(point)).startsWith(HTML_NAME));
+  await page.mouse.click(...point);
+  await viewer.sees(".details dd", "<script>alert(2)</script>.c");
+  assert.ok((await viewer.tab("Why")).includes(HTML_NAME));
+  await viewer.tab("Functions");
+  await openHistogram(viewer, HTML_NAME);
+  await page.fill("#search", "<img");
+  await viewer.sees("#suggestions li", HTML_NAME);
+  await viewer.sees("#gutter .name", "<b>bold</b>");
+  await viewer.sees("#notices", "<i>remark</i>");
+  assert.equal(await page.title(), `${HTML_NAME}.weft – weft`);
+  assert.equal(await page.locator("body img:not(h1 img), body script, body b").count(), 0);
 });

@@ -1,4 +1,4 @@
-// One browser for all tests. WEFT_VIEWERS has each trace's address, as JSON.
+// One browser and one page for all tests. WEFT_VIEWERS has each trace's address, as JSON.
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { Viewer, launch } from "./viewer.js";
@@ -6,10 +6,25 @@ import { Viewer, launch } from "./viewer.js";
 export const addresses = JSON.parse(process.env.WEFT_VIEWERS);
 
 const browser = await launch();
-// A new page for each test would cost more than the test.
 const page = await browser.newPage({ viewport: { width: 1024, height: 768 } });
+const viewer = new Viewer(page, Object.values(addresses));
 
 after(() => browser.close());
+
+// Loading costs more than most tests, so a trace that is open already is reset by its address.
+async function open(trace, fragment = "#") {
+  if (new URL(page.url()).origin === new URL(addresses[trace]).origin) {
+    await page.evaluate((hash) => new Promise((resolve) => {
+      document.activeElement.blur();
+      addEventListener("hashchange", () => resolve(), { once: true });
+      location.hash = `${hash}&reset=${performance.now()}`;
+    }), fragment);
+  } else {
+    await page.goto(addresses[trace] + fragment);
+  }
+  await viewer.drawn();
+  return viewer;
+}
 
 /**
  * `body` is given a function that opens a trace. The test fails if the page has a fault.
@@ -17,22 +32,15 @@ after(() => browser.close());
  */
 export function pageTest(name, body) {
   test(name, async () => {
-    const viewers = [];
-    const open = async (trace, fragment = "") => {
-      page.removeAllListeners();
-      viewers.push(new Viewer(page, addresses[trace]));
-      await page.goto(addresses[trace] + fragment);
-      await viewers.at(-1).drawn();
-      return viewers.at(-1);
-    };
-
+    viewer.faults = [];
     try {
       await body(open);
-    } finally {
+    } catch (error) {
       await page.unrouteAll();
-      await page.emulateMedia({ colorScheme: "light" });
-      assert.deepEqual(viewers.flatMap(({ faults }) => faults), []);
+      await page.goto("about:blank");
+      throw Object.assign(error, { faults: viewer.faults });
     }
+    assert.deepEqual(viewer.faults, []);
   });
 }
 

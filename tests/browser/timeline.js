@@ -2,6 +2,19 @@
 import assert from "node:assert/strict";
 import { assertNear, pageTest } from "./suite.js";
 
+pageTest("gaps and what else is lacking are shown", async (open) => {
+  const viewer = await open("gaps");
+  const gap = await viewer.point(50000, "calls", 1);
+  const [red, green] = await viewer.pixel(gap);
+
+  assert.ok(red > 2 * green);
+  assert.match(await viewer.hover(gap), /Gap 7 events lost/);
+  assert.match(await viewer.hover(await viewer.point(72000, "calls", 1)), /waited for weft 5\.000 µs/);
+  await viewer.sees("#notices.warning", "7 events lost · 1 gap");
+  await viewer.page.click("#notice-summary");
+  await viewer.sees("#remarks li", "a remark");
+});
+
 pageTest("keys zoom at the pointer and pan", async (open) => {
   const viewer = await open("small", "#from=20000&to=60000");
   const { keyboard, mouse } = viewer.page;
@@ -54,6 +67,7 @@ pageTest("a dragged time is counted, fitted and cleared", async (open) => {
 
   await viewer.drag(await viewer.point(55000), await viewer.point(95000));
   assert.deepEqual(await viewer.column(0), ["main", "step"]);
+  assert.ok(await viewer.page.locator("#notices").isHidden());
   const fitted = await viewer.moved(() => viewer.page.keyboard.press("f"));
 
   assert.ok(fitted.from > 45000 && fitted.from < 55000 && fitted.to > 95000);
@@ -98,20 +112,6 @@ pageTest("search dims the rest and steps through the calls", async (open) => {
   assert.deepEqual(kept, step);
 });
 
-pageTest("gaps and what else is lacking are shown", async (open) => {
-  const viewer = await open("gaps");
-  const gap = await viewer.point(50000, "calls", 1);
-  const [red, green] = await viewer.pixel(gap);
-
-  assert.ok(red > 2 * green);
-  assert.match(await viewer.hover(gap), /Gap 7 events lost/);
-  assert.match(await viewer.hover(await viewer.point(72000, "calls", 1)), /waited for weft 5\.000 µs/);
-  await viewer.sees("#notices.warning", "7 events lost · 1 gap · 1 function not traced");
-  await viewer.page.click("#notice-summary");
-  await viewer.sees("#remarks li", "a remark");
-  assert.ok(await (await open("small")).page.locator("#notices").isHidden());
-});
-
 pageTest("the theme follows the system until it is switched", async (open) => {
   const viewer = await open("small");
   const { page } = viewer;
@@ -130,8 +130,11 @@ pageTest("the theme follows the system until it is switched", async (open) => {
   await viewer.drawn();
   assert.equal(await brightness("light"), light);
   await page.click("#theme");
+  await page.emulateMedia({ colorScheme: "light" });
+  assert.equal(await brightness("light"), light);
   await page.keyboard.press("?");
   await viewer.sees("dialog[open]", "zoom at the pointer");
+  await page.keyboard.press("Escape");
 });
 
 pageTest("the address restores the view", async (open) => {

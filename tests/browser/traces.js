@@ -6,12 +6,13 @@ pageTest("thousands of threads are asked for as they come into sight", async (op
   const viewer = await open("crowd");
   const { page } = viewer;
   const asked = [];
-
-  page.on("request", (request) => {
+  const note = (request) => {
     const { pathname, searchParams } = new URL(request.url());
 
     if (pathname === "/api/timeline") asked.push(searchParams.get("threads").split(",").length);
-  });
+  };
+
+  page.on("request", note);
   await page.keyboard.press("End");
   await viewer.sees("#gutter .number", "2999");
   await viewer.drawn();
@@ -22,6 +23,8 @@ pageTest("thousands of threads are asked for as they come into sight", async (op
   assert.match(await viewer.hover(await viewer.point(3000)), /^work /);
   await page.locator("#gutter .thread .fold").click();
   await page.locator("#gutter .lane").waitFor({ state: "detached" });
+  await page.fill("#thread-filter", "");
+  page.removeListener("request", note);
 });
 
 pageTest("a very deep stack scrolls", async (open) => {
@@ -48,7 +51,9 @@ pageTest("every kind of trace opens in every tab", async (open) => {
       assert.doesNotMatch(await viewer.tab(tab), /^$|undefined|NaN/, `${trace}: ${tab}`);
     }
     assert.equal(await viewer.page.locator("#failure:visible, #tab .error").count(), 0, trace);
+    if (trace === "v1.weft") await viewer.sees("#notices.warning", "1 function not traced");
     if (trace === "cut-off.weft") await viewer.sees("#notices.warning", "incomplete");
+    if (trace === "samples.weft") await viewer.sees(".flame .footer", "3 samples");
     if (trace === "empty.weft") await viewer.sees("#no-threads", "no events");
   }
 });

@@ -18,19 +18,19 @@ export function launch() {
   });
 }
 
-/** One open page. `faults` has its errors, dialogs and requests to other origins. */
+/** One open page. `faults` has its errors, dialogs and requests to any but the given servers. */
 export class Viewer {
   faults = [];
 
-  constructor(page, address) {
-    const { origin } = new URL(address);
+  constructor(page, addresses) {
+    const origins = addresses.map((address) => new URL(address).origin);
 
     this.page = page;
     page.on("pageerror", (error) => this.faults.push(error.stack));
     page.on("dialog", (dialog) => this.faults.push(`dialog: ${dialog.message()}`));
     page.on("console", (message) => message.type() === "error" && this.faults.push(message.text()));
     page.on("request", (request) => {
-      if (new URL(request.url()).origin !== origin) this.faults.push(`request: ${request.url()}`);
+      if (!origins.includes(new URL(request.url()).origin)) this.faults.push(`request: ${request.url()}`);
     });
   }
 
@@ -64,7 +64,8 @@ export class Viewer {
 
   async column(index) {
     await this.panel();
-    return this.page.locator(`#tab td:nth-child(${index + 1})`).allInnerTexts();
+    return this.page.locator(index ? `#tab td:nth-child(${index + 1})` : "#tab td .function")
+      .allInnerTexts();
   }
 
   /** Where a time is on the screen, in a row of the first lane of that name. */

@@ -1,9 +1,11 @@
-"""Serves traces to the Playwright tests in tests/browser, and reports each of those as a test."""
+"""Serves traces to the Playwright tests in tests/browser, and reports each of those as a test.
+
+WEFT_PAGE_TESTS, a regular expression, runs only those whose names match.
+"""
 import json
 import os
 import re
 from contextlib import ExitStack
-from xml.etree import ElementTree
 
 import pytest
 
@@ -17,6 +19,7 @@ TESTS = [name for path in sorted(FOLDER.glob("*.js"))
          for name in re.findall(r'^pageTest\("(.*?)"', path.read_text(), re.M)]
 NEEDS_SYSCALLS = "slow calls name their system calls and wakers"
 HTML = "<img src=x onerror=alert(1)>"
+GOLDEN = ["v1", "v1.4-kernel-calls", "v1.6-memory"]
 PLANTED = (500, 1000, 1500)
 
 SCRIPTS = {
@@ -27,7 +30,7 @@ SCRIPTS = {
         thread:100/101 @12000 worker( @13000 step( @17000 ) @45000 )
     """, ("locate", "lex", "lexer.c", "7")],
     "gaps": ["main( @20000 work( @40000 ) @50000 gap:7 @70000 stall:5000 @100000 )",
-             ("skipped", "odd", "too short"), ("remark", "a remark")],
+             ("remark", "a remark")],
     "names": ["main( @10000 html( @40000 ) formula( @60000 ) control( @70000 ) @100000 )",
               ("name", "html", HTML, "html", "<script>alert(2)</script>.c"),
               ("name", "formula", "=1+cmd|'x'", "formula", "f.c"),
@@ -35,6 +38,7 @@ SCRIPTS = {
               ("first-thread", "<b>bold</b>"), ("remark", "<i>remark</i>")],
     "crowd": ["+1 down( " * 3000 + "bottom( +4000 ) " + "+1 ) " * 3000 + "".join(
         f"thread:100/{tid} @1000 work( @5000 ) " for tid in range(1000, 3000))],
+    "samples.weft": ["@10 sample:main/work @20 sample:main/rest @30 sample:main/work"],
     "empty.weft": [""],
 }
 
@@ -78,7 +82,7 @@ def traces(requests, tmp_path_factory):
     whole = requests.trace.read_bytes()
     cut_off = requests.folder / "cut-off.weft"
     cut_off.write_bytes(whole[:len(whole) // 2])
-    kinds = [cut_off, *sorted((ROOT / "tests/golden").glob("*.weft"))]
+    kinds = [cut_off, *(ROOT / f"tests/golden/{name}.weft" for name in GOLDEN)]
     return {**paths, "requests": requests.trace, **{path.name: path for path in kinds}}
 
 
@@ -89,15 +93,15 @@ def outcomes(traces):
     need(int(run([node, "--version"]).stdout[1:].split(".")[0]) >= 20, "needs Node 20",
          installable=False)
     install_packages()
-    only = [f"--test-name-pattern={os.environ.get('WEFT_PAGE_TESTS', '.')}"]
+    options = [f"--test-reporter={FOLDER / 'reporter.js'}",
+               f"--test-name-pattern={os.environ.get('WEFT_PAGE_TESTS', '.')}"]
     with ExitStack() as viewers:
         addresses = {name: viewers.enter_context(Viewer(path)).address
                      for name, path in traces.items()}
-        result = run([node, "--test-reporter=junit", *only, FOLDER / "all.js"], status=None,
+        result = run([node, *options, FOLDER / "all.js"], status=None,
                      env={"WEFT_VIEWERS": json.dumps(addresses)}, timeout=900)
     assert result.stdout, result.stderr
-    return {case.get("name"): case
-            for case in ElementTree.fromstring(result.stdout).iter("testcase")}
+    return {case["name"]: case for case in map(json.loads, result.stdout.splitlines())}
 
 
 @pytest.mark.parametrize("name", TESTS)
@@ -106,7 +110,6 @@ def test_in_chromium(name, outcomes, requests):
         need_root()
         need("syscalls" in requests.info()["sources"], "system calls cannot be recorded here",
              installable=False)
-    need(outcomes[name].find("skipped") is None, "not in WEFT_PAGE_TESTS", installable=False)
-    failure = outcomes[name].find("failure")
-    if failure is not None:
-        pytest.fail(failure.text, pytrace=False)
+    need(not outcomes[name]["skipped"], "not in WEFT_PAGE_TESTS", installable=False)
+    if outcomes[name]["failure"]:
+        pytest.fail(outcomes[name]["failure"], pytrace=False)

@@ -1,7 +1,7 @@
 // Keeps the view in the address, after the #. What makes no sense there is ignored.
 /** @import { Spot } from "./state.js" */
 import { selectAt } from "./selection.js";
-import { confine, inWholeNs, state, threadsById, update, watch, whole } from "./state.js";
+import { confine, inWholeNs, state, threadsById, trace, traceHas, update, watch, whole } from "./state.js";
 
 // Browsers refuse to change the address many times a second.
 const SAVE_DELAY_MS = 150;
@@ -53,18 +53,20 @@ function readSpot(text) {
   return time <= whole.to && depth < 2 ** 31 ? { thread, track, depth, time } : null;
 }
 
-/** @param {string[]} tabs the first is the default */
+/** @param {string[]} tabs */
 function restore(tabs) {
   const fields = new URLSearchParams(location.hash.slice(1));
   const from = readNumber(fields.get("from")) ?? whole.from;
   const to = readNumber(fields.get("to")) ?? whole.to;
+  const usualTab = !trace.calls && traceHas("samples") ? "flame"
+    : !trace.calls && traceHas("syscalls") ? "syscalls" : "functions";
 
   update({
     view: confine(spanWithinTrace(from, to) ?? whole),
     threads: readThreads(fields.get("threads")),
     range: readSpan(fields.get("range")),
     held: readSpan(fields.get("held")),
-    tab: tabs.find((tab) => tab === fields.get("tab")) ?? tabs[0],
+    tab: tabs.find((tab) => tab === fields.get("tab")) ?? usualTab,
     function: readNumber(fields.get("function")),
     search: fields.get("search") ?? "",
   });

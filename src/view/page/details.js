@@ -65,11 +65,13 @@ function describe(event) {
 /** @returns {Tab} */
 export function detailsTab() {
   const pane = new Pane();
+  let shown = "";
   const refresh = () => {
-    const { event } = state;
+    const { event, theme } = state;
+    const key = JSON.stringify([event, theme]);
 
-    pane.load([event, state.theme], async () =>
-      [event ? describe(event) : emptyNote("Click an event on the timeline.")]);
+    if (key !== shown) pane.show(event ? describe(event) : emptyNote("Click an event on the timeline."));
+    shown = key;
   };
 
   return { root: pane.root, refresh, leave: () => pane.leave() };

@@ -1,9 +1,12 @@
 // Says what the trace is, and what it lacks.
+/** @import { Trace } from "./types.js" */
+import { ask, showFailure } from "./api.js";
 import { byId, element, fill, find } from "./dom.js";
 import { lengthOf, state, trace, update, watch, whole } from "./state.js";
 import { countOf, formatCount, formatDuration, printable } from "./text.js";
 
-function lacks() {
+/** @param {Trace} trace */
+function lacks(trace) {
   const { damage, lost, gaps, skipped_functions: skipped, partial_functions: partial } = trace;
 
   return [
@@ -15,8 +18,9 @@ function lacks() {
   ].filter((words) => words !== false);
 }
 
-function showNotices() {
-  const missing = lacks();
+/** @param {Trace} trace */
+function showNotices(trace) {
+  const missing = lacks(trace);
   const { remarks } = trace;
   const notices = byId("notices");
   const isHarmed = !trace.complete || trace.lost > 0 || trace.gaps > 0;
@@ -31,6 +35,11 @@ function showNotices() {
       element("span", "muted", ` (${countOf(remarks.length, "remark")})`));
   fill(byId("remarks"), ...[...missing, ...remarks].map((remark) => element("li", {}, remark)),
     element("li", "muted", "weft info has the whole account."));
+}
+
+/** The server learns of damage only as it reads, so this follows each reading. */
+export function recheckNotices() {
+  ask("trace").then(showNotices, showFailure);
 }
 
 function showThreadChoice() {
@@ -55,7 +64,7 @@ export function startHeader() {
     countOf(trace.calls, "call"),
     countOf(trace.threads.length, "thread"),
   ].join(" · "));
-  showNotices();
+  showNotices(trace);
   watch(["threads"], showThreadChoice);
   byId("all-threads").addEventListener("click", () => update({ threads: null }));
   byId("show-help").addEventListener("click", () => help.showModal());

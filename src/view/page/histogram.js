@@ -156,7 +156,7 @@ export function histogramTab() {
       chart.show(emptyNote("Choose a function in the table, to see how long its calls took."));
       return;
     }
-    if (state.event?.function === id) explain(reason, state.event);
+    if (state.event?.function === id) explain(reason, state.event, state.range ?? state.held);
     else reason.show(emptyNote("Click a bar to go to its slowest call, and to see why it was slow."));
     await chart.load(query, async (options) =>
       describe(id, await ask("histogram", query, options), { from: query.from, to: query.to }));

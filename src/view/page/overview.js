@@ -182,7 +182,9 @@ export function startOverview(feed) {
     }
     if (outline) drawOutline(surface, outline);
     drawBrush(surface);
-    for (const time of times) labelTick(surface, formatMoment(time, step), shareOf(time) * surface.width, 8);
+    for (const time of times) {
+      labelTick(surface, formatMoment(time, step, whole.to), shareOf(time) * surface.width, 8);
+    }
   });
   const load = (/** @type {number} */ asked) => feed.whenIdle(request, (answer) => {
     outline = outlineOf(answer);

@@ -3,6 +3,7 @@
 /** @import { Child } from "./dom.js" */
 import { Newest, messageOf } from "./api.js";
 import { element, fill } from "./dom.js";
+import { recheckNotices } from "./header.js";
 import { inWholeNs, state } from "./state.js";
 
 /** @typedef {{root: HTMLElement, refresh: () => void, leave: () => void}} Tab */
@@ -63,6 +64,7 @@ export class Pane {
     this.root.ariaBusy = "true";
     try {
       this.#put(...await answer({ signal, onProgress }));
+      recheckNotices();
     } catch (error) {
       if (signal.aborted) return;
       this.show(element("p", { class: "empty error", role: "alert" }, messageOf(error)));

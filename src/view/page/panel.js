@@ -34,7 +34,7 @@ function showScope() {
 
   byId("scope").hidden = state.tab === "details" || state.tab === "why";
   fill(byId("scope"), `${kind}: ${formatDuration(length)}`,
-    !isWhole && ` from ${formatMoment(span.from, length / 1000)}`,
+    !isWhole && ` from ${formatMoment(span.from, length / 1000, span.to)}`,
     Boolean(state.range ?? held) &&
       button("link", () => update({ range: null, held: null }), "use the visible window"));
 }

@@ -1,11 +1,12 @@
 // The tables of functions and of system calls.
+/** @import { Options } from "./api.js" */
 /** @import { Tab } from "./pane.js" */
 /** @import { Column } from "./table.js" */
-/** @import { FunctionRow, SyscallRow } from "./types.js" */
+/** @import { FunctionRow, Report, SyscallRow } from "./types.js" */
 import { ask, functionInfo } from "./api.js";
 import { button, element } from "./dom.js";
 import { Pane, emptyNote, scope } from "./pane.js";
-import { state, trace, update } from "./state.js";
+import { state, trace, traceHas, update } from "./state.js";
 import { Table } from "./table.js";
 import { formatCount, formatDuration } from "./text.js";
 import { functionPaint } from "./theme.js";
@@ -43,7 +44,9 @@ const FUNCTION_COLUMNS = [
     isText: true,
     value: (row) => functionInfo(row.function).name,
     cell: (row) => element("span", "named", functionLink(row.function), row.partial &&
-      element("span", { class: "badge runnable", title: "Traced only part of the time" }, "partial")),
+      element("span", { class: "badge runnable", title: "Traced only part of the time" }, "partial"),
+    row.unfinished > 0 && element("span", { class: "aside", title: "Counted up to the end of this time" },
+      `${formatCount(row.unfinished)} unfinished`)),
   },
   { key: "module", title: "Module", isText: true, value: (row) => functionInfo(row.function).module },
   figure("calls", "Calls"),
@@ -53,6 +56,7 @@ const FUNCTION_COLUMNS = [
   figure("p50_ns", "Median"),
   figure("p99_ns", "p99"),
   figure("max_ns", "Max"),
+  { key: "unfinished", title: null, value: (row) => row.unfinished },
   { key: "partial", title: null, value: (row) => row.partial },
 ];
 
@@ -64,9 +68,23 @@ const SYSCALL_COLUMNS = [
   figure("total_ns", "Total", true),
 ];
 
-/** @param {string} track */
-function traceHas(track) {
-  return trace.threads.some(({ tracks }) => tracks.includes(track));
+/** @type {{key: string, report: Report} | null} */
+let last = null;
+
+/**
+ * One answer serves both tables, whatever the search.
+ * @param {Options} options
+ */
+async function loadReport(options) {
+  const key = JSON.stringify(scope());
+
+  if (last?.key !== key) last = { key, report: await ask("functions", scope(), options) };
+  return last.report;
+}
+
+function noCalls() {
+  if (trace.calls) return "No function was called in this time.";
+  return `This trace has no function calls.${traceHas("samples") ? " The flame graph has its samples." : ""}`;
 }
 
 /** @returns {Tab} */
@@ -78,15 +96,13 @@ export function functionsTab() {
     const { matches } = state;
 
     pane.load([scope(), matches && [...matches], state.theme], async (options) => {
-      const { rows, omitted } = await ask("functions", scope(), options);
+      const { rows, omitted } = await loadReport(options);
       const shown = rows.filter((row) => !matches || matches.has(row.function));
       const note = (matches ? ", by the search" : "") +
         (omitted ? `; the ${formatCount(omitted)} lightest are left out` : "");
 
       if (shown.length) return [table.set(FUNCTION_COLUMNS, shown, note)];
-      if (rows.length) return [emptyNote("No function in this time matches the search.")];
-      return [emptyNote(trace.calls ? "No function was called in this time."
-        : "This trace has no function calls.")];
+      return [emptyNote(rows.length ? "No function in this time matches the search." : noCalls())];
     });
   };
 
@@ -105,7 +121,7 @@ export function syscallsTab() {
       return;
     }
     pane.load(scope(), async (options) => {
-      const { syscalls } = await ask("functions", scope(), options);
+      const { syscalls } = await loadReport(options);
 
       return [syscalls.length ? table.set(SYSCALL_COLUMNS, syscalls, "")
         : emptyNote("No system call was made in this time.")];

@@ -61,7 +61,7 @@ export function startRuler() {
       const x = xOf(surface, time);
 
       surface.box(colour("strong-line"), x, 6, 1, surface.height);
-      labelTick(surface, formatMoment(time, step), x, 13);
+      labelTick(surface, formatMoment(time, step, state.view.to), x, 13);
       for (let part = 1; part < parts; part++) {
         surface.box(colour("strong-line"), xOf(surface, time + step * part / parts),
           surface.height - 4, 1, 4);

@@ -6,7 +6,7 @@
 import { colour } from "./theme.js";
 
 /**
- * @typedef {{paint: Paint, label: string, ink?: string, dimmed?: boolean}} Look
+ * @typedef {{paint: Paint, label: string, ink?: string, dimmed?: boolean, uncut?: boolean}} Look
  * @typedef {(id: number, flags: number) => Look} Looks
  * @typedef {{items: number[], y: number, height: number, looks: Looks}} Row
  */
@@ -61,9 +61,14 @@ function writeRow({ items, looks }, view, ratio, body, hem) {
     const { paint, dimmed } = looks(items[i + 2], flags);
     const left = Math.min(Math.max(Math.round(start), 0), width - 1);
     let right = Math.min(Math.max(Math.round(end), left + 1), width);
+    const next = i + SLICE_FIELDS < items.length ? (items[i + SLICE_FIELDS] - view.from) * scale : Infinity;
+    const isLone = right - left <= 2 * ratio && (!left || !body[left - 1]) && next > right + 1 &&
+      end > 0 && start < width;
 
     if (right - left >= LEAST_LABELLED * ratio) wide.push(i, left / ratio, right / ratio);
-    if (flags & MERGED) {
+    if (isLone && !dimmed) {
+      for (let x = left; x < right; x++) body[x] = hem[x] = paint.lone;
+    } else if (flags & MERGED) {
       const shade = dimmed ? paint.dimmed : paint.merged;
 
       for (let x = left; x < right; x++) {
@@ -95,7 +100,7 @@ function labelRow(surface, { items, y, height, looks }, wide) {
       : `${flags & OPEN_START ? "‹ " : ""}${look.label}${flags & OPEN_END ? " ›" : ""}`;
 
     // Cut short, a merged slice's label would pass for one call's.
-    if (!look.label || (flags & MERGED && surface.widthOf(text) > room)) continue;
+    if (!look.label || ((flags & MERGED || look.uncut) && surface.widthOf(text) > room)) continue;
     surface.label(ink, text, wide[n + 1] + PADDING, y + height / 2, room);
   }
 }

@@ -129,6 +129,11 @@ export function move(factor, anchor, shift = 0) {
   show({ from, to: from + length });
 }
 
+/** @param {string} track */
+export function traceHas(track) {
+  return trace.threads.some(({ tracks }) => tracks.includes(track));
+}
+
 /** @param {number} id */
 export function threadName(id) {
   const thread = threadsById.get(id);

@@ -45,16 +45,19 @@ export function formatRound(ns) {
 }
 
 /**
- * Seconds since the trace's start, with the digits that tell moments `step` ns apart.
+ * The time since the trace's start, with the digits that tell moments `step` ns apart.
  * @param {number} ns
+ * @param {number} largest of the moments beside it, which chooses the unit
  */
-export function formatMoment(ns, step = 1) {
-  const decimals = Math.max(0, Math.min(9, 9 - Math.floor(Math.log10(step))));
+export function formatMoment(ns, step = 1, largest = Infinity) {
+  const [unit, scale] = unitOf(largest);
+  const digits = String(scale).length - 1;
+  const decimals = Math.max(0, Math.min(digits, digits - Math.floor(Math.log10(step))));
   const whole = Math.round(ns);
-  const fraction = String(whole % 1e9).padStart(9, "0").slice(0, decimals);
+  const fraction = String(whole % scale).padStart(digits, "0").slice(0, decimals);
   const grouped = fraction.replace(/\d{3}(?=\d)/g, "$&\u2009");
 
-  return `${Math.floor(whole / 1e9)}${decimals ? "." : ""}${grouped} s`;
+  return `${Math.floor(whole / scale)}${decimals ? "." : ""}${grouped} ${unit}`;
 }
 
 /** @param {number | null} count */

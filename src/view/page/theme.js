@@ -2,7 +2,7 @@
 import { byId, element } from "./dom.js";
 import { state, update } from "./state.js";
 
-/** @typedef {{css: string, solid: number, merged: number, dimmed: number}} Paint */
+/** @typedef {{css: string, solid: number, lone: number, merged: number, dimmed: number}} Paint */
 
 const STORED = "weft-theme";
 const HUES = 24;
@@ -31,13 +31,13 @@ export function colour(name) {
 }
 
 /**
- * The colour over the background, as one pixel of an ImageData.
+ * The colour over another, as one pixel of an ImageData.
  * @param {string} css
  * @param {number} opacity
  */
-function pixel(css, opacity) {
+function pixel(css, opacity, under = "surface") {
   mixer.globalAlpha = 1;
-  mixer.fillStyle = colour("surface");
+  mixer.fillStyle = colour(under);
   mixer.fillRect(0, 0, 1, 1);
   mixer.globalAlpha = opacity;
   mixer.fillStyle = css;
@@ -50,7 +50,13 @@ function paintOf(css) {
   let paint = paints.get(css);
 
   if (!paint) {
-    paint = { css, solid: pixel(css, 1), merged: pixel(css, 0.72), dimmed: pixel(css, 0.22) };
+    paint = {
+      css,
+      solid: pixel(css, 1),
+      lone: pixel(css, 0.75, "text"), // a hairline needs more contrast
+      merged: pixel(css, 0.72),
+      dimmed: pixel(css, 0.22),
+    };
     paints.set(css, paint);
   }
   return paint;
@@ -71,7 +77,7 @@ export function functionPaint({ name, kernel }) {
   for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 0x1000193);
   hash = Math.imul(hash ^ (hash >>> 16), 0x9e3779b1) >>> 0;
   const hue = 55 + Math.floor(hash / 2 ** 32 * HUES) * 12;
-  const lightness = (state.theme === "dark" ? 0.44 : 0.77) + hash % 3 * 0.04;
+  const lightness = (state.theme === "dark" ? 0.47 : 0.77) + hash % 3 * 0.04;
 
   return paintOf(`oklch(${lightness} ${kernel ? 0.04 : 0.1} ${hue})`);
 }

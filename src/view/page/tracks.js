@@ -13,12 +13,15 @@ import { state } from "./state.js";
 import { countOf } from "./text.js";
 import { colour, functionPaint, namedPaint } from "./theme.js";
 
-const STATE_INSET = 5;
+const STATE_INSET = 4;
 const SLOW_ACCESS_CYCLES = 100;
 
 /** @type {Looks} */
 function stateLook(id) {
-  return { paint: namedPaint(STATES[id] ?? "blocked"), label: "", dimmed: false };
+  const name = STATES[id] ?? "blocked";
+  const ink = name === "blocked" ? "muted" : "on-state";
+
+  return { paint: namedPaint(name), label: name, uncut: true, ink };
 }
 
 /** @type {Looks} */

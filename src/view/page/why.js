@@ -1,11 +1,11 @@
 // Says where a call's extra time went, in the words of `weft why`.
 /** @import { Child } from "./dom.js" */
 /** @import { Tab } from "./pane.js" */
-/** @import { Cause, SlowCall, TraceEvent, Waker, Why } from "./types.js" */
+/** @import { Cause, SlowCall, Span, TraceEvent, Waker, Why } from "./types.js" */
 import { ask } from "./api.js";
 import { element } from "./dom.js";
 import { Pane, emptyNote } from "./pane.js";
-import { state } from "./state.js";
+import { lengthOf, state, whole } from "./state.js";
 import { countOf, formatCount, formatDuration, formatMoment } from "./text.js";
 
 const MOST_STEPS = 8;
@@ -74,21 +74,27 @@ function describeCause(cause, call, compared) {
 function heading(call, median) {
   const ratio = call.duration_ns / median;
   const times = ratio < 10 ? ratio.toFixed(1) : formatCount(Math.floor(ratio));
-  const whole = call.call !== null && !call.unfinished && !call.in_progress;
+  const isComplete = call.call !== null && !call.unfinished && !call.in_progress;
 
   return element("h2", {}, call.call === null ? "An earlier call" : `Call #${call.call}`, " of ",
-    element("span", "name", call.name), whole ? " took " : " took at least ",
+    element("span", "name", call.name), isComplete ? " took " : " took at least ",
     formatDuration(call.duration_ns),
-    median > 0 && element("span", "muted", `, ${times} times the median`));
+    median > 0 && ", ", median > 0 && element("span", "muted", `${times} times the median`));
 }
 
-/** @param {Why} why */
-function describe({ slowest: [call], typical_calls, median_ns }) {
+/**
+ * @param {Why} why
+ * @param {TraceEvent} event
+ * @param {boolean} inPart whether only a part of the trace was read
+ */
+function describe({ slowest: [call], typical_calls, median_ns }, event, inPart) {
   if (!call) return emptyNote("This call has no times to explain.");
   const compared = typical_calls > 0;
   const median = compared ? median_ns ?? 0 : 0;
   const stalled = call.others_stalled_ns ?? 0;
   const notes = [
+    call.start_ns < event.start_ns && "The selected call is a part of this one.",
+    compared && inPart && "It is compared with the calls in the chosen time.",
     !compared && "With no typical call to compare with, this is where all the time went.",
     compared && !call.causes.length && "It was not notably slower than a typical call.",
     call.causes.some((cause) => cause.state === null) &&
@@ -111,18 +117,21 @@ function describe({ slowest: [call], typical_calls, median_ns }) {
 /**
  * @param {Pane} pane
  * @param {TraceEvent} event
+ * @param {Span | null} span that has the typical calls, if it has this one; else the whole trace does
  */
-export function explain(pane, event) {
-  const query = { function: event.function, thread: event.thread, start: event.start_ns };
+export function explain(pane, event, span) {
+  const inPart = span !== null && lengthOf(span) < lengthOf(whole) &&
+    span.from <= event.start_ns && event.end_ns <= span.to;
+  const query = { function: event.function, thread: event.thread, start: event.start_ns, ...inPart && span };
 
-  pane.load(query, async (options) => [describe(await ask("why", query, options))]);
+  pane.load(query, async (options) => [describe(await ask("why", query, options), event, inPart)]);
 }
 
 /** @returns {Tab} */
 export function whyTab() {
   const pane = new Pane();
   const refresh = () => {
-    if (state.event && isCall(state.event)) explain(pane, state.event);
+    if (state.event && isCall(state.event)) explain(pane, state.event, state.range);
     else pane.show(emptyNote("Select a call, to see what it did that its function's usual calls do not."));
   };
 
