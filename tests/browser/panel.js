@@ -1,7 +1,7 @@
 // The tabs under the timeline.
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
-import { pageTest } from "./suite.js";
+import { assertNear, pageTest } from "./suite.js";
 
 const HTML_NAME = "<img src=x onerror=alert(1)>";
 const SLOW_BAR = /slowest (\d\d+\.\d+ ms|\S+ s)$/;
@@ -44,6 +44,17 @@ pageTest("the table sorts", async (open) => {
   await sortBy("Total");
   assert.equal((await viewer.column(3))[0], "100.000 µs");
   assert.match(await viewer.tab("System calls"), /openat 1 1 4\.000 µs/);
+});
+
+pageTest("the panel is resized by its edge", async (open) => {
+  const viewer = await open("small");
+  const edge = async () => (await viewer.page.locator("#splitter").boundingBox()).y + 3;
+  const before = await edge();
+
+  await viewer.drag([500, before], [500, before - 40]);
+  assertNear(await edge(), before - 40, 1);
+  await viewer.page.locator("#splitter").press("ArrowDown");
+  assertNear(await edge(), before, 1);
 });
 
 pageTest("the flame graph zooms", async (open) => {

@@ -38,9 +38,10 @@ pageTest("a very deep stack scrolls", async (open) => {
   await page.mouse.wheel(0, 100000);
   await viewer.sees("#gutter .lane", /from depth 29\d\d/);
   await viewer.drawn();
-  const { x, y, width, height } = await page.locator("#tracks").boundingBox();
+  const [x, y] = await viewer.point(5000, "kernel calls");
 
-  assert.match(await viewer.hover([x + width / 2, y + height - 16]), /^bottom /);
+  assert.match(await viewer.hover([x, y]), /^vfs_write /);
+  assert.match(await viewer.hover([x, y - 20]), /^bottom /);
 });
 
 pageTest("every kind of trace opens in every tab", async (open) => {

@@ -36,8 +36,8 @@ SCRIPTS = {
               ("name", "formula", "=1+cmd|'x'", "formula", "f.c"),
               ("name", "control", "a\x1b[2J\u202eb", "control", "c.c"),
               ("first-thread", "<b>bold</b>"), ("remark", "<i>remark</i>")],
-    "crowd": ["+1 down( " * 3000 + "bottom( +4000 ) " + "+1 ) " * 3000 + "".join(
-        f"thread:100/{tid} @1000 work( @5000 ) " for tid in range(1000, 3000))],
+    "crowd": ["+1 down( " * 3000 + "bottom( k:vfs_write( +4000 k) ) " + "+1 ) " * 3000 +
+              "".join(f"thread:100/{tid} @1000 work( @5000 ) " for tid in range(1000, 3000))],
     "samples.weft": ["@10 sample:main/work @20 sample:main/rest @30 sample:main/work"],
     "empty.weft": [""],
 }

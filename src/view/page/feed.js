@@ -37,7 +37,7 @@ export class Feed {
 
   /**
    * @param {() => Request[]} wanted
-   * @param {(answer: Timeline, request: Request) => void} arrived
+   * @param {(answer: Timeline) => void} arrived
    */
   constructor(wanted, arrived) {
     this.#wanted = wanted;
@@ -97,7 +97,7 @@ export class Feed {
     for (const id of this.held.keys()) {
       if (this.held.size > MOST_HELD) this.held.delete(id);
     }
-    this.#arrived(answer, request);
+    this.#arrived(answer);
   }
 
   /** @returns {Promise<boolean>} whether there was anything to ask */

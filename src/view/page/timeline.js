@@ -1,7 +1,7 @@
 // Joins the timeline's parts: what is in sight decides what is fetched, and both what is drawn.
 //
 // For tests and benchmarks, #timeline has data-drawn="FROM,TO" while the canvas shows the server's
-// answer for the present view, and data-answered with the window of the last answer that it drew.
+// answer for the present view, and data-refining says whether that answer is still coarse.
 /** @import { Request } from "./feed.js" */
 /** @import { Band } from "./layout.js" */
 /** @import { Timeline as Answer } from "./types.js" */
@@ -23,13 +23,12 @@ const LEAST_THUMB = 24;
 export class Timeline {
   scroll = 0;
   layout = new Layout();
-  feed = new Feed(() => this.#wanted(), (answer, request) => this.#arrived(answer, request));
+  feed = new Feed(() => this.#wanted(), (answer) => this.#arrived(answer));
   held = this.feed.held;
   root = byId("timeline");
   surface = new Surface(find("tracks", HTMLCanvasElement), () => this.#draw(),
     () => this.scrollTo(this.scroll));
   #gutter = new Gutter(this, () => this.#rearrange());
-  #answered = "";
 
   constructor() {
     const filter = find("thread-filter", HTMLInputElement);
@@ -81,15 +80,11 @@ export class Timeline {
     return [...requests.values()];
   }
 
-  /**
-   * @param {Answer} answer
-   * @param {Request} request
-   */
-  #arrived(answer, request) {
+  /** @param {Answer} answer */
+  #arrived(answer) {
     const grown = answer.threads.filter(({ id, depth, kernel_depth }) =>
       this.layout.grow(id, depth, kernel_depth));
 
-    this.#answered = `${request.from},${request.to}`;
     if (grown.length) this.#rearrange();
     this.surface.redraw();
   }
@@ -162,7 +157,6 @@ export class Timeline {
     byId("no-threads").hidden = this.layout.bands.length > 0;
     byId("no-threads").textContent =
       trace.threads.length ? "No thread matches the filter." : "This trace has no events.";
-    dataset.answered = this.#answered;
     dataset.refining = String(this.feed.refining);
     if (this.feed.fresh) dataset.drawn = `${from},${to}`;
   }
