@@ -37,6 +37,11 @@ static bool prunes_subtrees(const struct selection *selection)
 	return selection->included.count || selection->excluded.count || selection->max_depth;
 }
 
+bool selection_filters_calls(const struct selection *selection)
+{
+	return prunes_subtrees(selection) || selection->least_ns;
+}
+
 static bool reads_only_accesses(const struct selection *selection)
 {
 	return selection->wants_only_accesses && !prunes_subtrees(selection);

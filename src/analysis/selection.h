@@ -67,6 +67,9 @@ void selection_deinit(struct selection *selection);
 // False if it chooses every event.
 bool selection_narrows(const struct selection *selection);
 
+// Whether -F, -N, -D or -t leaves anything out.
+bool selection_filters_calls(const struct selection *selection);
+
 bool selection_has_thread(const struct selection *selection, const struct trace_thread *thread);
 
 // Gives a notice for each pattern, thread id or window that chooses nothing in `trace`.

@@ -19,9 +19,3 @@ struct cut_result {
 // was written is of no use.
 struct error *cut_trace(struct trace *trace, const struct cut_options *options, int fd,
 			struct cut_result *result);
-
-static inline bool selection_filters_calls(const struct selection *selection)
-{
-	return selection->included.count || selection->excluded.count || selection->max_depth ||
-	       selection->least_ns;
-}

@@ -189,8 +189,7 @@ static void add_sample(struct details *details, const struct trace *trace,
 
 	add_text(details, "name", DETAIL_TEXT, function->name);
 	add_text(details, "module", DETAIL_TEXT, trace->modules.items[function->module].name);
-	details->items[details->count++] =
-		(struct detail){ "ip", DETAIL_ADDRESS, .number = sample->ip };
+	add_address(details, "ip", sample->ip);
 	add_text(details, "counter", DETAIL_TEXT, trace->counters.items[sample->counter].name);
 	add_number(details, "period", sample->period, true);
 	add_number(details, "cpu", sample->cpu, sample->cpu != NO_CPU);

@@ -114,7 +114,10 @@ __attribute__((noinline)) static void put_stack(struct sink *sink, const struct 
 		const struct trace_function *function = &trace->functions.items[frame->function];
 
 		sink_text(sink, i == sample->hidden_frames ? "[{\"ip\":" : ",{\"ip\":");
-		put_address(sink, frame->address);
+		if (frame->address)
+			put_address(sink, frame->address);
+		else
+			sink_text(sink, "null");
 		sink_text(sink, ",\"name\":");
 		json_put_text(sink, function->name);
 		sink_text(sink, ",\"module\":");

@@ -8,12 +8,6 @@
 // Well over the distance by which a reader moves the edge of a kernel call.
 #define MARGIN_NS 10000
 
-bool selection_filters_calls(const struct selection *selection)
-{
-	return selection->included.count || selection->excluded.count || selection->max_depth ||
-	       selection->least_ns;
-}
-
 static uint64_t before(uint64_t time_ns, uint64_t distance_ns)
 {
 	return time_ns - smaller(time_ns, distance_ns);

@@ -4,9 +4,6 @@
 
 #include "tables/scan.h"
 
-// Whether -F, -N, -D or -t leaves anything out.
-bool selection_filters_calls(const struct selection *selection);
-
 // It ends where the selection does, so that no row is clipped at the bounds' end. Its start is not
 // before its end if no row can lie in the bounds.
 struct time_window approach_window(const struct row_cursor *cursor);

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/search.h"
 #include "tables/approach.h"
+#include "trace/cut_edges.h"
 #include "trace/kernel_cursor.h"
 #include "trace/storage.h"
 
@@ -79,9 +80,14 @@ static bool step(struct row_cursor *cursor, void *state)
 	if (!scan->has_event || start_ns >= cursor->request.bounds.times.to_ns)
 		return false;
 
-	struct row *row = event->type == EVENT_SCHED && scan_holds_time(cursor, start_ns)
-				  ? add_row(cursor, event)
-				  : NULL;
+	cut_restore_edge(cursor->trace, &scan->changes.event);
+
+	// What a cut stores for its last moment only ends the state before.
+	bool is_closing = start_ns && start_ns == cursor->trace->cut.to_ns;
+	struct row *row =
+		event->type == EVENT_SCHED && !is_closing && scan_holds_time(cursor, start_ns)
+			? add_row(cursor, event)
+			: NULL;
 
 	scan->has_event = kernel_cursor_step(&scan->changes);
 

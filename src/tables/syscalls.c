@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "export/kernel_values.h"
 #include "tables/approach.h"
+#include "trace/cut_edges.h"
 #include "trace/kernel_cursor.h"
 #include "trace/storage.h"
 
@@ -139,7 +140,8 @@ static void take_syscall(struct row_cursor *cursor, struct syscall_scan *scan,
 		   in_call ? scan_function(cursor, *VECTOR_LAST(&scan->functions)).name : 0);
 	row->cells[RESUMED] = event->resumed;
 	row->cells[IN_PROGRESS] = (call->flags & SYSCALL_BEGAN_EARLIER) != 0;
-	row->cells[UNFINISHED] = !has_result || event->how == EXIT_UNFINISHED;
+	row->cells[UNFINISHED] = (!has_result && !(call->flags & SYSCALL_RESULT_REDACTED)) ||
+				 event->how == EXIT_UNFINISHED;
 	scan_put_name(cursor, row, ABI, abi_name(call->abi));
 }
 
@@ -150,6 +152,8 @@ static bool step(struct row_cursor *cursor, void *state)
 	size_t count = scan->stream ? scan->stream->next(scan->stream, &events)
 				    : kernel_cursor_step(&scan->alone);
 
+	if (count && !scan->stream)
+		cut_restore_edge(cursor->trace, &scan->alone.event);
 	for (const struct event *event = events; event < events + count; event++) {
 		if (event->type == EVENT_SYSCALL)
 			take_syscall(cursor, scan, event);

@@ -109,6 +109,15 @@ def test_what_is_open_at_the_edges(weft, options):
     check_cut(script(weft, EDGES), weft.trace, *options.split())
 
 
+@pytest.mark.parametrize("query", [
+    "select tid, name, start_ns, duration_ns, resumed, in_progress, unfinished from syscalls",
+    "select tid, state, start_ns, duration_ns, resumed from sched"])
+def test_tables_know_the_edges(weft, query):
+    window = "--from", "20ns", "--to", "70ns"
+    script(weft, EDGES)("cut", *window, "-o", "cut.weft")
+    assert weft("sql", query, "cut.weft").stdout == weft("sql", *window, query).stdout != ""
+
+
 def test_a_state_lasts_to_the_end_of_the_window(weft):
     window = "--from", "20ns", "--to", "70ns"
     script(weft, EDGES)("cut", *window, "-o", "cut.weft")
@@ -166,6 +175,8 @@ def test_what_is_redacted_shows_as_missing(weft):
     entry, exit_ = events["enter", "vfs_write"], events["exit", "vfs_write"]
     assert [entry["ip"], entry["parent_ip"], *entry["args"].values()] == [None] * 3
     assert exit_["error"] == "EBADF"
+    sample = events["sample", "vfs_write"]
+    assert sample["ip"] is sample["stack"][0]["ip"] is None
     assert events["memory", None]["address"] is events["memory", None]["physical"] is None
 
 

@@ -113,7 +113,8 @@ void ctf_put_sample(struct ctf_record *record, const struct trace *trace,
 	ctf_put_number(record, "period", CTF_UNSIGNED, sample->period);
 	if (sample->cpu != NO_CPU)
 		ctf_put_number(record, "cpu", CTF_UNSIGNED, sample->cpu);
-	ctf_put_number(record, "ip", CTF_HEX, sample->ip);
+	if (sample->ip)
+		ctf_put_number(record, "ip", CTF_HEX, sample->ip);
 	ctf_put_text(record, "name", function->name);
 	ctf_put_text(record, "module", trace->modules.items[function->module].name);
 	put_stack(record, trace, sample);

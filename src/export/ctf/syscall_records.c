@@ -108,11 +108,12 @@ void ctf_syscall_records(const struct syscall *call, bool resumed, struct ctf_re
 
 	if (is_unknown) {
 		ctf_put_number(entry, "id", CTF_INT, call->number);
-		ctf_put_registers(entry, "args", call->arguments);
+		if (!view.has_fields)
+			ctf_put_registers(entry, "args", call->arguments);
 		ctf_put_number(exit, "id", CTF_INT, call->number);
 	}
 	ctf_put_number(exit, "ret", CTF_SIGNED, (uint64_t)call->result);
-	if (is_unknown)
+	if (is_unknown && !view.has_fields)
 		ctf_put_registers(exit, "args", call->arguments);
 	if (view.has_fields)
 		syscall_visit_arguments(call, ctf_put_user_field, entry);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/search.h"
+#include "trace/cut_syscall.h"
 #include "trace/kernel_chunk.h"
 #include "trace/thread_table.h"
 
@@ -86,8 +87,12 @@ static void add_syscall(const struct digesting *digesting, const struct event *e
 	add_span(digesting,
 		 (struct item){ event->time_ns, event->time_ns + event->duration_ns,
 				(int64_t)call->abi << 32 | call->number,
-				(call->flags & SYSCALL_BEGAN_EARLIER ? ITEM_CUT_START : 0) |
-					(call->flags & SYSCALL_NO_RESULT ? ITEM_CUT_END : 0) |
+				(call->flags & (SYSCALL_BEGAN_EARLIER | SYSCALL_CUT_AT_START)
+					 ? ITEM_CUT_START
+					 : 0) |
+					(call->flags & (SYSCALL_NO_RESULT | SYSCALL_CUT_AT_END)
+						 ? ITEM_CUT_END
+						 : 0) |
 					(syscall_failed(call) ? ITEM_FAILED : 0) });
 }
 
