@@ -55,12 +55,30 @@ libraries = [
 
 # Each layer adds its files to `sources`, and anything more that it links to `libraries`.
 sources = []
+# The tables of base/embedded.h: for each symbol, a folder and its files' names, and in `made` the
+# targets that make them.
+embedded = {}
 foreach layer : [
   'base', 'trace', 'syscalls', 'symbols', 'code', 'memory', 'pt', 'perf', 'import', 'probe',
   'patch', 'process', 'sources', 'record', 'live', 'analysis', 'tables', 'export', 'cut', 'sql',
   'spark', 'view', 'cli',
 ]
   subdir('src' / layer)
+endforeach
+
+foreach symbol, table : embedded
+  inputs = []
+  foreach name : table.has_key('made') ? [] : table['names']
+    inputs += files(table['folder'] / name)
+  endforeach
+  sources += custom_target(
+    input: ['src/base/embedded.S', table.get('made', inputs)],
+    output: symbol + '.o',
+    command: [
+      cc.cmd_array(), '-DTABLE=' + symbol, '-DNAMES=' + ','.join(table['names']),
+      '-I' + table['folder'], '-c', '@INPUT0@', '-o', '@OUTPUT@',
+    ],
+  )
 endforeach
 
 core = static_library('weft', sources, include_directories: includes, dependencies: libraries)

@@ -3,7 +3,7 @@ from collections.abc import Callable
 
 from bench.context import Context
 from bench.suites import (cpu_share, flight, kernel, mem, overhead, pause, planning, pt, report,
-                          sampling, size, startup, syscalls, view, xray)
+                          sampling, size, sql, startup, syscalls, view, xray)
 from bench.table import Row
 
 SUITES: dict[str, Callable[[Context], list[Row]]] = {
@@ -26,5 +26,6 @@ SUITES: dict[str, Callable[[Context], list[Row]]] = {
     "pt": pt.measure,
     "mem": mem.measure,
     "sampling": sampling.measure,
+    "sql": sql.measure,
     "view": view.measure,
 }

@@ -183,10 +183,27 @@ struct short_text format_count(uint64_t count)
 	return out;
 }
 
+uint64_t clock_ns(clockid_t clock)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
 uint64_t monotonic_ns(void)
 {
-	struct timespec now;
+	return clock_ns(CLOCK_MONOTONIC);
+}
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+struct short_text format_signal(int32_t number)
+{
+	struct short_text result;
+	const char *name = sigabbrev_np(number);
+
+	if (name)
+		snprintf(result.text, sizeof(result.text), "SIG%s", name);
+	else
+		snprintf(result.text, sizeof(result.text), "signal %" PRId32, number);
+	return result;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 
@@ -21,8 +22,10 @@ struct error *parse_size(const char *text, uint64_t *bytes);
 
 struct error *parse_count(const char *text, uint64_t most, uint64_t *count);
 
-struct short_text format_duration(uint64_t ns); // "1.234 ms"
-struct short_text format_size(uint64_t bytes);  // "3.2 MiB"
-struct short_text format_count(uint64_t count); // "1,234,567"
+struct short_text format_duration(uint64_t ns);  // "1.234 ms"
+struct short_text format_signal(int32_t number); // "SIGINT", or "signal 40"
+struct short_text format_size(uint64_t bytes);   // "3.2 MiB"
+struct short_text format_count(uint64_t count);  // "1,234,567"
 
+uint64_t clock_ns(clockid_t clock); // 0 if it cannot be read
 uint64_t monotonic_ns(void);

@@ -153,18 +153,6 @@ static void put_access(struct replay_tree *tree, const struct memory_access *acc
 	put_style(tree, STYLE_PLAIN);
 }
 
-static struct short_text signal_text(int32_t number)
-{
-	struct short_text result;
-	const char *name = sigabbrev_np(number);
-
-	if (name)
-		snprintf(result.text, sizeof(result.text), "SIG%s", name);
-	else
-		snprintf(result.text, sizeof(result.text), "signal %" PRId32, number);
-	return result;
-}
-
 static void put_process_change(struct replay_tree *tree, const struct process_change *change)
 {
 	const enum style style = STYLE_MAGENTA;
@@ -177,10 +165,10 @@ static void put_process_change(struct replay_tree *tree, const struct process_ch
 			      change->path ? change->path : "?");
 	else if (change->what == PROCESS_SIGNAL)
 		screen_printf(flush(tree), style, "--- received %s ---",
-			      signal_text(change->signal).text);
+			      format_signal(change->signal).text);
 	else if (change->signal)
 		screen_printf(flush(tree), style, "--- killed by %s ---",
-			      signal_text(change->signal).text);
+			      format_signal(change->signal).text);
 	else if (change->status < 0)
 		screen_printf(flush(tree), style, "--- exited ---");
 	else

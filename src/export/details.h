@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "export/kernel_values.h"
+#include "syscalls/kernel_values.h"
 #include "trace/reader.h"
 
 enum detail_kind {

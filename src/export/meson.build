@@ -16,12 +16,12 @@ sources += files(
   'ctf/tasks.c',
   'details.c',
   'export.c',
+  'flame.c',
   'flaws.c',
   'folded.c',
   'job.c',
   'json.c',
   'jsonl.c',
-  'kernel_values.c',
   'labels.c',
   'parquet/column.c',
   'parquet/encodings.c',
@@ -38,17 +38,12 @@ sources += files(
   'stacks.c',
   'state_track.c',
   'svg/drawing.c',
-  'svg/flame.c',
   'svg/svg.c',
   'timeline.c',
   'why_json.c',
 )
 
-sources += custom_target(
-  input: ['svg/assets.S', 'svg/flame.css', 'svg/flame.js'],
-  output: 'flame_assets.o',
-  command: [
-    cc.cmd_array(), '-DSTYLE_FILE="@INPUT1@"', '-DSCRIPT_FILE="@INPUT2@"',
-    '-c', '@INPUT0@', '-o', '@OUTPUT@',
-  ],
-)
+embedded += {'flame_files': {
+  'folder': meson.current_source_dir() / 'svg',
+  'names': ['flame.css', 'flame.js'],
+}}

@@ -88,12 +88,7 @@ static void put_gap(struct buffer *out, const struct gap *gap)
 
 static void put_signal(struct buffer *out, const char *verb, int32_t number)
 {
-	const char *name = sigabbrev_np(number);
-
-	if (name)
-		put_printable(out, "%s SIG%s", verb, name);
-	else
-		put_printable(out, "%s signal %" PRId32, verb, number);
+	put_printable(out, "%s %s", verb, format_signal(number).text);
 }
 
 static void put_process_change(struct buffer *out, const struct process_change *change)

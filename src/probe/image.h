@@ -1,6 +1,6 @@
 // The probe's code, as the recorder copies it into programs. It starts with a probe_header.
 #pragma once
 
-#include <stdint.h>
+#include "base/embedded.h"
 
-extern const uint8_t probe_image[], probe_image_end[];
+extern const struct embedded_file probe_image[];

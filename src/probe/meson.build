@@ -35,10 +35,8 @@ probe_bin = custom_target(
   command: [find_program('objcopy'), '-O', 'binary', '-j', '.probe', '@INPUT@', '@OUTPUT@'],
 )
 
-sources += custom_target(
-  'probe_image.o',
-  input: 'image.S',
-  output: 'probe_image.o',
-  depends: probe_bin,
-  command: [cc.cmd_array(), '-DPROBE_FILE="@0@"'.format(probe_bin.full_path()), '-c', '@INPUT@', '-o', '@OUTPUT@'],
-)
+embedded += {'probe_image': {
+  'folder': meson.current_build_dir(),
+  'names': ['probe.bin'],
+  'made': probe_bin,
+}}

@@ -136,15 +136,8 @@ kernel_objects += custom_target(
   command: bpf_command,
 )
 
-sources += custom_target(
-  'kernel_object.o',
-  input: 'kernel/object.S',
-  output: 'kernel_object.o',
-  depends: kernel_objects,
-  command: [
-    cc.cmd_array(), '-DPLAIN_FILE="@0@"'.format(kernel_objects[0].full_path()),
-    '-DPATHS_FILE="@0@"'.format(kernel_objects[1].full_path()),
-    '-DOPENEULER_FILE="@0@"'.format(kernel_objects[3].full_path()),
-    '-DPROBES_FILE="@0@"'.format(kernel_objects[2].full_path()), '-c', '@INPUT@', '-o', '@OUTPUT@',
-  ],
-)
+embedded += {'bpf_objects': {
+  'folder': meson.current_build_dir(),
+  'names': ['kernel.bpf.o', 'kernel_paths.bpf.o', 'probes.bpf.o', 'openeuler.bpf.o'],
+  'made': kernel_objects,
+}}

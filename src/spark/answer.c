@@ -15,7 +15,7 @@ struct answer {
 	const struct spark_listener *listener;
 	struct buffer body;
 	VECTOR(const char *) names;
-	struct spark_cell *cells; // one row; NULL until the columns are known
+	struct result_cell *cells; // one row; NULL until the columns are known
 	bool is_complete;
 };
 
@@ -33,11 +33,11 @@ static struct error *read_columns(struct answer *answer, struct cursor *in)
 	while (cursor_left(in))
 		TRY(cursor_string(in, VECTOR_PUSH(&answer->names, NULL)));
 	answer->cells = xcalloc(answer->names.count + 1, sizeof(*answer->cells));
-	return answer->listener->columns(answer->listener->context, answer->names.items,
-					 answer->names.count);
+	return answer->listener->result.columns(answer->listener->result.context,
+						answer->names.items, answer->names.count);
 }
 
-static struct error *read_bytes(struct cursor *in, struct spark_cell *cell)
+static struct error *read_bytes(struct cursor *in, struct result_cell *cell)
 {
 	const uint8_t *bytes;
 	uint32_t size;
@@ -51,7 +51,7 @@ static struct error *read_bytes(struct cursor *in, struct spark_cell *cell)
 	return NULL;
 }
 
-static struct error *read_cell(struct cursor *in, struct spark_cell *cell)
+static struct error *read_cell(struct cursor *in, struct result_cell *cell)
 {
 	uint8_t kind;
 	uint64_t bits;
@@ -59,20 +59,20 @@ static struct error *read_cell(struct cursor *in, struct spark_cell *cell)
 	TRY(cursor_u8(in, &kind));
 	switch (kind) {
 	case 'n':
-		*cell = (struct spark_cell){ SPARK_NULL };
+		*cell = (struct result_cell){ RESULT_NULL };
 		return NULL;
 	case 'i':
 		TRY(cursor_u64(in, &bits));
-		*cell = (struct spark_cell){ SPARK_INTEGER, .integer = (int64_t)bits };
+		*cell = (struct result_cell){ RESULT_INTEGER, .integer = (int64_t)bits };
 		return NULL;
 	case 'r':
 		TRY(cursor_u64(in, &bits));
-		*cell = (struct spark_cell){ SPARK_REAL };
+		*cell = (struct result_cell){ RESULT_REAL };
 		memcpy(&cell->real, &bits, sizeof(bits));
 		return NULL;
 	case 't':
 	case 'b':
-		*cell = (struct spark_cell){ kind == 't' ? SPARK_TEXT : SPARK_BLOB };
+		*cell = (struct result_cell){ kind == 't' ? RESULT_TEXT : RESULT_BLOB };
 		return read_bytes(in, cell);
 	default:
 		return cursor_error(in, "a cell is of the unknown kind %u", kind);
@@ -88,7 +88,8 @@ static struct error *read_rows(struct answer *answer, struct cursor *in)
 	while (cursor_left(in)) {
 		for (size_t i = 0; i < count; i++)
 			TRY(read_cell(in, &answer->cells[i]));
-		TRY(answer->listener->row(answer->listener->context, answer->cells, count));
+		TRY(answer->listener->result.row(answer->listener->result.context, answer->cells,
+						 count));
 	}
 	return NULL;
 }

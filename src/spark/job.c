@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/buffer.h"
+#include "base/embedded.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "tables/tables.h"
@@ -12,7 +13,7 @@ enum {
 	DEFAULT_WAIT_S = 30
 };
 
-extern const char spark_driver_files[];
+extern const struct embedded_file spark_driver_files[];
 
 static struct error *write_file(const char *folder, const char *name, const void *bytes,
 				size_t size)
@@ -27,12 +28,8 @@ static struct error *write_file(const char *folder, const char *name, const void
 
 static struct error *write_driver(const char *folder)
 {
-	for (const char *name = spark_driver_files; *name;) {
-		const char *text = name + strlen(name) + 1;
-
-		TRY(write_file(folder, name, text, strlen(text)));
-		name = text + strlen(text) + 1;
-	}
+	for (const struct embedded_file *file = spark_driver_files; file->name; file++)
+		TRY(write_file(folder, file->name, file->bytes, file->size));
 	return NULL;
 }
 

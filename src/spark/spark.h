@@ -6,6 +6,7 @@
 
 #include "analysis/selection.h"
 #include "base/error.h"
+#include "sql/result.h"
 
 struct spark_query {
 	const char *master; // spark://HOST:PORT
@@ -15,29 +16,11 @@ struct spark_query {
 	const struct selection *selection; // the readers' options, which the executors apply
 };
 
-enum spark_cell_kind {
-	SPARK_NULL,
-	SPARK_INTEGER, // also a boolean, as 0 or 1, and a decimal that is whole and fits
-	SPARK_REAL,    // also any other decimal
-	SPARK_TEXT,    // also a date, an array, a map or a structure
-	SPARK_BLOB,
-};
-
-struct spark_cell {
-	enum spark_cell_kind kind;
-	int64_t integer;
-	double real;
-	const char *bytes; // of a text or a blob, followed by a NUL
-	size_t size;
-};
-
-// What a callback is given lasts until it returns. An error from one ends the query.
+// A boolean comes as 0 or 1, and a decimal as an integer if it is whole and fits, or else as a
+// real. A date, an array, a map and a structure come as text.
 struct spark_listener {
+	struct result_listener result;
 	void *context;
-
-	// Called once, before any row.
-	struct error *(*columns)(void *context, const char *const *names, size_t count);
-	struct error *(*row)(void *context, const struct spark_cell *cells, size_t count);
 
 	// Called once for each thing wrong with a trace. `message` names the trace, and is meant
 	// for `notice`. The query goes on without an unreadable trace, and the command should then

@@ -6,6 +6,7 @@ sources += files(
   'describe.c',
   'error_number.c',
   'fields.c',
+  'kernel_values.c',
   'pointee.c',
   'put.c',
   'scalar.c',

@@ -1,6 +1,6 @@
 #include "base/memory.h"
 #include "base/text.h"
-#include "export/kernel_values.h"
+#include "syscalls/kernel_values.h"
 #include "tables/approach.h"
 #include "trace/cut_edges.h"
 #include "trace/kernel_cursor.h"

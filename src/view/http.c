@@ -148,7 +148,7 @@ static enum MHD_Result lead_to_page(const struct request *request)
 						   "Location", location });
 }
 
-static enum MHD_Result send_file(const struct request *request, const struct page_file *file,
+static enum MHD_Result send_file(const struct request *request, const struct embedded_file *file,
 				 bool sets_cookie)
 {
 	const struct http_server *server = request->server;
@@ -205,7 +205,7 @@ static enum MHD_Result handle_request(void *context, struct MHD_Connection *conn
 		return MHD_YES;
 	}
 
-	const struct page_file *file = page_file_find(path);
+	const struct embedded_file *file = page_file_find(path);
 
 	return file ? send_file(&request, file, has_token) : send_answer(&request, path);
 }

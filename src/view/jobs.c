@@ -332,6 +332,13 @@ enum answer_status jobs_ask(struct jobs *jobs, const struct route *route, struct
 	return status;
 }
 
+void jobs_note_health(struct jobs *jobs, const struct trace *trace)
+{
+	pthread_mutex_lock(&jobs->lock);
+	note_health(&jobs->health, trace);
+	pthread_mutex_unlock(&jobs->lock);
+}
+
 struct trace_health jobs_health(struct jobs *jobs)
 {
 	pthread_mutex_lock(&jobs->lock);

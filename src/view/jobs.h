@@ -14,6 +14,9 @@ void jobs_destroy(struct jobs *jobs);
 enum answer_status jobs_ask(struct jobs *jobs, const struct route *route, struct query *query,
 			    struct json *json);
 
+// Takes in what a reader other than the workers has found.
+void jobs_note_health(struct jobs *jobs, const struct trace *trace);
+
 // The worst that any reading has found. Its text lasts as long as the jobs.
 struct trace_health jobs_health(struct jobs *jobs);
 

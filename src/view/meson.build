@@ -25,20 +25,3 @@ sources += files(
   'routes/trace.c',
   'routes/why.c',
 )
-
-page_files = get_variable('page_files', [])
-page_names = []
-foreach file : page_files
-  page_names += import('fs').name(file)
-endforeach
-
-sources += custom_target(
-  'page_table.o',
-  input: 'page_table.S',
-  output: 'page_table.o',
-  depend_files: page_files,
-  command: [
-    cc.cmd_array(), '-DPAGE_NAMES=' + ','.join(page_names),
-    '-Wa,-I' + meson.current_source_dir() / 'page', '-c', '@INPUT@', '-o', '@OUTPUT@',
-  ],
-)

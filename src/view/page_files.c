@@ -4,19 +4,14 @@
 
 #include "base/memory.h"
 
-extern const struct page_file page_table[];
+extern const struct embedded_file page_files[];
 
-const struct page_file *page_file_find(const char *path)
+const struct embedded_file *page_file_find(const char *path)
 {
-	if (*path++ != '/')
-		return NULL;
-	for (const struct page_file *file = page_table; file->name; file++)
-		if (strcmp(file->name, *path ? path : "index.html") == 0)
-			return file;
-	return NULL;
+	return *path == '/' ? embedded_find(page_files, path[1] ? path + 1 : "index.html") : NULL;
 }
 
-const char *page_file_type(const struct page_file *file)
+const char *page_file_type(const struct embedded_file *file)
 {
 	static const char *const types[][2] = {
 		{ ".css", "text/css; charset=utf-8" },

@@ -77,6 +77,7 @@ static struct error *answer_timeline(struct viewer *viewer, struct query *query,
 
 	pthread_mutex_lock(&viewer->timeline_lock);
 	view_timeline_answer(viewer->timeline, &request, &json->text);
+	jobs_note_health(viewer->jobs, view_timeline_trace(viewer->timeline));
 	pthread_mutex_unlock(&viewer->timeline_lock);
 	return NULL;
 }

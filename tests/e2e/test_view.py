@@ -508,6 +508,9 @@ def test_damage_is_reported_once_it_is_met(weft):
         assert (trace["complete"], trace["lost"]) == (False, info["lost"])
         assert trace["damage"]
         assert "damaged" in event_at(viewer, "gaps", 0, within=10**6)["details"]["reason"]
+    with Viewer(weft.trace, stderr=subprocess.DEVNULL) as viewer:
+        viewer.get("timeline")
+        assert viewer.get("trace")["damage"]
     weft.trace.write_bytes(content[:len(content) // 2])
     with Viewer(weft.trace, stderr=subprocess.DEVNULL) as viewer:
         assert not viewer.get("trace")["complete"]

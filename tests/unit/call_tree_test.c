@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "base/cleanup.h"
 #include "export/call_tree.h"
-#include "export/svg/flame.h"
+#include "export/flame.h"
 
 // Functions are the letters a to e. In a listing, * is the elided frames and ? the filtered ones.
 #define FUNCTIONS 5
@@ -195,7 +195,7 @@ static void a_full_flame_graph_errs_within_what_it_admits(void **state)
 
 		for (unsigned j = 0; j < 2 && (i < 10000 || i % 2); j++)
 			stack[j] = (uint32_t)random_below(&seed, LABELS);
-		flame_add(&flame, stack, 2, weight);
+		flame_add(&flame, stack, 2, weight, 0);
 		whole += weight;
 		outer[stack[0]] += weight;
 		inner[stack[0]][stack[1]] += weight;

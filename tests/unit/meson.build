@@ -320,7 +320,7 @@ more_dependencies = {
 }
 
 foreach name : unit_tests
-  if left_out.contains(name) or not import('fs').exists(name + '_test.c')
+  if left_out.contains(name)
     continue
   endif
   program = executable(

@@ -1,9 +1,10 @@
 #include <limits.h>
 
+#include "base/embedded.h"
 #include "cli/commands.h"
 #include "cli/completion/candidates.h"
 
-extern const char bash_script[], zsh_script[], fish_script[];
+extern const struct embedded_file completion_scripts[];
 
 static const struct option_spec specs[] = {
 	{ 0, "candidates", NULL,
@@ -13,13 +14,13 @@ static const struct option_spec specs[] = {
 static struct error *print_script(const struct invocation *call)
 {
 	static const char *const shells[] = { "bash", "zsh", "fish" };
-	static const char *const scripts[] = { bash_script, zsh_script, fish_script };
+	static const char *const scripts[] = { "weft.bash", "weft.zsh", "weft.fish" };
 	size_t index;
 
 	if (call->operand_count != 1)
 		return error_new("name one shell: bash, zsh or fish");
 	TRY(option_choose(call->operands[0], shells, ARRAY_LENGTH(shells), &index));
-	fputs(scripts[index], stdout);
+	fputs(embedded_find(completion_scripts, scripts[index])->bytes, stdout);
 	return NULL;
 }
 

@@ -1,12 +1,9 @@
 sources += files('candidates.c', 'completion.c')
 
-sources += custom_target(
-  'completion_scripts.o',
-  input: 'scripts.S',
-  output: 'completion_scripts.o',
-  depend_files: files('weft.bash', 'weft.fish', 'weft.zsh'),
-  command: [cc.cmd_array(), '-Wa,-I' + meson.current_source_dir(), '-c', '@INPUT@', '-o', '@OUTPUT@'],
-)
+embedded += {'completion_scripts': {
+  'folder': meson.current_source_dir(),
+  'names': ['weft.bash', 'weft.fish', 'weft.zsh'],
+}}
 
 foreach script, place : {
   'weft.bash': 'bash-completion/completions/weft',

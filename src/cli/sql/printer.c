@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/text_set.h"
 #include "base/units.h"
-#include "export/kernel_values.h"
+#include "syscalls/kernel_values.h"
 
 enum {
 	MEASURED_ROWS = 1000,

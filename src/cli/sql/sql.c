@@ -66,9 +66,8 @@ static void review_trace(void *context, struct trace *trace)
 	if (run->paths.count == 1)
 		reading_warn_of_partial(&reading);
 	else if (find_partial_functions(trace, reading.selection.window, NULL).count)
-		notice("warning: %s lacks the calls of functions that were switched off; 'weft "
-		       "info' "
-		       "lists them",
+		notice("warning: %s lacks the calls of functions that were switched off; "
+		       "'weft info' lists them",
 		       trace->path);
 	reading_finish(&reading, run->call, NULL);
 }
@@ -89,29 +88,6 @@ static struct error *run_on_sqlite(struct sql_run *run, const char *sql)
 	return error;
 }
 
-static struct error *take_spark_columns(void *context, const char *const *names, size_t count)
-{
-	struct result_listener listener = printer_listener(&((struct sql_run *)context)->printer);
-
-	return listener.columns(listener.context, names, count);
-}
-
-static struct error *take_spark_row(void *context, const struct spark_cell *cells, size_t count)
-{
-	static const enum result_kind kinds[] = {
-		[SPARK_NULL] = RESULT_NULL, [SPARK_INTEGER] = RESULT_INTEGER,
-		[SPARK_REAL] = RESULT_REAL, [SPARK_TEXT] = RESULT_TEXT,
-		[SPARK_BLOB] = RESULT_BLOB,
-	};
-	struct result_listener listener = printer_listener(&((struct sql_run *)context)->printer);
-	AUTO_FREE struct result_cell *row = xcalloc(count + 1, sizeof(*row));
-
-	for (size_t i = 0; i < count; i++)
-		row[i] = (struct result_cell){ kinds[cells[i].kind], cells[i].integer,
-					       cells[i].real, cells[i].bytes, cells[i].size };
-	return listener.row(listener.context, row, count);
-}
-
 static void take_spark_problem(void *context, const char *message, bool is_unreadable)
 {
 	((struct sql_run *)context)->unreadable += is_unreadable;
@@ -122,7 +98,7 @@ static struct error *run_on_spark(struct sql_run *run, const char *sql)
 {
 	const struct spark_query query = { run->master, sql, run->paths.items, run->paths.count,
 					   &run->reading.selection };
-	const struct spark_listener listener = { run, take_spark_columns, take_spark_row,
+	const struct spark_listener listener = { printer_listener(&run->printer), run,
 						 take_spark_problem };
 
 	return printer_finish(&run->printer, spark_run(&query, &listener));

@@ -4,7 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
-#include "export/kernel_values.h"
+#include "syscalls/kernel_values.h"
 
 void ctf_record_clear(struct ctf_record *record)
 {

@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "base/cleanup.h"
+#include "base/embedded.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
@@ -23,7 +24,7 @@ enum {
 
 #define KIND_BIT(kind) (UINT32_C(1) << ((kind) - 'a'))
 
-extern const char flame_style[], flame_script[];
+extern const struct embedded_file flame_files[];
 
 static PRINTF_LIKE(2, 3) void put_markup(struct sink *sink, const char *format, ...)
 {
@@ -161,7 +162,7 @@ void drawing_write(const struct drawing *drawing, struct sink *sink)
 		   "</title>\n<style><![CDATA[\n%s]]></style>\n"
 		   "<rect id=\"paper\" width=\"100%%\" height=\"100%%\"/>\n"
 		   "<svg id=\"heading\" x=\"1%%\" width=\"98%%\">\n",
-		   flame_style);
+		   embedded_find(flame_files, "flame.css")->bytes);
 	put_line(sink, "title", 28, drawing->title);
 	put_line(sink, "summary", HEADING_HEIGHT - MARGIN, drawing->summary);
 	for (size_t i = 0; i < remarks; i++)
@@ -174,5 +175,6 @@ void drawing_write(const struct drawing *drawing, struct sink *sink)
 		if (frame->total)
 			put_frame(drawing, frame, sink);
 	}
-	put_markup(sink, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_script);
+	put_markup(sink, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
+		   embedded_find(flame_files, "flame.js")->bytes);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/text_set.h"
+#include "export/flame.h"
 #include "export/sink.h"
-#include "export/svg/flame.h"
 
 enum {
 	DRAWING_WIDTH = 1200, // in pixels, where nothing stretches it

@@ -53,7 +53,7 @@ static void add_stack(void *context, const struct stack_sums *stack)
 	svg->stack.count = 0;
 	for (size_t i = stack->depth; i--;)
 		VECTOR_PUSH(&svg->stack, svg->label_of_frame.items[stack->functions[i]]);
-	flame_add(&svg->flame, svg->stack.items, stack->depth, stack->self_ns);
+	flame_add(&svg->flame, svg->stack.items, stack->depth, stack->self_ns, 0);
 	svg->count += stack->calls;
 	svg->counter = stack->counter;
 }

@@ -45,14 +45,6 @@ struct candidate {
 	uint32_t site;
 };
 
-static uint64_t cpu_time(clockid_t clock)
-{
-	struct timespec time = { 0 };
-
-	clock_gettime(clock, &time);
-	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
-}
-
 static double time_clock_read(const struct trace_clock *clock)
 {
 	uint64_t best_ns = UINT64_MAX;
@@ -74,7 +66,7 @@ struct budget *budget_create(double share, struct site_numbers *sites,
 
 	budget->share = share;
 	budget->read_ns = time_clock_read(clock);
-	budget->recorder_ns = cpu_time(CLOCK_THREAD_CPUTIME_ID);
+	budget->recorder_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	sites->tally = &budget->tally;
 	return budget;
 }
@@ -91,7 +83,7 @@ static uint64_t take_cpu_time(struct traced_process *process)
 	clockid_t clock;
 
 	if (!clock_getcpuclockid(process->pid, &clock))
-		process->cpu_ns = larger(before_ns, cpu_time(clock));
+		process->cpu_ns = larger(before_ns, clock_ns(clock));
 	return process->cpu_ns - before_ns;
 }
 
@@ -119,7 +111,7 @@ static void start_afresh(struct budget *budget)
 static void settle_accounts(struct budget *budget, const struct function_source *source,
 			    double weight)
 {
-	uint64_t recorder_ns = cpu_time(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t recorder_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	double probe_ns = weight * PROBE_COST_IN_READS * budget->read_ns;
 	double cost_ns = probe_ns + fmin((double)(recorder_ns - budget->recorder_ns),
 					 weight * RECORDER_COST_IN_READS * budget->read_ns);

@@ -12,7 +12,7 @@ enum {
 
 static const struct probe_header *probe_header(void)
 {
-	return (const struct probe_header *)probe_image;
+	return (const struct probe_header *)probe_image->bytes;
 }
 
 // Each run of stubs starts with its own copy of the probe's fast path, within a direct call's
@@ -36,7 +36,7 @@ static struct error *write_gate(const struct code_site *site, uint64_t home, uin
 {
 	const struct probe_header *probe = probe_header();
 	size_t size = probe->gate_end - probe->gate;
-	AUTO_FREE uint8_t *gate = memcpy(xmalloc(size), probe_image + probe->gate, size);
+	AUTO_FREE uint8_t *gate = memcpy(xmalloc(size), probe_image->bytes + probe->gate, size);
 
 	fill_blank(gate, probe->key_offset_field, key_offset, sizeof(uint32_t));
 	fill_blank(gate, probe->writers_field, home + HOME_OFFSET(writers), sizeof(uint64_t));

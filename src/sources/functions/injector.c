@@ -150,8 +150,7 @@ static struct error *write_probe(struct injector *injector)
 	config.asks_for_time = !injector->options->tsc && !system_clock_is_in_vdso();
 	if (!injector->options->tsc)
 		TRY(find_system_clock(injector, &config.clock_gettime));
-	TRY(injector_put(injector, HOME_OFFSET(code), probe_image,
-			 (size_t)(probe_image_end - probe_image)));
+	TRY(injector_put(injector, HOME_OFFSET(code), probe_image->bytes, probe_image->size));
 	TRY(injector_put(injector, HOME_OFFSET(config), &config, sizeof(config)));
 	TRY(injector_put(injector, HOME_OFFSET(state.quiet), &injector->filtered, sizeof(bool)));
 	TRY(injector_put(injector, HOME_OFFSET(state.foreign_ids), &foreign_ids, sizeof(bool)));

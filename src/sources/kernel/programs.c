@@ -9,13 +9,14 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
+#include "base/embedded.h"
 #include "base/memory.h"
 #include "process/proc.h"
 
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 #define USE_SUDO "run weft with sudo, which still runs the command as you"
 
-extern const char plain_object[], plain_object_end[], object_with_paths[], object_with_paths_end[];
+extern const struct embedded_file bpf_objects[];
 
 static int print_if_asked(enum libbpf_print_level level, const char *format, va_list arguments)
 	PRINTF_LIKE(2, 0);
@@ -29,6 +30,14 @@ static int print_if_asked(enum libbpf_print_level level, const char *format, va_
 void programs_quieten_libbpf(void)
 {
 	libbpf_set_print(print_if_asked);
+}
+
+struct bpf_object *programs_open(const char *name, const struct bpf_object_open_opts *options)
+{
+	const struct embedded_file *file = embedded_find(bpf_objects, name);
+
+	programs_quieten_libbpf();
+	return bpf_object__open_mem(file->bytes, file->size, options);
 }
 
 static struct error *check_permission(void)
@@ -90,11 +99,8 @@ struct error *programs_init(struct programs *programs, const struct kernel_confi
 		return error_remedy(
 			error_errno("cannot read " KERNEL_TYPES),
 			"use a kernel built with CONFIG_DEBUG_INFO_BTF, and mount /sys");
-	programs_quieten_libbpf();
-	const char *start = config->with_paths ? object_with_paths : plain_object;
-	const char *end = config->with_paths ? object_with_paths_end : plain_object_end;
-
-	programs->object = bpf_object__open_mem(start, (size_t)(end - start), &options);
+	programs->object =
+		programs_open(config->with_paths ? "kernel_paths.bpf.o" : "kernel.bpf.o", &options);
 	if (!programs->object ||
 	    bpf_map__set_initial_value(map_named(programs, ".rodata"), config, sizeof(*config)) ||
 	    bpf_map__set_max_entries(map_named(programs, "weft_events"), ring_size))

@@ -36,6 +36,11 @@ struct error *programs_share_maps(const struct programs *programs, struct bpf_ob
 // Only WEFT_BPF_LOG then lets its warnings through.
 void programs_quieten_libbpf(void);
 
+struct bpf_object_open_opts;
+
+// Opens one of the objects that are built into weft.
+struct bpf_object *programs_open(const char *name, const struct bpf_object_open_opts *options);
+
 // Says, with errno, that the kernel refuses to do `what`.
 struct error *programs_refusal(const char *what);
 

@@ -6,11 +6,10 @@
 #include <sys/mman.h>
 
 #include "base/memory.h"
+#include "sources/kernel/programs.h"
 
 _Static_assert((int)PROBE_WORDS == PROBE_ARGUMENT_WORDS, "both are the registers");
 _Static_assert(PROBES_MAX <= UINT16_MAX, "a record holds the number");
-
-extern const char probes_object[], probes_object_end[];
 
 static const char *const program_names[MECHANISMS][2] = {
 	[MECHANISM_FENTRY] = { "fentry_enter", "fentry_return" },
@@ -111,8 +110,7 @@ struct error *probe_programs_init(struct probe_programs *programs, const struct 
 {
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "weft");
 
-	*programs = (struct probe_programs){ bpf_object__open_mem(
-		probes_object, (size_t)(probes_object_end - probes_object), &options) };
+	*programs = (struct probe_programs){ programs_open("probes.bpf.o", &options) };
 	if (!programs->object ||
 	    bpf_map__set_initial_value(map_named(programs, ".rodata"), &own->config,
 				       sizeof(own->config)) ||

@@ -1,4 +1,4 @@
-page_files = files(
+page_names = [
   'address.js',
   'api.js',
   'details.js',
@@ -37,4 +37,5 @@ page_files = files(
   'tooltip.js',
   'tracks.js',
   'why.js',
-)
+]
+embedded += {'page_files': {'folder': meson.current_source_dir(), 'names': page_names}}

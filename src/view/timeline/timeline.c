@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "base/units.h"
 #include "view/timeline/call_painter.h"
 #include "view/timeline/picture_json.h"
 #include "view/timeline/track_painter.h"
@@ -19,11 +20,11 @@ enum {
 	PATIENCE = 8,
 };
 
-#define WAIT_NS_MAX 450000000
+#define WAIT_NS_MAX (450 * NS_PER_MS)
 
 const struct timeline_limits timeline_usual_limits = {
-	.first_work_ns = 350000000,
-	.work_ns = 35000000,
+	.first_work_ns = 350 * NS_PER_MS,
+	.work_ns = 35 * NS_PER_MS,
 	.cache_size = 192 << 20,
 };
 
@@ -57,6 +58,11 @@ void view_timeline_limit(struct view_timeline *timeline, struct timeline_limits 
 	timeline->cache.size_limit = limits.cache_size;
 }
 
+const struct trace *view_timeline_trace(const struct view_timeline *timeline)
+{
+	return timeline->trace;
+}
+
 void view_timeline_destroy(struct view_timeline *timeline)
 {
 	struct picture *picture = &timeline->picture;
@@ -73,26 +79,16 @@ void view_timeline_destroy(struct view_timeline *timeline)
 	free(timeline);
 }
 
-static uint64_t read_clock(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 static struct budget budget_of(uint64_t work_ns)
 {
-	return (struct budget){ read_clock(CLOCK_THREAD_CPUTIME_ID) + work_ns,
-				read_clock(CLOCK_MONOTONIC) +
-					smaller(work_ns * PATIENCE, WAIT_NS_MAX) };
+	return (struct budget){ clock_ns(CLOCK_THREAD_CPUTIME_ID) + work_ns,
+				monotonic_ns() + smaller(work_ns * PATIENCE, WAIT_NS_MAX) };
 }
 
 static bool is_spent(const struct budget *budget)
 {
-	return budget->has_progressed &&
-	       (read_clock(CLOCK_MONOTONIC) >= budget->wait_end_ns ||
-		read_clock(CLOCK_THREAD_CPUTIME_ID) >= budget->work_end_ns);
+	return budget->has_progressed && (monotonic_ns() >= budget->wait_end_ns ||
+					  clock_ns(CLOCK_THREAD_CPUTIME_ID) >= budget->work_end_ns);
 }
 
 static void list_run(struct view_timeline *timeline, const struct focus *focus,

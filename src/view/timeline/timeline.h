@@ -42,6 +42,9 @@ DEFINE_AUTO_DESTROY(view_timeline)
 
 void view_timeline_limit(struct view_timeline *timeline, struct timeline_limits limits);
 
+// Its own, which knows of the damage that drawing has met.
+const struct trace *view_timeline_trace(const struct view_timeline *timeline);
+
 // Appends one JSON object.
 void view_timeline_answer(struct view_timeline *timeline, const struct timeline_request *request,
 			  struct buffer *json);

@@ -10,8 +10,6 @@
 #include "base/memory.h"
 #include "sources/kernel/programs.h"
 
-extern const char openeuler_object[], openeuler_object_end[];
-
 struct error *openeuler_programs_check(void)
 {
 	programs_quieten_libbpf();
@@ -46,8 +44,7 @@ static struct error *open_object(struct openeuler_programs *programs,
 		.all_processes = target->all_processes,
 	};
 
-	programs->object = bpf_object__open_mem(
-		openeuler_object, (size_t)(openeuler_object_end - openeuler_object), &options);
+	programs->object = programs_open("openeuler.bpf.o", &options);
 	if (!programs->object ||
 	    bpf_map__set_initial_value(map_named(programs, ".rodata"), &config, sizeof(config)) ||
 	    bpf_map__set_max_entries(map_named(programs, "weft_events"), OPENEULER_RING_SIZE) ||
@@ -127,7 +124,6 @@ struct error *openeuler_programs_init(struct openeuler_programs *programs,
 				      const struct pmu_target *target)
 {
 	*programs = (struct openeuler_programs){ 0 };
-	programs_quieten_libbpf();
 	TRY(open_object(programs, target));
 	TRY(load(programs));
 	programs->shared->awaits_exec = target->child && !target->all_processes;

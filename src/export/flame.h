@@ -6,7 +6,7 @@
 
 struct flame_frame {
 	uint32_t parent, label;
-	uint64_t total;
+	uint64_t total, self, calls;
 	// Set by `flame_lay_out`. `start` is in the unit of `total`.
 	uint64_t start;
 	uint32_t depth;
@@ -28,8 +28,11 @@ void flame_init(struct flame *flame, size_t most_frames);
 void flame_deinit(struct flame *flame);
 
 // `labels` begins with the outermost.
-void flame_add(struct flame *flame, const uint32_t *labels, size_t depth, uint64_t weight);
+void flame_add(struct flame *flame, const uint32_t *labels, size_t depth, uint64_t weight,
+	       uint64_t calls);
 
-// Keeps at most `most` frames besides the root, none narrower than `least_total`. Puts siblings in
-// the order of `names`, which has one for each label.
+// Keeps at most `most` frames besides the root, none narrower than `least_total`.
+void flame_keep_widest(struct flame *flame, uint64_t least_total, size_t most);
+
+// Does the same, and puts siblings in the order of `names`, which has one for each label.
 void flame_lay_out(struct flame *flame, uint64_t least_total, size_t most, char *const *names);

@@ -1,20 +1,19 @@
-// Embeds the files in PAGE_NAMES, as an array of `struct page_file` that ends with a null name.
+// Assembled once for each table of embedded.h. TABLE is its symbol, and NAMES are its files.
 	.macro embed name
-	.ifnb \name
 	.pushsection .rodata
 1:	.asciz "\name"
+	.p2align 6
 2:	.incbin "\name"
-3:
+3:	.byte 0
 	.popsection
 	.quad 1b, 2b, 3b - 2b
-	.endif
 	.endm
 
 	.section .data.rel.ro, "aw"
 	.p2align 3
-	.globl page_table
-page_table:
-	.irp name, PAGE_NAMES
+	.globl TABLE
+TABLE:
+	.irp name, NAMES
 	embed \name
 	.endr
 	.quad 0, 0, 0

@@ -1,4 +1,4 @@
-#include "export/kernel_values.h"
+#include "syscalls/kernel_values.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "export/svg/flame.h"
+#include "export/flame.h"
 
 #include "base/cleanup.h"
 #include "base/memory.h"
@@ -61,23 +61,27 @@ static void drop_up_to(struct flame *flame, uint64_t widest)
 
 		if (frame.total <= widest)
 			continue;
-		moved[i] = child_of(flame, moved[frame.parent], frame.label);
-		flame->frames.items[moved[i]].total = frame.total;
+		frame.parent = moved[frame.parent];
+		moved[i] = child_of(flame, frame.parent, frame.label);
+		flame->frames.items[moved[i]] = frame;
 	}
 	flame->dropped += count - flame->frames.count;
 }
 
-void flame_add(struct flame *flame, const uint32_t *labels, size_t depth, uint64_t weight)
+void flame_add(struct flame *flame, const uint32_t *labels, size_t depth, uint64_t weight,
+	       uint64_t calls)
 {
 	uint64_t *whole = &flame->frames.items[0].total;
 	uint32_t frame = 0;
 
 	weight = smaller(weight, UINT64_MAX - *whole);
 	*whole += weight;
-	for (size_t i = 0; i < depth && weight; i++) {
+	for (size_t i = 0; i < depth && (weight || calls); i++) {
 		frame = child_of(flame, frame, labels[i]);
 		flame->frames.items[frame].total += weight;
 	}
+	flame->frames.items[frame].self += weight;
+	flame->frames.items[frame].calls += calls;
 	if (flame->frames.count > flame->most_frames) {
 		uint64_t widest = widest_to_drop(flame, flame->most_frames / 2);
 
@@ -97,9 +101,14 @@ static int by_parent_and_name(const void *first, const void *second, void *conte
 	return strcmp(names[a->label], names[b->label]);
 }
 
-void flame_lay_out(struct flame *flame, uint64_t least_total, size_t most, char *const *names)
+void flame_keep_widest(struct flame *flame, uint64_t least_total, size_t most)
 {
 	drop_up_to(flame, larger(widest_to_drop(flame, most), larger(least_total, 1) - 1));
+}
+
+void flame_lay_out(struct flame *flame, uint64_t least_total, size_t most, char *const *names)
+{
+	flame_keep_widest(flame, least_total, most);
 
 	size_t count = flame->frames.count - 1;
 	AUTO_FREE struct flame_frame **sorted = xcalloc(count, sizeof(struct flame_frame *));
