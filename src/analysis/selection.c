@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/filter.h"
+#include "analysis/filters/filter.h"
 #include "analysis/function_set.h"
 #include "analysis/window_end.h"
 #include "base/memory.h"

@@ -123,3 +123,18 @@ struct error *cursor_string(struct cursor *in, const char **text)
 	in->next = nul + 1;
 	return NULL;
 }
+
+struct error *cursor_uleb_at_most(struct cursor *in, uint64_t most, uint64_t *value)
+{
+	TRY(cursor_uleb(in, value));
+	return *value > most ? cursor_error(in, "%" PRIu64 " is out of range", *value) : NULL;
+}
+
+struct error *cursor_uleb32_at_most(struct cursor *in, uint32_t most, uint32_t *value)
+{
+	uint64_t wide;
+
+	TRY(cursor_uleb_at_most(in, most, &wide));
+	*value = (uint32_t)wide;
+	return NULL;
+}

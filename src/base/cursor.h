@@ -40,6 +40,10 @@ struct error *cursor_uleb(struct cursor *in, uint64_t *value);
 struct error *cursor_sleb(struct cursor *in, int64_t *value);
 struct error *cursor_skip(struct cursor *in, uint64_t size);
 
+// `cursor_uleb` for a number that has a limit.
+struct error *cursor_uleb_at_most(struct cursor *in, uint64_t most, uint64_t *value);
+struct error *cursor_uleb32_at_most(struct cursor *in, uint32_t most, uint32_t *value);
+
 // These two return pointers into the input.
 struct error *cursor_bytes(struct cursor *in, uint64_t size, const uint8_t **bytes);
 struct error *cursor_string(struct cursor *in, const char **text);

@@ -5,7 +5,7 @@
 #include "record/recording.h"
 #include "sources/cpu.h"
 #include "sources/probes/features.h"
-#include "symbols/kernel_symbols.h"
+#include "symbols/kernel/symbols.h"
 
 enum {
 	YAMA_ADMIN_ONLY = 2

@@ -5,7 +5,7 @@
 #include <fcntl.h>
 
 #include "base/memory.h"
-#include "symbols/debug_file.h"
+#include "symbols/elf/debug_file.h"
 
 static const char not_found[] = "was not found";
 static const char another_build[] = "has another build id";

@@ -3,7 +3,7 @@
 
 #include "base/cleanup.h"
 #include "code/image.h"
-#include "trace/writer.h"
+#include "trace/write/writer.h"
 
 // For one thread at a time, as the writer is.
 struct code_catalog *code_catalog_create(struct trace_writer *writer);

@@ -6,12 +6,12 @@
 #include "base/numbers.h"
 #include "code/file_symbols.h"
 #include "code/image_kinds.h"
-#include "symbols/backtrace.h"
-#include "symbols/data_symbols.h"
-#include "symbols/debug_file.h"
-#include "symbols/landing_pads.h"
-#include "symbols/source_index.h"
-#include "symbols/vdso.h"
+#include "symbols/dwarf/source_index.h"
+#include "symbols/elf/data_symbols.h"
+#include "symbols/elf/debug_file.h"
+#include "symbols/elf/vdso.h"
+#include "symbols/unwind/backtrace.h"
+#include "symbols/unwind/landing_pads.h"
 
 #define DELETED " (deleted)"
 

@@ -1,7 +1,7 @@
 #include "code/file_symbols.h"
 
 #include "base/memory.h"
-#include "symbols/plt.h"
+#include "symbols/elf/plt.h"
 
 static const char *target_of(const struct plt_stub *stub, const struct function_table *functions)
 {

@@ -5,7 +5,7 @@
 
 #include "base/cleanup.h"
 #include "code/image.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 // Strings may be NULL, and must outlast the finder.
 struct code_search {

@@ -8,7 +8,7 @@
 #include "code/candidates.h"
 #include "code/map.h"
 #include "code/spans.h"
-#include "symbols/source_lines.h"
+#include "symbols/dwarf/source_lines.h"
 
 #define USED_UNCHECKED "%s was used unchecked, since the recording has no build id for it"
 

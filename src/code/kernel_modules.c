@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "code/file_symbols.h"
-#include "symbols/debug_file.h"
-#include "symbols/kernel_build_id.h"
+#include "symbols/elf/debug_file.h"
+#include "symbols/kernel/build_id.h"
 
 enum {
 	MODULE_LIMIT = 8192,

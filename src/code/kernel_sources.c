@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "symbols/debug_file.h"
-#include "symbols/kernel_build_id.h"
+#include "symbols/elf/debug_file.h"
+#include "symbols/kernel/build_id.h"
 
 #define PAGE_BYTES 4096
 #define NAME_THE_RIGHT_ONE "name the one that was saved with the recording, or leave it out"

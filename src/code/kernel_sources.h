@@ -2,7 +2,7 @@
 #pragma once
 
 #include "code/candidates.h"
-#include "symbols/kernel_code.h"
+#include "symbols/kernel/code.h"
 
 // A kallsyms of the recorded build.
 struct kernel_listing {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cut/catalog_copy.h"
-#include "trace/call_encoder.h"
+#include "trace/write/call_encoder.h"
 
 // It must not move once it has taken an event.
 struct call_copy {

@@ -3,9 +3,9 @@
 #include "analysis/state_clock.h"
 #include "base/memory.h"
 #include "cut/redact.h"
-#include "trace/kernel_calls.h"
-#include "trace/memory_writer.h"
-#include "trace/sample_writer.h"
+#include "trace/write/kernel_calls.h"
+#include "trace/write/memory_writer.h"
+#include "trace/write/sample_writer.h"
 
 // In place of a new number, between the survey and the copying.
 #define WANTED UINT32_MAX

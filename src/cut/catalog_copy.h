@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 #include "trace/reader.h"
-#include "trace/writer.h"
+#include "trace/write/writer.h"
 
 // Modules, counters and samplers are few, so all are kept, with their numbers.
 struct catalog_copy {

@@ -7,8 +7,8 @@
 #include "cut/call_copy.h"
 #include "cut/event_copy.h"
 #include "cut/remarks.h"
-#include "trace/call_stream.h"
-#include "trace/kernel_cursor.h"
+#include "trace/streams/call_stream.h"
+#include "trace/streams/kernel_cursor.h"
 
 struct cutter {
 	struct trace *trace;

@@ -1,9 +1,9 @@
 #include "cut/event_copy.h"
 
 #include "trace/cut_edges.h"
-#include "trace/kernel_writer.h"
-#include "trace/memory_writer.h"
-#include "trace/sample_writer.h"
+#include "trace/write/kernel_writer.h"
+#include "trace/write/memory_writer.h"
+#include "trace/write/sample_writer.h"
 
 static struct captures with_whole_duration(struct buffer *out, struct captures rest,
 					   uint64_t whole_ns)

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "analysis/call_path.h"
 #include "analysis/state_clock.h"
+#include "analysis/why/call_path.h"
 #include "base/text.h"
 
 // Each of these three prints a member that is not its object's first.

@@ -3,6 +3,6 @@
 
 #include <stdio.h>
 
-#include "analysis/slow_calls.h"
+#include "analysis/why/slow_calls.h"
 
 void why_print_json(const struct why_answer *answer, FILE *out);

@@ -2,9 +2,9 @@
 
 #include "base/numbers.h"
 #include "import/spe_input.h"
-#include "memory/spe_decoder.h"
+#include "memory/spe/decoder.h"
 #include "trace/format.h"
-#include "trace/memory_writer.h"
+#include "trace/write/memory_writer.h"
 
 enum {
 	HEAD_SIZE = 4096

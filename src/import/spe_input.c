@@ -4,9 +4,9 @@
 #include <inttypes.h>
 
 #include "base/numbers.h"
-#include "memory/spe_decoder.h"
-#include "memory/spe_dump.h"
-#include "memory/spe_sources.h"
+#include "memory/spe/decoder.h"
+#include "memory/spe/dump.h"
+#include "memory/spe/sources.h"
 
 enum {
 	READ_SIZE = 64 * 1024,

@@ -1,7 +1,7 @@
 // The functions that give out and take back heap blocks, known by their symbols.
 #pragma once
 
-#include "symbols/symbol_table.h"
+#include "symbols/elf/symbol_table.h"
 
 // The order of the arguments follows from the kind.
 enum allocator_kind {

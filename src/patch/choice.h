@@ -2,7 +2,7 @@
 #pragma once
 
 #include "patch/plan.h"
-#include "symbols/symbol_table.h"
+#include "symbols/elf/symbol_table.h"
 
 struct chooser {
 	const struct function_choice *choice;

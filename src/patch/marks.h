@@ -1,7 +1,7 @@
 // A byte of facts for each byte of a file's code.
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 enum mark {
 	// What the survey finds.

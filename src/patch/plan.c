@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "patch/planner.h"
-#include "symbols/dynamic.h"
+#include "symbols/elf/dynamic.h"
 
 static void planner_deinit(struct planner *planner)
 {

@@ -13,7 +13,7 @@
 #include "patch/allocators.h"
 #include "patch/units.h"
 #include "probe/recipe.h"
-#include "symbols/eh_frame.h"
+#include "symbols/unwind/eh_frame.h"
 #include "trace/catalog.h"
 
 // A call of a matching function that lasts longer asks for a snapshot.

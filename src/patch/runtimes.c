@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "symbols/dynamic.h"
+#include "symbols/elf/dynamic.h"
 
 #define OCAML_PREFIX "caml"
 #define ADA_PREFIX "__gnat_"

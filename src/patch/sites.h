@@ -10,7 +10,7 @@
 #include "base/vector.h"
 #include "patch/x86_64/instruction.h"
 #include "probe/stub_abi.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 enum step_kind {
 	STEP_EVENT,        // reports `word`, whose function counts from the plan's first

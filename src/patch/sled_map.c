@@ -5,7 +5,7 @@
 
 #include "base/map.h"
 #include "base/search.h"
-#include "symbols/dynamic.h"
+#include "symbols/elf/dynamic.h"
 
 enum xray_kind {
 	XRAY_ENTRY,

@@ -1,7 +1,7 @@
 // The table in which clang's XRay lists the room that it left in each function.
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 enum sled_kind {
 	SLED_ENTRY,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "perf/record.h"
-#include "trace/writer.h"
+#include "trace/write/writer.h"
 
 struct perf_ksymbol {
 	uint64_t address, size;

@@ -4,8 +4,8 @@
 #include "memory/data_source.h"
 #include "memory/facts.h"
 #include "perf/session_state.h"
-#include "trace/memory_writer.h"
-#include "trace/sample_writer.h"
+#include "trace/write/memory_writer.h"
+#include "trace/write/sample_writer.h"
 
 struct memory_namer *perf_session_namer(struct perf_session *session)
 {

@@ -2,7 +2,7 @@
 // and data, and writes it. All of this needs `samples_memory` in the session's setup.
 #pragma once
 
-#include "memory/namer.h"
+#include "memory/names/namer.h"
 #include "perf/session.h"
 
 // The session tells it of forks, execs and exits. Heap blocks are for the caller to tell.

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "perf/session_state.h"
-#include "trace/kernel_writer.h"
+#include "trace/write/kernel_writer.h"
 
 static void add_change(struct perf_session *session, struct perf_task *task, uint64_t time_ns,
 		       struct process_change change)

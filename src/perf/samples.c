@@ -1,5 +1,5 @@
 #include "perf/session_state.h"
-#include "trace/sample_writer.h"
+#include "trace/write/sample_writer.h"
 
 static uint32_t counter_of(struct perf_session *session, const struct perf_event *event)
 {

@@ -4,7 +4,7 @@
 
 #include "code/catalog.h"
 #include "code/map.h"
-#include "memory/namer.h"
+#include "memory/names/namer.h"
 #include "perf/record.h"
 #include "pt/input.h"
 

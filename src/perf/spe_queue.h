@@ -1,7 +1,7 @@
 // The bytes of one AUX buffer that wait for their time, and the records in them.
 #pragma once
 
-#include "memory/spe_decoder.h"
+#include "memory/spe/decoder.h"
 
 // What has happened since these were last zeroed, besides what the decoder counts.
 struct spe_mishaps {

@@ -1,8 +1,8 @@
 #include "perf/spe_stream.h"
 
-#include "memory/spe_access.h"
+#include "memory/spe/access.h"
 #include "perf/session_state.h"
-#include "trace/sample_writer.h"
+#include "trace/write/sample_writer.h"
 
 // Counters of 12 or 16 bits stop there.
 enum {

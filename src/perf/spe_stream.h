@@ -1,7 +1,7 @@
 // A session's streams of SPE, each at the record that it will write next.
 #pragma once
 
-#include "memory/spe_sources.h"
+#include "memory/spe/sources.h"
 #include "perf/memory.h"
 #include "perf/spe_queue.h"
 

@@ -2,7 +2,7 @@
 
 #include "perf/fields.h"
 #include "perf/session_state.h"
-#include "trace/kernel_writer.h"
+#include "trace/write/kernel_writer.h"
 
 // In the sched_switch tracepoint of a 64-bit kernel.
 enum {

@@ -3,7 +3,7 @@
 
 #include "code/map.h"
 #include "perf/record.h"
-#include "symbols/backtrace.h"
+#include "symbols/unwind/backtrace.h"
 
 // As `backtrace_walk`. It gives no frames for another CPU's registers.
 bool perf_unwind(const struct perf_record *record, struct code_map *map, uint64_t time_ns,

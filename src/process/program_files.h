@@ -5,7 +5,7 @@
 #include "base/cleanup.h"
 #include "process/mappings.h"
 #include "process/proc.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 struct program_files {
 	struct file_opener opener; // works after the program has gone

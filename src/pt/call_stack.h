@@ -4,7 +4,7 @@
 #include "base/vector.h"
 #include "code/catalog.h"
 #include "pt/flow_event.h"
-#include "trace/call_encoder.h"
+#include "trace/write/call_encoder.h"
 
 enum pt_frame_kind {
 	PT_FRAME_CALL,

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "trace/sample_writer.h"
+#include "trace/write/sample_writer.h"
 
 static bool has_time(const struct pt_packet_counts *packets)
 {

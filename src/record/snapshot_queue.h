@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
-#include "trace/ring_snapshot.h"
+#include "trace/write/ring_snapshot.h"
 
 struct snapshot_job {
 	struct ring_snapshot *snapshot;

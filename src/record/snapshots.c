@@ -5,7 +5,7 @@
 #include "record/signals.h"
 #include "record/snapshot_names.h"
 #include "record/snapshot_queue.h"
-#include "trace/event_ring.h"
+#include "trace/write/event_ring.h"
 
 enum {
 	WAITING_MAX = 64, // snapshots that are not written yet

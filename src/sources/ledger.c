@@ -6,7 +6,7 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "trace/event_ring.h"
+#include "trace/write/event_ring.h"
 
 enum {
 	// Old threads are looked over once so many are new, and at least such a share of all.

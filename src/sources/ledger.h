@@ -5,7 +5,7 @@
 #include "process/proc.h"
 #include "sources/clock.h"
 #include "sources/quota.h"
-#include "trace/writer.h"
+#include "trace/write/writer.h"
 
 enum claimant {
 	CLAIMANT_FUNCTIONS = 1 << 0,

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "symbols/debug_file.h"
-#include "symbols/kernel_table.h"
+#include "symbols/elf/debug_file.h"
+#include "symbols/kernel/table.h"
 
 static Elf_Scn *section_of_type(Elf *elf, GElf_Word type, GElf_Shdr *header)
 {

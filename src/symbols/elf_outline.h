@@ -2,7 +2,7 @@
 // information alone, or a kernel's module.
 #pragma once
 
-#include "symbols/symbol_table.h"
+#include "symbols/elf/symbol_table.h"
 
 struct elf_outline {
 	char *build_id;     // hex, or NULL

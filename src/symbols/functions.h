@@ -1,8 +1,8 @@
 // A file's functions, gathered from its symbols and its unwind information.
 #pragma once
 
-#include "symbols/eh_frame.h"
-#include "symbols/symbol_table.h"
+#include "symbols/elf/symbol_table.h"
+#include "symbols/unwind/eh_frame.h"
 
 struct function {
 	uint64_t address;

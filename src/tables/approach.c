@@ -2,8 +2,8 @@
 
 #include "base/numbers.h"
 #include "base/search.h"
-#include "trace/call_stream.h"
-#include "trace/storage.h"
+#include "trace/file/storage.h"
+#include "trace/streams/call_stream.h"
 
 // Well over the distance by which a reader moves the edge of a kernel call.
 #define MARGIN_NS 10000

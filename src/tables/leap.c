@@ -1,7 +1,7 @@
 #include "tables/leap.h"
 
 #include "base/search.h"
-#include "trace/thread_table.h"
+#include "trace/file/thread_table.h"
 
 enum {
 	LISTED_CALL_SIZE_MAX = 5 * LEB_BYTES_MAX,

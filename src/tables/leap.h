@@ -4,7 +4,7 @@
 // goes on from there reads that chunk, and must find the call on its stack.
 #pragma once
 
-#include "trace/call_chunk.h"
+#include "trace/file/call_chunk.h"
 
 // All zeroes but for the first two is ready.
 struct leap_search {

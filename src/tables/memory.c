@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "tables/approach.h"
-#include "trace/kernel_cursor.h"
+#include "trace/streams/kernel_cursor.h"
 
 enum {
 	TIME = COLUMN_TID + 1,

@@ -4,8 +4,8 @@
 #include "base/search.h"
 #include "tables/approach.h"
 #include "trace/cut_edges.h"
-#include "trace/kernel_cursor.h"
-#include "trace/storage.h"
+#include "trace/file/storage.h"
+#include "trace/streams/kernel_cursor.h"
 
 enum {
 	STATE = COLUMN_TID + 1,

@@ -3,8 +3,8 @@
 #include "syscalls/kernel_values.h"
 #include "tables/approach.h"
 #include "trace/cut_edges.h"
-#include "trace/kernel_cursor.h"
-#include "trace/storage.h"
+#include "trace/file/storage.h"
+#include "trace/streams/kernel_cursor.h"
 
 enum {
 	NAME = COLUMN_TID + 1,

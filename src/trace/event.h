@@ -98,6 +98,14 @@ struct kernel_place {
 	uint64_t ip, parent_ip;
 };
 
+// A call that is open now, for the stack with which each chunk begins.
+struct open_call {
+	uint32_t function;
+	uint64_t start_ns;   // the time of its enter or resume
+	uint64_t earlier_ns; // how long it had run before a resume, or 0
+	bool has_start;      // it is not in progress; needed only where events may share their time
+};
+
 // On each thread, times never decrease and exits match entries like brackets.
 struct event {
 	uint64_t time_ns; // since the trace's start

@@ -142,6 +142,15 @@ enum record_tag {
 	RECORD_FIELD = 20,
 };
 
+enum {
+	// Ops below this are an `enum exit_how`, or an `enum rare_op`.
+	CALL_OP_FIRST_FUNCTION = 16,
+	// The op that enters function N is CALL_OP_FIRST_FUNCTION + N, for N below this.
+	CALL_DIRECT_FUNCTIONS = UINT16_MAX + 1 - CALL_OP_FIRST_FUNCTION,
+	// A delta of this many nanoseconds or more is stored as this, and whole in `long_deltas`.
+	CALL_DELTA_ESCAPE = 255,
+};
+
 // Ops below these are an `enum exit_how`. Each of these has operands in the extras column.
 enum rare_op {
 	OP_FAR_ENTER = 6,

@@ -1,6 +1,6 @@
 #include "trace/packed_values.h"
 
-#include "trace/storage.h"
+#include "trace/format.h"
 
 enum {
 	SIZE_BYTES_MAX = 10,

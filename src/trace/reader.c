@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
-#include "trace/catalog_reader.h"
-#include "trace/chunk_search.h"
-#include "trace/thread_table.h"
+#include "trace/file/catalog_reader.h"
+#include "trace/file/chunk_search.h"
+#include "trace/file/thread_table.h"
 
 #define HOW_TO_RECORD "name a trace, or make one with: weft record -- COMMAND"
 

@@ -1,9 +1,9 @@
 // Reads every chunk, for the counts that headers do not give.
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "trace/call_chunk.h"
-#include "trace/kernel_chunk.h"
-#include "trace/summary.h"
+#include "trace/file/call_chunk.h"
+#include "trace/file/kernel_chunk.h"
+#include "trace/file/summary.h"
 
 static void count_samples(struct trace *trace, struct chunk *chunk)
 {

@@ -7,7 +7,7 @@
 #include "base/numbers.h"
 #include "base/threads.h"
 #include "base/units.h"
-#include "trace/storage.h"
+#include "trace/file/storage.h"
 
 #define PATIENCE_NS (200 * NS_PER_MS)
 #define ABANDONED_AFTER_NS (2 * NS_PER_S)

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
-#include "symbols/kernel_build_id.h"
-#include "symbols/kernel_code.h"
-#include "symbols/kernel_table.h"
+#include "symbols/kernel/build_id.h"
+#include "symbols/kernel/code.h"
+#include "symbols/kernel/table.h"
 
 char *scratch_create(void)
 {

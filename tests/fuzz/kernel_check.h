@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "symbols/kernel_symbols.h"
+#include "symbols/kernel/symbols.h"
 
 enum kernel_input {
 	KERNEL_INPUT_LISTS, // kallsyms, then a form feed and modules

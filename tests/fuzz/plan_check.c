@@ -7,8 +7,8 @@
 
 #include "patch/plan.h"
 #include "symbols/demangle.h"
-#include "symbols/signature.h"
-#include "symbols/source_lines.h"
+#include "symbols/dwarf/signature.h"
+#include "symbols/dwarf/source_lines.h"
 
 enum {
 	STUB_ADDRESS = 1 << 28

@@ -5,7 +5,7 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "memory/spe_access.h"
+#include "memory/spe/access.h"
 
 // A plain reading of the whole stream, one packet at a time.
 struct reference {

@@ -1,8 +1,8 @@
 // Any bytes, in any pieces, give the records that a plain reading of the whole does.
 #include <stdlib.h>
 
-#include "memory/spe_decoder.h"
-#include "memory/spe_dump.h"
+#include "memory/spe/decoder.h"
+#include "memory/spe/dump.h"
 #include "spe_check.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

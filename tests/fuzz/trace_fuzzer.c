@@ -5,7 +5,7 @@
 #include "../unit/sample_values.h"
 #include "../unit/trace_builder.h"
 #include "../unit/trace_checks.h"
-#include "analysis/memory_profile.h"
+#include "analysis/memory/profile.h"
 #include "base/memory.h"
 
 // Pairs whose first byte is this or more spoil the file. The others write it.

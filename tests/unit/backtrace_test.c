@@ -9,8 +9,8 @@
 #include <time.h>
 #include <ucontext.h>
 
-#include "symbols/backtrace.h"
-#include "symbols/frame_rules.h"
+#include "symbols/unwind/backtrace.h"
+#include "symbols/unwind/frame_rules.h"
 #include "unit.h"
 
 #define PLAIN __attribute__((noinline, no_sanitize("address", "undefined")))

@@ -1,7 +1,7 @@
 // One thread's events in memory, with a slow and plain account of what filters make of them.
 #pragma once
 
-#include "analysis/filter.h"
+#include "analysis/filters/filter.h"
 #include "base/vector.h"
 
 #define MODEL_FUNCTIONS 6

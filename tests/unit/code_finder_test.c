@@ -4,7 +4,7 @@
 
 #include "code_fixture.h"
 #include "sources/cpu.h"
-#include "symbols/vdso.h"
+#include "symbols/elf/vdso.h"
 
 #define BASE UINT64_C(0x7f0000000000)
 #define LIBRARY "code_sample.so"

@@ -2,8 +2,8 @@
 #include <elf.h>
 
 #include "code_fixture.h"
-#include "symbols/kernel_build_id.h"
-#include "symbols/kernel_symbols.h"
+#include "symbols/kernel/build_id.h"
+#include "symbols/kernel/symbols.h"
 
 #define LINKED UINT64_C(0xffffffff81000000)
 #define MOVED UINT64_C(0xffffffff9a200000)

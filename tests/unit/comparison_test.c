@@ -1,5 +1,5 @@
 // Runs of a made-up program on a made-up machine, which has slow spells and preempts.
-#include "analysis/comparison.h"
+#include "analysis/diff/comparison.h"
 
 #include <math.h>
 

@@ -1,11 +1,11 @@
 // A snapshot must read as the same window of a trace that kept everything.
-#include "trace/event_ring.h"
+#include "trace/write/event_ring.h"
 
 #include <inttypes.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "trace/ring_snapshot.h"
+#include "trace/write/ring_snapshot.h"
 #include "trace_builder.h"
 #include "trace_checks.h"
 #include "unit.h"

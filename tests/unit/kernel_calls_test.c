@@ -1,14 +1,14 @@
 // Kernel calls: their stream in the file, and how readers nest it inside the user's calls.
-#include "trace/kernel_calls.h"
+#include "trace/write/kernel_calls.h"
 
 #include <inttypes.h>
 
 #include "analysis/selection.h"
 #include "base/memory.h"
-#include "trace/event_ring.h"
 #include "trace/event_values.h"
-#include "trace/kernel_writer.h"
-#include "trace/ring_snapshot.h"
+#include "trace/write/event_ring.h"
+#include "trace/write/kernel_writer.h"
+#include "trace/write/ring_snapshot.h"
 #include "trace_builder.h"
 #include "trace_checks.h"
 #include "unit.h"

@@ -6,11 +6,11 @@
 #include "../fuzz/kernel_check.h"
 #include "base/numbers.h"
 #include "patch_sample.h"
-#include "symbols/kcore_dir.h"
-#include "symbols/kernel_build_id.h"
-#include "symbols/kernel_code.h"
-#include "symbols/kernel_files.h"
-#include "symbols/kernel_table.h"
+#include "symbols/kernel/build_id.h"
+#include "symbols/kernel/code.h"
+#include "symbols/kernel/files.h"
+#include "symbols/kernel/kcore_dir.h"
+#include "symbols/kernel/table.h"
 
 #define KERNEL UINT64_C(0xffffffff81000000)
 #define MOVED UINT64_C(0xffffffff9a200000)

@@ -10,9 +10,9 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "symbols/kcore_dir.h"
-#include "symbols/kernel_build_id.h"
-#include "symbols/kernel_code.h"
+#include "symbols/kernel/build_id.h"
+#include "symbols/kernel/code.h"
+#include "symbols/kernel/kcore_dir.h"
 
 static void print_table(const struct kernel_symbols *symbols, bool all)
 {

@@ -1,7 +1,7 @@
 // Random system calls, states and custom events must come back as they were written, in any window,
 // and what damage takes must be counted.
 #include "base/memory.h"
-#include "trace/kernel_writer.h"
+#include "trace/write/kernel_writer.h"
 #include "trace_builder.h"
 #include "trace_checks.h"
 #include "unit.h"

@@ -6,8 +6,8 @@
 
 #include "base/memory.h"
 #include "memory_script.h"
-#include "trace/kernel_writer.h"
-#include "trace/sample_writer.h"
+#include "trace/write/kernel_writer.h"
+#include "trace/write/sample_writer.h"
 
 enum {
 	SOME_ADDRESS = 0x7000,

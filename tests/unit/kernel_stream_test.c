@@ -1,7 +1,7 @@
 // The kernel's events among calls: their order, the writer's limits, and the filters.
 #include "analysis/selection.h"
 #include "base/memory.h"
-#include "trace/kernel_writer.h"
+#include "trace/write/kernel_writer.h"
 #include "trace_builder.h"
 #include "trace_checks.h"
 #include "unit.h"

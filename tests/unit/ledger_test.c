@@ -5,8 +5,8 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
-#include "trace/event_ring.h"
-#include "trace/kernel_writer.h"
+#include "trace/write/event_ring.h"
+#include "trace/write/kernel_writer.h"
 #include "unit.h"
 
 enum {

@@ -10,12 +10,12 @@
 #include "base/units.h"
 #include "live/margin.h"
 #include "sources/cpu.h"
-#include "trace/call_encoder.h"
-#include "trace/kernel_calls.h"
-#include "trace/kernel_writer.h"
-#include "trace/memory_writer.h"
 #include "trace/packed_values.h"
-#include "trace/sample_writer.h"
+#include "trace/write/call_encoder.h"
+#include "trace/write/kernel_calls.h"
+#include "trace/write/kernel_writer.h"
+#include "trace/write/memory_writer.h"
+#include "trace/write/sample_writer.h"
 #include "unit.h"
 
 #define US NS_PER_US

@@ -1,8 +1,8 @@
 // What recordings of live processes add: marks, calls in progress and partial functions.
 #include "analysis/selection.h"
 #include "base/memory.h"
-#include "trace/chunk.h"
-#include "trace/kernel_writer.h"
+#include "trace/file/chunk.h"
+#include "trace/write/kernel_writer.h"
 #include "trace_builder.h"
 #include "trace_checks.h"
 #include "unit.h"

@@ -1,7 +1,7 @@
 // The index of heap blocks, against an array that has an owner for each address.
 #include "base/cleanup.h"
 #include "base/memory.h"
-#include "memory/blocks.h"
+#include "memory/names/blocks.h"
 #include "unit.h"
 
 enum {

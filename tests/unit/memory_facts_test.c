@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "memory/data_source.h"
 #include "memory/facts.h"
-#include "memory/openeuler.h"
-#include "memory/spe_access.h"
+#include "memory/spe/access.h"
+#include "memory/spe/openeuler.h"
 #include "unit.h"
 
 #define N1 0x413fd0c1

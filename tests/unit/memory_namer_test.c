@@ -1,5 +1,5 @@
 // The names of mappings, stacks, heap blocks and the kernel's data.
-#include "memory/allocation_queue.h"
+#include "memory/names/allocation_queue.h"
 #include "namer_fixture.h"
 
 #define MIB UINT64_C(0x100000)

@@ -1,8 +1,8 @@
 // The names of variables, fields, lines and call sites, in files from several compilers.
 #include "data_sample.h"
 #include "namer_fixture.h"
-#include "symbols/data_symbols.h"
-#include "symbols/elf_contents.h"
+#include "symbols/elf/data_symbols.h"
+#include "symbols/elf/elf_contents.h"
 
 #define BIAS UINT64_C(0x7f0000000000)
 #define HEAP UINT64_C(0x10000000)

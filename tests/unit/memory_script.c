@@ -5,8 +5,8 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "trace/chunk.h"
-#include "trace/memory_writer.h"
+#include "trace/file/chunk.h"
+#include "trace/write/memory_writer.h"
 
 enum {
 	OBJECT_SIZE = 256,

@@ -1,8 +1,8 @@
 // Accesses and sampled branches, through the writer and back.
 #include "base/memory.h"
-#include "trace/event_ring.h"
-#include "trace/memory_writer.h"
-#include "trace/storage.h"
+#include "trace/file/storage.h"
+#include "trace/write/event_ring.h"
+#include "trace/write/memory_writer.h"
 #include "trace_builder.h"
 #include "trace_checks.h"
 #include "unit.h"

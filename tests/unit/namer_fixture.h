@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "code_fixture.h"
-#include "memory/namer.h"
+#include "memory/names/namer.h"
 
 enum {
 	PID = 100

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "memory/facts.h"
 #include "trace/listener.h"
-#include "trace/memory_writer.h"
+#include "trace/write/memory_writer.h"
 #include "unit.h"
 
 enum {

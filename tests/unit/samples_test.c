@@ -1,9 +1,9 @@
 // Samples, counters and tallies, through the file and the ring.
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "trace/event_ring.h"
-#include "trace/sample_writer.h"
-#include "trace/writer_state.h"
+#include "trace/write/event_ring.h"
+#include "trace/write/sample_writer.h"
+#include "trace/write/writer_state.h"
 #include "trace_builder.h"
 #include "trace_checks.h"
 #include "unit.h"

@@ -1,7 +1,7 @@
 // Verdicts on cache lines, and the bounds on the search for them.
 #include <ctype.h>
 
-#include "analysis/memory_profile.h"
+#include "analysis/memory/profile.h"
 #include "base/memory.h"
 #include "trace_builder.h"
 #include "unit.h"

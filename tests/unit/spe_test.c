@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/vector.h"
-#include "memory/spe_decoder.h"
+#include "memory/spe/decoder.h"
 #include "unit.h"
 
 static const struct {

@@ -1,4 +1,4 @@
-#include "trace/summary.h"
+#include "trace/file/summary.h"
 
 #include <inttypes.h>
 

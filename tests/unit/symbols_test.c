@@ -3,8 +3,8 @@
 
 #include "patch_sample.h"
 #include "symbols/demangle.h"
+#include "symbols/dwarf/source_lines.h"
 #include "symbols/functions.h"
-#include "symbols/source_lines.h"
 
 static void expect_name(const char *symbol, const char *name)
 {

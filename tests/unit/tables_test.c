@@ -10,7 +10,7 @@
 #include "base/numbers.h"
 #include "sql/grouping.h"
 #include "sql/query.h"
-#include "trace/storage.h"
+#include "trace/file/storage.h"
 #include "trace_builder.h"
 #include "trace_checks.h"
 #include "unit.h"

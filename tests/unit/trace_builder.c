@@ -7,8 +7,8 @@
 #include "base/memory.h"
 #include "kernel_script.h"
 #include "sample_values.h"
-#include "trace/kernel_calls.h"
-#include "trace/writer_state.h"
+#include "trace/write/kernel_calls.h"
+#include "trace/write/writer_state.h"
 
 void require_ok(struct error *error)
 {

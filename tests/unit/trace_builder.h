@@ -28,10 +28,10 @@
 #include "base/buffer.h"
 #include "base/map.h"
 #include "base/vector.h"
-#include "trace/call_encoder.h"
 #include "trace/reader.h"
 #include "trace/stream.h"
-#include "trace/writer.h"
+#include "trace/write/call_encoder.h"
+#include "trace/write/writer.h"
 
 enum {
 	FIRST_TID = 100,

@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "sample_values.h"
-#include "trace/chunk_output.h"
 #include "trace/event_values.h"
+#include "trace/write/chunk_output.h"
 #include "trace_builder.h"
 
 #define REQUIRE(condition) TRY((condition) ? NULL : error_new("not true: %s", #condition))

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/vector.h"
-#include "trace/chunk.h"
+#include "trace/file/chunk.h"
 #include "trace/stream.h"
 
 // Reads all threads in `window`, and counts what it sees. It fails unless events are in order,

@@ -1,6 +1,6 @@
 // The format's promises: old files stay readable, and what later releases add is skipped.
 #include "base/memory.h"
-#include "trace/section.h"
+#include "trace/file/section.h"
 #include "trace_builder.h"
 #include "trace_checks.h"
 #include "unit.h"

@@ -1,6 +1,6 @@
 // Random and large traces, compared with a model that keeps every event in a list.
 #include "base/memory.h"
-#include "trace/storage.h"
+#include "trace/file/storage.h"
 #include "trace_builder.h"
 #include "trace_checks.h"
 #include "unit.h"

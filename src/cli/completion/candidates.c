@@ -6,7 +6,7 @@
 #include "base/text_set.h"
 #include "cli/commands.h"
 #include "cli/ctl.h"
-#include "cli/report_table.h"
+#include "cli/report/functions.h"
 #include "export/export.h"
 #include "trace/reader.h"
 

@@ -1,7 +1,7 @@
 // A comparison, printed for people, as JSON or as CSV.
 #pragma once
 
-#include "analysis/comparison.h"
+#include "analysis/diff/comparison.h"
 #include "cli/table.h"
 
 struct diff_layout {

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "export/ctf/syscall_records.h"
-#include "trace/kernel_cursor.h"
+#include "trace/streams/kernel_cursor.h"
 
 // Values of `prev_state`, as Trace Compass reads them.
 enum {

@@ -1,7 +1,7 @@
 #include "base/numbers.h"
 #include "import/perf_data/aux_kind.h"
 #include "import/spe_input.h"
-#include "trace/memory_writer.h"
+#include "trace/write/memory_writer.h"
 
 // Version 1 has two settings, of which the first is the PMU's type. Later ones start so:
 enum header_setting {

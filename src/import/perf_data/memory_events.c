@@ -4,7 +4,7 @@
 
 #include "import/target.h"
 #include "memory/data_source.h"
-#include "trace/memory_writer.h"
+#include "trace/write/memory_writer.h"
 
 // Of config1.
 enum {

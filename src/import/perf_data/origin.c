@@ -3,8 +3,8 @@
 #include <sys/utsname.h>
 
 #include "base/cleanup.h"
-#include "symbols/kernel_build_id.h"
-#include "symbols/kernel_symbols.h"
+#include "symbols/kernel/build_id.h"
+#include "symbols/kernel/symbols.h"
 
 static bool names_this_system(const struct perf_facts *facts)
 {

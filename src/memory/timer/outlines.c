@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "symbols/backtrace.h"
+#include "symbols/unwind/backtrace.h"
 
 enum {
 	FUNCTION_SIZE_MAX = 4 << 20,

@@ -4,7 +4,7 @@
 #include "patch/sites.h"
 #include "patch/x86_64/code.h"
 #include "patch/x86_64/survey.h"
-#include "symbols/frame_rules.h"
+#include "symbols/unwind/frame_rules.h"
 
 enum leaving {
 	LEAVING_NEVER,

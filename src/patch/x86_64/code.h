@@ -2,7 +2,7 @@
 #pragma once
 
 #include "patch/x86_64/instruction.h"
-#include "symbols/eh_frame.h"
+#include "symbols/unwind/eh_frame.h"
 
 #define NO_INSTRUCTION UINT32_MAX
 

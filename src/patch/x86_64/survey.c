@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "patch/runtimes.h"
-#include "symbols/code_pointers.h"
-#include "symbols/landing_pads.h"
+#include "symbols/elf/code_pointers.h"
+#include "symbols/unwind/landing_pads.h"
 
 #define UNDECODABLE "its code cannot be decoded"
 

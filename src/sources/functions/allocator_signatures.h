@@ -2,7 +2,7 @@
 #pragma once
 
 #include "patch/allocators.h"
-#include "symbols/signature.h"
+#include "symbols/dwarf/signature.h"
 
 enum {
 	ALLOCATOR_FIELDS_MAX = 5

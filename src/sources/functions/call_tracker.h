@@ -12,7 +12,7 @@
 #include "probe/stub_abi.h"
 #include "sources/functions/site_numbers.h"
 #include "sources/functions/stack_layout.h"
-#include "trace/call_encoder.h"
+#include "trace/write/call_encoder.h"
 
 enum {
 	TRACKER_BATCH_MAX = 1024, // a batch stays in the first-level cache

@@ -1,7 +1,7 @@
 // Turns the allocators' calls into the blocks that they made and freed, for a listener.
 #pragma once
 
-#include "memory/allocation.h"
+#include "memory/names/allocation.h"
 #include "sources/functions/modules.h"
 
 // A thread's outermost call of an allocator. All zeroes is none.

@@ -1,7 +1,7 @@
 #include "sources/functions/in_progress.h"
 
 #include "sources/functions/threads.h"
-#include "symbols/backtrace.h"
+#include "symbols/unwind/backtrace.h"
 
 struct adoption {
 	const struct hold *hold;

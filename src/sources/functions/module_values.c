@@ -7,7 +7,7 @@
 #include "probe/records.h"
 #include "sources/functions/allocator_signatures.h"
 #include "symbols/demangle.h"
-#include "symbols/symbol_table.h"
+#include "symbols/elf/symbol_table.h"
 #include "trace/packed_values.h"
 
 struct field_range {

@@ -5,7 +5,7 @@
 #include "base/cursor.h"
 #include "patch/plan.h"
 #include "probe/stub_abi.h"
-#include "symbols/signature.h"
+#include "symbols/dwarf/signature.h"
 
 // All zeroes if none of the file's functions wants values. Both arrays go by planned function.
 struct module_values {

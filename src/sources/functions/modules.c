@@ -8,7 +8,7 @@
 #include "probe/home.h"
 #include "process/proc.h"
 #include "symbols/demangle.h"
-#include "symbols/source_lines.h"
+#include "symbols/dwarf/source_lines.h"
 
 void module_destroy(struct module *module)
 {

@@ -11,7 +11,7 @@
 #include "sources/functions/call_tracker.h"
 #include "sources/functions/module_values.h"
 #include "symbols/elf_outline.h"
-#include "trace/writer.h"
+#include "trace/write/writer.h"
 
 // A plan's bytes for the place where it was last needed.
 struct placed_image {

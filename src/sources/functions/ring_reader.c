@@ -6,7 +6,7 @@
 #include "sources/functions/follow.h"
 #include "sources/functions/rings.h"
 #include "sources/functions/threads.h"
-#include "trace/kernel_writer.h"
+#include "trace/write/kernel_writer.h"
 
 enum {
 	NESTING_MAX = 64,

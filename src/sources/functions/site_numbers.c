@@ -1,7 +1,7 @@
 #include "sources/functions/site_numbers.h"
 
 #include "base/memory.h"
-#include "trace/call_encoder.h"
+#include "trace/write/call_encoder.h"
 
 void site_numbers_add(struct site_numbers *sites, uint32_t count)
 {

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "memory/allocation.h"
+#include "memory/names/allocation.h"
 #include "sources/doorbells.h"
 #include "sources/functions/advice.h"
 #include "sources/functions/modules.h"

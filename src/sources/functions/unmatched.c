@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "symbols/symbol_table.h"
+#include "symbols/elf/symbol_table.h"
 
 enum {
 	MOST_NAMES = 8

@@ -5,7 +5,7 @@
 
 #include "sources/kernel/capture_import.h"
 #include "sources/kernel/event_fields.h"
-#include "trace/kernel_writer.h"
+#include "trace/write/kernel_writer.h"
 
 // The kernel's own codes for a call that it may run again.
 enum {

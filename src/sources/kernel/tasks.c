@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "sources/kernel/task_calls.h"
-#include "trace/kernel_writer.h"
+#include "trace/write/kernel_writer.h"
 
 static struct kernel_task *task_in(const uint64_t *entry)
 {

@@ -1,7 +1,7 @@
 #include "sources/memory/naming.h"
 
 #include "memory/timer/inference.h"
-#include "trace/sample_writer.h"
+#include "trace/write/sample_writer.h"
 
 void live_naming_deinit(struct live_naming *naming)
 {

@@ -2,7 +2,7 @@
 // allocations, and where weft's own code lies.
 #pragma once
 
-#include "memory/allocation_queue.h"
+#include "memory/names/allocation_queue.h"
 #include "symbols/elf_outline.h"
 
 #define OWN_CODE_TALLY "memory.in_weft"

@@ -7,8 +7,8 @@
 #include "sources/memory/naming.h"
 #include "sources/pmu/system.h"
 #include "sources/polling.h"
-#include "trace/memory_writer.h"
-#include "trace/sample_writer.h"
+#include "trace/write/memory_writer.h"
+#include "trace/write/sample_writer.h"
 
 // Hardware that fills a buffer of its own hands it over late, so the sideband waits this long, and
 // is remembered for longer still.

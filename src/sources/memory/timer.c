@@ -8,7 +8,7 @@
 #include "sources/cpu.h"
 #include "sources/memory/naming.h"
 #include "sources/memory/settings.h"
-#include "trace/sample_writer.h"
+#include "trace/write/sample_writer.h"
 
 // Which of perf's registers a sample holds. They come in the order of their bits.
 struct register_layout {

@@ -7,8 +7,8 @@
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "sources/pmu/system.h"
-#include "symbols/kcore_dir.h"
-#include "symbols/kernel_files.h"
+#include "symbols/kernel/files.h"
+#include "symbols/kernel/kcore_dir.h"
 
 static int mount_nowhere(void)
 {

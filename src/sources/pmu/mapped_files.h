@@ -4,7 +4,7 @@
 #pragma once
 
 #include "sources/pmu/reader.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 struct mapped_files;
 

@@ -1,7 +1,7 @@
 // The stretches of code that the kernel keeps probes out of.
 #pragma once
 
-#include "symbols/kernel_symbols.h"
+#include "symbols/kernel/symbols.h"
 
 struct forbidden_range {
 	uint64_t start, end;

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/units.h"
-#include "trace/kernel_calls.h"
+#include "trace/write/kernel_calls.h"
 
 enum {
 	// No kernel stack holds so many calls.

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "trace/kernel_calls.h"
 #include "trace/packed_values.h"
+#include "trace/write/kernel_calls.h"
 
 static enum tracing tracing_of(const struct kernel_probe *probe)
 {

@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "sources/probes/choice.h"
 #include "sources/probes/records.h"
-#include "trace/writer.h"
+#include "trace/write/writer.h"
 
 #define NOT_NAMED UINT32_MAX
 

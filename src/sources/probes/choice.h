@@ -6,7 +6,7 @@
 #include "base/value.h"
 #include "sources/probes/features.h"
 #include "sources/probes/prototype.h"
-#include "symbols/kernel_symbols.h"
+#include "symbols/kernel/symbols.h"
 
 enum {
 	PROBES_MAX = 20000,

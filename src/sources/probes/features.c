@@ -14,7 +14,7 @@
 #include "sources/cpu.h"
 #include "sources/probes/btf_index.h"
 #include "sources/probes/records.h"
-#include "symbols/kernel_symbols.h"
+#include "symbols/kernel/symbols.h"
 
 #define KPROBE_EVENT_TYPE "/sys/bus/event_source/devices/kprobe/type"
 #define NOWHERE 1 // an address that is never mapped

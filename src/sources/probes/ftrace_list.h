@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "symbols/kernel_symbols.h"
+#include "symbols/kernel/symbols.h"
 
 enum listing {
 	LISTING_UNKNOWN, // there is no list, or it has the name fewer times than the kernel does

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "symbols/kernel_symbols.h"
+#include "symbols/kernel/symbols.h"
 
 // False for data, a function's cold part or padding, and marks such as _stext.
 bool kernel_symbol_is_function(const struct kernel_symbol *symbol);

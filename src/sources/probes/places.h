@@ -3,7 +3,7 @@
 
 #include "sources/probes/btf_index.h"
 #include "sources/probes/spec.h"
-#include "symbols/kernel_symbols.h"
+#include "symbols/kernel/symbols.h"
 
 struct place {
 	const struct kernel_symbol *symbol;

@@ -9,7 +9,7 @@
 #include "sources/pmu/ring.h"
 #include "sources/pmu/system.h"
 #include "sources/polling.h"
-#include "trace/kernel_writer.h"
+#include "trace/write/kernel_writer.h"
 
 #define DISABLED_PATIENCE_NS (50 * NS_PER_MS)
 

@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "base/search.h"
 #include "trace/event_values.h"
-#include "trace/thread_table.h"
+#include "trace/file/thread_table.h"
 
 void call_reader_init(struct call_reader *reader, struct trace *trace, uint32_t thread,
 		      enum chunk_kind kind)

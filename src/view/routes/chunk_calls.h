@@ -2,7 +2,7 @@
 // that does not depend on how long it is.
 #pragma once
 
-#include "trace/call_decoder.h"
+#include "trace/file/call_decoder.h"
 #include "view/routes/place.h"
 
 // A thread's calls, or its kernel calls.

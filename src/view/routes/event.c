@@ -2,7 +2,7 @@
 // and a second, of one chunk, describes.
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "trace/kernel_cursor.h"
+#include "trace/streams/kernel_cursor.h"
 #include "view/routes/event_words.h"
 #include "view/routes/tracks.h"
 

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "analysis/call_path.h"
-#include "analysis/slow_calls.h"
+#include "analysis/why/call_path.h"
+#include "analysis/why/slow_calls.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/units.h"

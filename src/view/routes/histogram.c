@@ -2,8 +2,8 @@
 // those are then joined.
 #include <math.h>
 
-#include "analysis/call_walk.h"
 #include "analysis/distribution.h"
+#include "analysis/why/call_walk.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "view/routes/place.h"

@@ -1,7 +1,7 @@
 // Where a thread's tracks lie in the file.
 #pragma once
 
-#include "trace/storage.h"
+#include "trace/file/storage.h"
 #include "view/query.h"
 
 struct track_chunks {

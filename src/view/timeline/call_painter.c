@@ -1,7 +1,7 @@
 #include "view/timeline/call_painter.h"
 
 #include "base/numbers.h"
-#include "trace/thread_table.h"
+#include "trace/file/thread_table.h"
 
 // Depths are clamped to the band, and `frames` begins at its first level.
 struct call_painter {

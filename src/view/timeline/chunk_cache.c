@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/search.h"
-#include "trace/thread_table.h"
+#include "trace/file/thread_table.h"
 
 enum {
 	// A sketch's outermost cells take in all that lies beyond them, so they stay out of sight.

@@ -1,7 +1,7 @@
 // What has been learnt of each chunk, within a limit on memory.
 #pragma once
 
-#include "trace/summary.h"
+#include "trace/file/summary.h"
 #include "view/timeline/digest.h"
 
 // What a picture needs of the chunks that it shows.

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "trace/thread_table.h"
+#include "trace/file/thread_table.h"
 
 enum {
 	EVENTS_PER_DIGEST_CELL = 64,

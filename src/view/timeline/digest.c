@@ -4,8 +4,8 @@
 #include "base/numbers.h"
 #include "base/search.h"
 #include "trace/cut_syscall.h"
-#include "trace/kernel_chunk.h"
-#include "trace/thread_table.h"
+#include "trace/file/kernel_chunk.h"
+#include "trace/file/thread_table.h"
 
 struct digesting {
 	const struct trace *trace;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text_set.h"
-#include "trace/storage.h"
+#include "trace/file/storage.h"
 #include "view/timeline/picture.h"
 
 struct digest {

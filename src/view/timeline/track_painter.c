@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/search.h"
-#include "trace/thread_table.h"
+#include "trace/file/thread_table.h"
 
 struct track_painter {
 	struct painting *painting;

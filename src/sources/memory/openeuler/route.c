@@ -8,7 +8,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "memory/openeuler.h"
+#include "memory/spe/openeuler.h"
 #include "sources/memory/openeuler/programs.h"
 #include "sources/memory/settings.h"
 #include "sources/pmu/system.h"

@@ -1,1 +1,0 @@
-sources += files('diff.c', 'output.c')

@@ -1,1 +1,0 @@
-sources += files('printer.c', 'sql.c')

@@ -1,1 +1,0 @@
-sources += files('browser.c', 'view.c')
