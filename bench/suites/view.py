@@ -1,4 +1,4 @@
-"""How quickly `weft view` answers for a timeline. The browser's share is not in these figures."""
+"""How quickly `weft view` draws a timeline: the server alone, and in Chromium."""
 import http.client
 import json
 import random
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
+from bench import npm_tools
 from bench.context import Context
 from bench.measure import BenchError, output_of
 from bench.running import PATIENCE_S, Running
@@ -84,12 +85,28 @@ def measure_server(weft: Path, trace: Path) -> list[Row]:
             Row("peak memory, MB", {"weft": memory_mb}, ("<", 500))]
 
 
+def measure_page(weft: Path, trace: Path) -> list[Row]:
+    npm_tools.install()
+    start = time.monotonic()
+    with Running([weft, "view", "--no-open", trace]) as server:
+        address = server.expect(r"http://\S+")[0]
+        listening_ms = (time.monotonic() - start) * 1e3
+        page = json.loads(output_of(["node", npm_tools.ROOT / "bench/view_page.mjs", address]))
+        memory_mb = peak_memory_so_far_mb(server.pid)
+    moves = page["refined_ms"]
+    return [Row("in Chromium: to the first timeline, ms",
+                {"weft": listening_ms + page["first_refined_ms"]}, ("<=", 1000)),
+            Row(f"median of {moves['count']} zooms and pans, ms", {"weft": moves["median"]}),
+            Row("the slowest of them, ms", {"weft": moves["max"]}, ("<=", 100)),
+            Row("the server's peak memory, MB", {"weft": memory_mb}, ("<", 500))]
+
+
 def measure(context: Context) -> list[Row]:
-    """The viewer's server on a billion events"""
+    """The viewer on a billion events"""
     trace = context.scratch / "fib.weft"
     program = workload("fib", "xray")
     output_of([context.weft_path, "record", "-o", trace, "--", program, str(FIB), "1"])
     try:
-        return measure_server(context.weft_path, trace)
+        return [*measure_server(context.weft_path, trace), *measure_page(context.weft_path, trace)]
     finally:
         trace.unlink()

@@ -1,5 +1,5 @@
 """An installed weft needs neither its source tree nor root. These test the last commit."""
-import shutil
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -14,23 +14,25 @@ COMPLETIONS = {"bash": "bash-completion/completions/weft", "zsh": "zsh/vendor-co
                "fish": "fish/vendor_completions.d/weft.fish"}
 
 
-def clone(folder):
+@pytest.fixture(scope="module")
+def tree(tmp_path_factory):
+    """The sources as `make dist` packs them."""
     need((ROOT / ".git").exists(), "needs a git checkout", installable=False)
-    run([need_tool("git"), "clone", "--quiet", ROOT.as_uri(), folder / "clone"])
-    return folder / "clone"
-
-
-def install_from_clone(scratch, target):
-    run(["make", "-C", clone(scratch), "install", f"PREFIX={target}/opt", QUICK_BUILD], **MAKE)
-
-
-def install_from_tarball(scratch, target):
-    """Stages with DESTDIR, as a packager does."""
-    run(["make", "-C", clone(scratch), "dist"], **MAKE)
+    scratch = tmp_path_factory.mktemp("sources")
+    run([need_tool("git"), "clone", "--quiet", ROOT.as_uri(), scratch / "clone"])
+    run(["make", "-C", scratch / "clone", "dist"], **MAKE)
     [tarball] = scratch.glob("clone/build/weft-*.tar.gz")
     run(["tar", "-xf", tarball, "-C", scratch])
-    tree = scratch / tarball.name.removesuffix(".tar.gz")
-    run(["make", "-C", tree, "install", "PREFIX=/opt", f"DESTDIR={target}", QUICK_BUILD], **MAKE)
+    return scratch / tarball.name.removesuffix(".tar.gz")
+
+
+@contextmanager
+def hidden(folder):
+    elsewhere = folder.rename(folder.with_name("hidden"))
+    try:
+        yield
+    finally:
+        elsewhere.rename(folder)
 
 
 def assert_xray_library_works(weft, prefix):
@@ -42,12 +44,12 @@ def assert_xray_library_works(weft, prefix):
     assert "weft_xray_entry" in run(["nm", program]).stdout
 
 
-@pytest.mark.parametrize("install", [install_from_clone, install_from_tarball])
-def test_installed_weft_records_and_reports(tmp_path, install):
-    with public_folder() as name:
+@pytest.mark.parametrize("place", ["PREFIX={}/opt", "PREFIX=/opt DESTDIR={}"])
+def test_installed_weft_records_and_reports(tree, place):
+    with public_folder() as name, ExitStack() as stack:
         prefix = Path(name, "opt")
-        install(tmp_path, name)
-        shutil.rmtree(tmp_path)
+        run(["make", "-C", tree, "install", *place.format(name).split(), QUICK_BUILD], **MAKE)
+        stack.enter_context(hidden(tree))
         weft = Weft(name, prefix / "bin/weft", **ordinary_user())
 
         weft.record(weft.compile(ROOT / "tests/programs/small.c", "gcc"))

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from bench import npm_tools
 from bench.workload_cache import workload
 from harness import ROOT, Weft, need, need_root, need_tool, run
 from scripted import script
@@ -41,16 +42,6 @@ SCRIPTS = {
     "samples.weft": ["@10 sample:main/work @20 sample:main/rest @30 sample:main/work"],
     "empty.weft": [""],
 }
-
-
-def install_packages():
-    """npm notes in node_modules when it last installed."""
-    installed, wanted = ROOT / "node_modules/.package-lock.json", ROOT / "package-lock.json"
-    if installed.exists() and installed.stat().st_mtime >= wanted.stat().st_mtime:
-        return
-    result = run([need_tool("npm"), "ci", "--ignore-scripts", "--no-audit"], cwd=ROOT, status=None,
-                 timeout=300)
-    need(result.returncode == 0, f"npm cannot install Playwright: {result.stderr}")
 
 
 def is_clear(weft):
@@ -90,9 +81,9 @@ def traces(requests, tmp_path_factory):
 def outcomes(traces):
     node = need_tool("node")
     need_tool("chromium")
-    need(int(run([node, "--version"]).stdout[1:].split(".")[0]) >= 20, "needs Node 20",
-         installable=False)
-    install_packages()
+    need(int(run([node, "--version"]).stdout[1:].split(".")[0]) >= 20, "needs Node 20")
+    need_tool("npm")
+    npm_tools.install()
     options = [f"--test-reporter={FOLDER / 'reporter.js'}",
                f"--test-name-pattern={os.environ.get('WEFT_PAGE_TESTS', '.')}"]
     with ExitStack() as viewers:
