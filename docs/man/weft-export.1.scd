@@ -474,7 +474,7 @@ U+FFFD. In the other formats both become backslash escapes, such as *\\n* and
 
 0 on success, 1 if the trace cannot be read or the output cannot be written, and 2
 for bad usage. A damaged trace is exported as far as it is sound, with a warning.
-Another warns of functions that were switched off during the recording.
+Another warns of functions that were switched off during the recording, or thinned by a cut.
 
 # SEE ALSO
 

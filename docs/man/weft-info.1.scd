@@ -68,7 +68,7 @@ Times are nanoseconds, and what is unknown is null.
 	The sampled accesses to memory, and the branches that were sampled beside them.
 
 *partial_functions*
-	How many functions were switched off during the recording.
+	How many functions were switched off during the recording, or thinned by a cut.
 
 *lost*, *unmeasured_gaps*
 	Events lost in gaps of known size, and the number of other gaps.
@@ -119,8 +119,8 @@ Times are nanoseconds, and what is unknown is null.
 	*tracing* (*entry-only* or *skipped*) and *reason*.
 
 *partial_list*
-	The functions that were switched off. Each has *name*, *module*, *time_ns* and
-	*reason*.
+	The functions that were switched off or thinned. Each has *name*, *module*,
+	*time_ns* and *reason*.
 
 *counters*
 	Each has *name*, *samples*, *truncated_stacks*, *period*, the sum of its samples'

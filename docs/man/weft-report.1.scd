@@ -65,6 +65,7 @@ A mark may follow the name:
 	The function was switched off during the recording, by *--budget* or *weft ctl*.
 	Calls made while it was off are not counted, and their time is in their callers'
 	self time. An edge is partial if either end is. A window that ends before the switch is not.
+	A function of which *weft-cut*(1) kept only some calls is partial too.
 
 *[began earlier]*
 	The function was on the stack, but none of its calls began in what was read.

@@ -55,7 +55,8 @@ backslash escapes. _docs/sql.md_ explains every column.
 	*complete*, *damage*.
 
 On SQLite, the aggregate *percentile(*_X_*,* _P_*)* gives a percentile as
-*weft-report*(1) does. _P_ is a whole number from 0 to 100.
+*weft-report*(1) does. _P_ is a whole number from 0 to 100. On Spark it is refused; use
+*percentile_disc*.
 
 # OPTIONS
 
@@ -92,6 +93,16 @@ In all three a blob is text such as *x'00ff'*, and an infinity is the text *inf*
 
 *TMPDIR*
 	Where large sorts and groups are kept; by default _/var/tmp_.
+
+*SPARK_HOME*
+	Where Spark is, if *spark-submit* is not in *PATH*.
+
+*WEFT_SPARK_WAIT*
+	How many seconds to wait for Spark's master to take the query, and for a first
+	executor; by default 30.
+
+*WEFT_SPARK_LOG*
+	1 shows Spark's log on stderr.
 
 # EXIT STATUS
 

@@ -175,7 +175,11 @@ void reading_warn_of_partial(const struct reading *reading)
 	AUTO_FREE char *how = describe_switch_off(partial.first->partial, reading->trace,
 						  reading->selection.wall_clock);
 
-	if (partial.count == 1)
+	if (partial.thinned)
+		notice("warning: %s %s, so calls are missing; 'weft info' says which",
+		       count_of(partial.count, "function was", "functions were").text,
+		       partial_cause(partial));
+	else if (partial.count == 1)
 		notice("warning: '%s' was %s, so its calls are missing for as long as it was off",
 		       partial.first->name, how);
 	else

@@ -2,6 +2,7 @@
 // and nest them just as they did in the source. A filter needs them merged first.
 #include "cut/cut.h"
 
+#include "analysis/partial.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "cut/call_copy.h"
@@ -207,7 +208,7 @@ static void mark_thinned_functions(struct cutter *cutter, const char *label)
 		if (cutter->entries[i] && cutter->entries[i] < all[i])
 			trace_writer_mark_partial(cutter->catalog.writer,
 						  catalog_copy_function(&cutter->catalog, i),
-						  cutter->result->from_ns, "thinned by weft cut");
+						  cutter->result->from_ns, THINNED_REASON);
 }
 
 static void copy_filtered(struct cutter *cutter, const char *label)

@@ -13,11 +13,11 @@ void flaws_add(struct text_set *remarks, char *remark)
 
 void flaws_describe(const struct trace *trace, struct time_window window, struct text_set *remarks)
 {
-	size_t partial = find_partial_functions(trace, window, NULL).count;
+	struct partial_functions partial = find_partial_functions(trace, window, NULL);
 
-	if (partial)
-		flaws_add(remarks, xasprintf("functions switched off during the recording: %s",
-					     format_count(partial).text));
+	if (partial.count)
+		flaws_add(remarks, xasprintf("functions %s: %s", partial_cause(partial),
+					     format_count(partial.count).text));
 	if (trace->damage)
 		flaws_add(remarks, xasprintf("the trace is incomplete: %s", trace->damage));
 	if (trace->cut.flags & CUT_HIDES_CALLEES)

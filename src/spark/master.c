@@ -88,6 +88,20 @@ static bool split_place(char *place, const char **host, const char **port)
 	return is_port;
 }
 
+bool master_is_url(const char *url)
+{
+	if (strncmp(url, MASTER_SCHEME, strlen(MASTER_SCHEME)) != 0)
+		return false;
+
+	AUTO_FREE char *places = xstrdup(url + strlen(MASTER_SCHEME));
+	const char *host, *port;
+
+	for (char *rest = places, *place; (place = strsep(&rest, ","));)
+		if (!split_place(place, &host, &port))
+			return false;
+	return true;
+}
+
 struct error *master_reach(const char *url, struct master_route *route)
 {
 	AUTO_FREE char *places = xstrdup(url + strlen(MASTER_SCHEME));
@@ -96,10 +110,9 @@ struct error *master_reach(const char *url, struct master_route *route)
 	for (char *rest = places, *place; (place = strsep(&rest, ","));) {
 		const char *host, *port;
 
-		error_free(error);
 		if (!split_place(place, &host, &port))
-			return error_remedy(error_new("'%s' does not name a host and a port", url),
-					    "write it as " MASTER_SCHEME "HOST:7077");
+			continue;
+		error_free(error);
 		error = try_host(host, port, route);
 		if (!error)
 			return NULL;

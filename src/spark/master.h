@@ -14,5 +14,8 @@ struct master_route {
 	bool is_loopback;
 };
 
-// `url` is spark://HOST:PORT, with more HOST:PORT after commas for masters that stand by.
+// Whether it is spark://HOST:PORT, with more HOST:PORT after commas for masters that stand by.
+bool master_is_url(const char *url);
+
+// `url` is such a one.
 struct error *master_reach(const char *url, struct master_route *route);

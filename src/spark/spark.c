@@ -133,7 +133,7 @@ static struct error *run_driver(struct keeper *keeper, const word_list *argument
 
 bool spark_is_master(const char *engine)
 {
-	return strncmp(engine, MASTER_SCHEME, strlen(MASTER_SCHEME)) == 0;
+	return master_is_url(engine);
 }
 
 struct error *spark_run(const struct spark_query *query, const struct spark_listener *listener)

@@ -28,7 +28,7 @@ struct spark_listener {
 	void (*problem)(void *context, const char *message, bool is_unreadable);
 };
 
-// Whether the value of --engine is meant for `spark_run`.
+// Whether the value of --engine is an address that `spark_run` takes.
 bool spark_is_master(const char *engine);
 
 // Opens the traces itself, and gives their warnings too.

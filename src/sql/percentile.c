@@ -23,7 +23,10 @@ static void add_value(sqlite3_context *context, int count, sqlite3_value **argum
 	if (!state) {
 		sqlite3_result_error_nomem(context);
 	} else if (!is_within(arguments[1], 100)) {
-		sqlite3_result_error(context, "percentile(X, P) needs a whole P from 0 to 100", -1);
+		sqlite3_result_error(context,
+				     "percentile(X, P) needs a whole P from 0 to 100, as in "
+				     "percentile(X, 99)",
+				     -1);
 	} else if (is_within(arguments[0], INT64_MAX)) {
 		state->percent = (unsigned)sqlite3_value_int(arguments[1]);
 		distribution_add(&state->values, (uint64_t)sqlite3_value_int64(arguments[0]));

@@ -148,6 +148,16 @@ def test_a_cut_by_function_owns_up_to_its_self_times(weft):
     assert "self times include the callees" in weft("report", "cut.weft").stderr
 
 
+@pytest.mark.parametrize("command", [
+    ["report"], ["info"], ["replay"], ["why", "step"], ["export", "--format", "svg"],
+    ["sql", "SELECT count(*) FROM calls"], ["sql", "SELECT count(*) FROM calls", "trace.weft"]])
+def test_a_thinned_function_is_not_said_to_be_switched_off(weft, command):
+    script(weft, "main( step( +10 ) step( +500 ) )")("cut", "-t", "150ns", "-o", "cut.weft")
+    result = weft(*command, "cut.weft")
+    shown = result.stdout + result.stderr
+    assert "thinned by weft cut" in shown and " off" not in shown.replace(" offset", "")
+
+
 def test_a_cut_of_a_cut_off_file_stays_incomplete(weft):
     script(weft, PROGRAM + " |")
     weft.trace.write_bytes(weft.trace.read_bytes()[:-10])

@@ -134,6 +134,22 @@ def test_differing_sources_and_gaps_are_told(weft):
     assert "numbers of calls are not judged" in warnings
 
 
+@pytest.mark.parametrize("options", ["--to 2ms", "--from 8ms", "-t 20us"])
+def test_what_a_cut_left_out_is_no_change(weft, options):
+    script(weft, loop("f( +90000 ) g( +10000 )")).trace.rename(weft.folder / "new")
+    weft("cut", *options.split(), "-o", "old", "new")
+    result = weft("diff", "old", "new", "--fail-over", "0")
+    assert result.stdout.startswith("No change") and "calls are not judged" in result.stderr
+    weft("cut", "--redact", "-o", "old", "new")
+    assert weft.json("diff", "old", "new")["counts_compared"]
+
+
+def test_a_call_that_the_window_clips_is_not_judged(weft):
+    body = "f( +90000 ) g( +10000 ) " * 20
+    pair(weft, f"@190 g( +9811 ) {body}", f"@1 g( +19999 ) {body}")
+    assert verdicts(weft, "--from", "10us") == {}
+
+
 def test_system_calls(weft):
     rest = "getpid[ +5000 ] +9 close,1[ +5000 ] +9"
     pair(weft, loop(f"read,0[ +20000 ] +9 write,1[ +9000 ] +9 {rest}"),

@@ -258,6 +258,7 @@ def test_a_late_error_leaves_json_open(weft):
 
 
 @pytest.mark.parametrize("arguments", [[], ["SELECT 1", "--engine", "duckdb"],
+                                       ["a.weft"], ["a.weft", "SELECT 1"],
                                        ["SELECT 1", "--from", "2s", "--to", "1s"]], ids=" ".join)
 def test_bad_usage(weft, arguments):
     assert weft("sql", *arguments, status=2).stderr.startswith("weft: ")

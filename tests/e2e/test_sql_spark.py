@@ -170,8 +170,11 @@ def test_a_master_that_is_not_there_is_told_before_spark_starts(spark):
         assert (f"no Spark master answers at spark://{place}: Connection refused"
                 in spark.sql(url=f"spark://{place}", status=1).stderr)
         assert table(spark.sql(url=spark.url.replace("//", f"//{place},"))) == [["n"], ["7"]]
-    for url in ("spark://", "spark://127.0.0.1", "spark://127.0.0.1:65536"):
-        assert "does not name a host and a port" in spark.sql(url=url, status=1).stderr
+
+
+def test_a_malformed_address_is_bad_usage(spark):
+    for url in ("spark://", "spark://127.0.0.1", "spark://127.0.0.1:65536", spark.url + ","):
+        assert "spark://HOST:PORT" in spark.sql(url=url, status=2).stderr
 
 
 def test_a_task_says_what_its_worker_lacks(weft, monkeypatch):
@@ -302,6 +305,7 @@ columns = [Column("calls", name, "bigint") for name in "abc"]
 def plan(sql):
     try:
         check_is_query(spark, sql)
+        check_percentile(spark, sql)
         return [c.name for c in Tables(spark, Job("", sql, 0, None, [], columns)).needed_columns()]
     except Exception as error:
         return f"{explain(error).message} ({explain(error).remedy})"
@@ -314,11 +318,14 @@ def test_planning_finds_the_columns_and_refuses_mistakes_and_writes(weft, cluste
         "SELECT count(*) FROM calls; -- all": [],
         "SELECT a FROM CALLS WHERE a > (SELECT max(c) FROM calls)": ["a", "c"],
         "SELECT count(*) FROM (SELECT DISTINCT * FROM calls)": ["a", "b", "c"],
+        """SELECT percentile_disc(0.99) WITHIN GROUP (ORDER BY b) AS percentile, 'percentile(a, 1)'
+           FROM calls -- percentile(a, 1)""": ["b"],
     }
     errors = {
         "SELEC 1": "Syntax error at or near 'SELEC'",
         "SELECT d FROM calls": "`d` cannot be resolved",
         "SELECT percentile(a, 99) FROM calls": "percentile_disc(0.99)",
+        "SELECT (SELECT `Percentile` /* max */ (a, 1) FROM calls)": "percentile_disc(0.99)",
         "DROP VIEW calls": "is not a query",
         "FROM calls INSERT OVERWRITE DIRECTORY 'out' USING csv SELECT a": "is not a query",
     }

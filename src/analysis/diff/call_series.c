@@ -16,6 +16,7 @@ struct frame {
 	uint64_t runnable_ns;
 	bool is_doubtful; // one of those waits has no known end
 	bool is_piece;    // of its caller, which the compiler split
+	bool is_clipped;  // by the window's start or a gap
 };
 
 struct series_walk {
@@ -24,6 +25,7 @@ struct series_walk {
 	uint64_t changed_ns; // when its state last did
 	uint32_t thread;
 	bool has_begun;
+	bool is_reopening; // no call has begun or ended since the thread's first event, or a gap
 	VECTOR(struct frame) stack; // above one for no call
 	struct call_series nobody;
 };
@@ -63,6 +65,7 @@ static void set_thread(struct series_walk *walk, const struct event *first)
 	if (walk->has_begun && first->thread == walk->thread)
 		return;
 	walk->has_begun = true;
+	walk->is_reopening = true;
 	walk->thread = first->thread;
 	walk->clock = (struct state_clock){ .now_ns = first->time_ns };
 	VECTOR_RESERVE(&walk->set->by_thread, (size_t)walk->thread + 1);
@@ -102,8 +105,10 @@ static inline void enter_call(struct series_walk *walk, const struct event *even
 	owner->has_folded_callees |= !stands_alone;
 	series->calls += !event->resumed && !is_piece;
 	series->open++;
+	walk->is_reopening &= event->resumed;
 	VECTOR_PUSH(&walk->stack,
-		    (struct frame){ series, stands_alone ? series : owner, .is_piece = is_piece });
+		    (struct frame){ series, stands_alone ? series : owner, .is_piece = is_piece,
+				    .is_clipped = walk->is_reopening });
 }
 
 // A wait that is too long to be the call's own was inside a callee that a filter hid.
@@ -121,6 +126,7 @@ static inline void leave_call(struct series_walk *walk, const struct event *even
 	uint64_t duration_ns = event->duration_ns, own_ns = own_time(frame, duration_ns);
 	bool is_folded = frame->is_piece || frame->owner != series;
 
+	walk->is_reopening &= event->how == EXIT_UNFINISHED;
 	series->self_ns += duration_ns - frame->callees_ns;
 	series->total_ns += --series->open ? 0 : duration_ns;
 	caller->callees_ns += duration_ns;
@@ -132,7 +138,7 @@ static inline void leave_call(struct series_walk *walk, const struct event *even
 		return;
 	if (event->how != EXIT_SWITCHED)
 		distribution_add(&series->durations, event->earlier_ns + duration_ns);
-	if (event->how != EXIT_UNFINISHED && !frame->is_doubtful)
+	if (event->how != EXIT_UNFINISHED && !frame->is_doubtful && !frame->is_clipped)
 		add_timed_call(series, own_ns, event->time_ns);
 }
 
@@ -163,6 +169,7 @@ static void take_other(struct series_walk *walk, const struct event *event)
 	if (event->type == EVENT_SCHED)
 		change_state(walk, event);
 	state_clock_take(&walk->clock, event);
+	walk->is_reopening |= event->type == EVENT_GAP;
 	top->owner->syscalls += event->type == EVENT_SYSCALL;
 	if (event->type == EVENT_HIDDEN) {
 		top->callees_ns += event->duration_ns;

@@ -181,7 +181,7 @@ static void print_values(const struct screen *screen, const struct value_totals 
 static void print_flaws(const struct screen *screen, const struct trace *trace)
 {
 	const struct trace_totals *totals = &trace->totals;
-	size_t partial = find_partial_functions(trace, WHOLE_TRACE, NULL).count;
+	struct partial_functions partial = find_partial_functions(trace, WHOLE_TRACE, NULL);
 
 	if (trace->damage)
 		PRINT_FACT(screen, "Complete", STYLE_RED, "no: %s", trace->damage);
@@ -201,9 +201,10 @@ static void print_flaws(const struct screen *screen, const struct trace *trace)
 			   format_duration(totals->stalled_ns).text);
 	else
 		PRINT_FACT(screen, "Stalls", STYLE_PLAIN, "none");
-	if (partial)
-		PRINT_FACT(screen, "Partial", STYLE_YELLOW, "%s switched off during the recording",
-			   count_of(partial, "function was", "functions were").text);
+	if (partial.count)
+		PRINT_FACT(screen, "Partial", STYLE_YELLOW, "%s %s",
+			   count_of(partial.count, "function was", "functions were").text,
+			   partial_cause(partial));
 	VECTOR_FOR_EACH(remark, &trace->remarks)
 		PRINT_FACT(screen, "Remark", STYLE_YELLOW, "%s", *remark);
 }
@@ -252,7 +253,8 @@ void info_print_text(const struct screen *screen, const struct trace *trace,
 	info_gaps(&table, trace, origin_ns);
 	print_list(screen, "Gaps", &table, lists_all);
 	info_partial_functions(&table, trace, origin_ns);
-	print_list(screen, "Switched off", &table, lists_all);
+	print_list(screen, trace->cut.flags ? "Partial functions" : "Switched off", &table,
+		   lists_all);
 	if (lists_all) {
 		info_omissions(&table, trace);
 		print_list(screen, "Not fully traced", &table, true);

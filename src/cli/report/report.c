@@ -214,18 +214,18 @@ static void print_table(const struct table *table, const struct screen *screen, 
 // Also where they have no row, as their time is still in their callers'.
 static void print_partial_note(const struct screen *screen, const struct reading *reading)
 {
-	size_t count =
-		find_partial_functions(reading->trace, reading->selection.window, NULL).count;
+	struct partial_functions partial =
+		find_partial_functions(reading->trace, reading->selection.window, NULL);
 
-	if (!count)
+	if (!partial.count)
 		return;
 	fputc('\n', screen->file);
+	screen_line(screen, STYLE_CYAN, "[partial]: %s %s; 'weft info' says %s.",
+		    count_of(partial.count, "function was", "functions were").text,
+		    partial_cause(partial), partial.thinned ? "which" : "when");
 	screen_line(screen, STYLE_CYAN,
-		    "[partial]: %s switched off during the recording; 'weft info' says when.",
-		    count_of(count, "function was", "functions were").text);
-	screen_line(screen, STYLE_CYAN,
-		    "Calls made while one was off are not counted; their time is their callers' "
-		    "self time.");
+		    "Calls %s are not counted; their time is their callers' self time.",
+		    partial.thinned ? "that are missing" : "made while one was off");
 }
 
 static void sample_report_deinit(struct sample_report *samples)

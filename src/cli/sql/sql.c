@@ -1,3 +1,4 @@
+#include <fnmatch.h>
 #include <limits.h>
 
 #include "analysis/partial.h"
@@ -62,13 +63,14 @@ static void review_trace(void *context, struct trace *trace)
 {
 	const struct sql_run *run = context;
 	const struct reading reading = { .selection = run->reading.selection, .trace = trace };
+	struct partial_functions partial =
+		find_partial_functions(trace, reading.selection.window, NULL);
 
 	if (run->paths.count == 1)
 		reading_warn_of_partial(&reading);
-	else if (find_partial_functions(trace, reading.selection.window, NULL).count)
-		notice("warning: %s lacks the calls of functions that were switched off; "
-		       "'weft info' lists them",
-		       trace->path);
+	else if (partial.count)
+		notice("warning: %s lacks calls of functions that were %s; 'weft info' lists them",
+		       trace->path, partial_cause(partial));
 	reading_finish(&reading, run->call, NULL);
 }
 
@@ -110,11 +112,18 @@ static void sql_run_deinit(struct sql_run *run)
 	reading_deinit(&run->reading);
 }
 
+// A query that ends so, as in a comment, has a space.
+static bool names_trace(const char *operand)
+{
+	return !strpbrk(operand, " \t\n") && fnmatch("*.weft", operand, 0) == 0;
+}
+
 static struct error *check_usage(const struct sql_run *run)
 {
-	if (run->call->operand_count == 0)
+	if (run->call->operand_count == 0 || names_trace(run->call->operands[0]))
 		return error_remedy(
-			error_new("the query is missing"),
+			error_new("the query is missing%s",
+				  run->call->operand_count ? ": it comes before the traces" : ""),
 			"try: weft sql 'SELECT name, count(*) FROM calls GROUP BY name'");
 	return reading_check_window(&run->reading);
 }

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/partial.h"
 #include "analysis/state_clock.h"
 #include "analysis/why/call_path.h"
 #include "base/memory.h"
@@ -348,7 +349,10 @@ void why_print_text(const struct why_answer *answer, const struct screen *screen
 
 	print_heading(&page, answer->pattern);
 	if (answer->partial)
-		print_partial(&page, answer->partial, "calls made while it was off are missing");
+		print_partial(&page, answer->partial,
+			      function_is_thinned(answer->partial)
+				      ? "some of its calls are missing"
+				      : "calls made while it was off are missing");
 	if (page.census->calls > 1) {
 		end_line(&page);
 		why_print_histogram(page.census, screen);

@@ -113,6 +113,22 @@ def writes(plan: Any) -> bool:
         writes(children.apply(i)) for i in range(children.size()))
 
 
+def check_percentile(spark: Any, sql: str) -> None:
+    """Spark's percentile(x, 1) is the maximum, and SQLite's the first percentile.
+
+    Spark's lexer tells the function from a string or a comment that holds its name.
+    """
+    if "percentile" not in sql.lower():
+        return
+    jvm = spark._jvm
+    lexer = jvm.org.apache.spark.sql.catalyst.parser.SqlBaseLexer(
+        jvm.org.antlr.v4.runtime.CharStreams.fromString(sql.upper()))
+    words = [token.getText().strip("`") for token in lexer.getAllTokens() if not token.getChannel()]
+    if ("PERCENTILE", "(") in zip(words, words[1:]):
+        raise Failure("percentile() is refused on Spark, where it means something else",
+                      "percentile(X, 99) is here percentile_disc(0.99) WITHIN GROUP (ORDER BY X)")
+
+
 def check_is_query(spark: Any, sql: str) -> None:
     """Spark runs a command as soon as it is given one, so this only parses."""
     parser = spark._jsparkSession.sessionState().sqlParser()
@@ -252,6 +268,7 @@ def configure(conf: Any) -> None:
 def run_query(spark: Any, job: Job, answer: Answer) -> None:
     configure(spark.conf)
     check_is_query(spark, job.sql)
+    check_percentile(spark, job.sql)
     tables = Tables(spark, job)
     needed = tables.needed_columns()
     surveys = survey_traces(spark.sparkContext, job, answer)
@@ -282,8 +299,6 @@ def explain(error: Exception) -> Failure:
     line = re.sub(r" SQLSTATE: \w+", "", line).strip().rstrip(";")
     # The first word of an SQL error is its class, and those are the user's to mend.
     remedy = "" if line.startswith("[") else "WEFT_SPARK_LOG=1 shows Spark's log"
-    if "percentile" in line and "OUT_OF_RANGE" in line:
-        remedy = "percentile(X, 99) is here percentile_disc(0.99) WITHIN GROUP (ORDER BY X)"
     return Failure(f"Spark: {line}", remedy)
 
 

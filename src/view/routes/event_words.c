@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/partial.h"
 #include "analysis/why/call_path.h"
 #include "analysis/why/slow_calls.h"
 #include "base/memory.h"
@@ -162,7 +163,9 @@ void put_call_event(struct json *json, struct trace *trace, const struct found_c
 	if (function->signature)
 		put_values(json, function->signature, call);
 	put_ends(json, call);
-	if (function->partial.reason)
+	if (function_is_thinned(function))
+		put_row(json, "partial", THINNED_REASON);
+	else if (function->partial.reason)
 		put_row(json, "switched off", "at %s: %s",
 			format_duration(function->partial.time_ns).text, function->partial.reason);
 	json_close(json, ']');
