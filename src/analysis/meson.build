@@ -11,6 +11,7 @@ sources += files(
   'window_end.c',
   'diff/call_series.c',
   'diff/comparison.c',
+  'diff/finding.c',
   'diff/judgement.c',
   'diff/pairing.c',
   'diff/shift.c',
