@@ -22,6 +22,8 @@ The timeline is drawn from summaries in the trace. The table, the flame graph
 and the histogram read every event in the chosen time, and an explanation reads
 the trace twice. They show their progress, and never hold up the timeline.
 
+A trace that is still being recorded is shown as it was when the command began.
+
 The command needs libmicrohttpd, which no other command loads.
 
 # OPTIONS

@@ -108,11 +108,18 @@ static void read_catalog(struct trace *trace)
 
 struct error *trace_open(const char *path, struct trace **trace)
 {
+	return trace_open_part(path, UINT64_MAX, trace);
+}
+
+struct error *trace_open_part(const char *path, uint64_t size, struct trace **trace)
+{
 	AUTO_DESTROY(trace) struct trace *opened = NEW(struct trace);
 
 	opened->path = xstrdup(path);
 	opened->storage = NEW(struct trace_storage);
 	TRY(open_file(opened));
+	if (opened->file_size > size)
+		opened->file_size = size;
 	TRY(read_preamble(opened));
 	opened->storage->decompressor = ZSTD_createDCtx();
 	if (!opened->storage->decompressor)

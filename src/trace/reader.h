@@ -85,6 +85,8 @@ struct trace {
 };
 
 struct error *trace_open(const char *path, struct trace **trace);
+// As if the file ended after `size` bytes, so that one that is growing reads the same again.
+struct error *trace_open_part(const char *path, uint64_t size, struct trace **trace);
 void trace_destroy(struct trace *trace);
 DEFINE_AUTO_DESTROY(trace)
 

@@ -134,7 +134,8 @@ static struct error *open_again(const struct trace *first, struct trace **trace)
 	AUTO_FREE char *path = trace_lasting_path(first);
 	AUTO_DESTROY(trace) struct trace *opened = NULL;
 
-	TRY(error_context(trace_open(path, &opened), "cannot read %s again", first->path));
+	TRY(error_context(trace_open_part(path, first->file_size, &opened), "cannot read %s again",
+			  first->path));
 	if (opened->header.start_monotonic_ns != first->header.start_monotonic_ns ||
 	    opened->threads.count < first->threads.count ||
 	    opened->functions.count < first->functions.count)
@@ -164,6 +165,7 @@ static void note_health(struct trace_health *health, const struct trace *trace)
 		health->damage = xstrdup(trace->damage);
 	health->lost = larger(health->lost, trace->totals.lost);
 	health->gaps = larger(health->gaps, trace->totals.gaps);
+	health->unmeasured_gaps = larger(health->unmeasured_gaps, trace->totals.unmeasured_gaps);
 }
 
 // The latest comes first, since it is what the page now shows.

@@ -30,6 +30,7 @@ static const struct {
 	[PARAMETER_WITHIN] = { "within", 0, TIME_NS_MAX },
 	[PARAMETER_TRACK] = { "track" },
 	[PARAMETER_DIRECTION] = { "direction" },
+	[PARAMETER_NESTED] = { "nested", 0, 1 },
 	[PARAMETER_THREADS] = { "threads" },
 	[PARAMETER_Q] = { "q" },
 };

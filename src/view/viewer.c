@@ -1,6 +1,7 @@
 #include "view/viewer.h"
 
 #include <pthread.h>
+#include <sys/stat.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
@@ -20,6 +21,14 @@ struct viewer {
 	struct view_timeline *timeline;
 };
 
+static bool has_grown(const struct trace *trace)
+{
+	AUTO_FREE char *path = trace_lasting_path(trace);
+	struct stat status;
+
+	return !stat(path, &status) && (uint64_t)status.st_size > trace->file_size;
+}
+
 struct error *viewer_create(const struct trace *trace, struct viewer **viewer)
 {
 	AUTO_DESTROY(viewer) struct viewer *created = NEW(struct viewer);
@@ -27,7 +36,7 @@ struct error *viewer_create(const struct trace *trace, struct viewer **viewer)
 
 	created->trace = trace;
 	pthread_mutex_init(&created->timeline_lock, NULL);
-	TRY(view_timeline_create(path, &created->timeline));
+	TRY(view_timeline_create(path, trace->file_size, &created->timeline));
 	TRY(jobs_create(trace, &created->jobs));
 	*viewer = TAKE(created);
 	return NULL;
@@ -94,6 +103,7 @@ static struct error *answer_at_once(struct viewer *viewer, const struct route *r
 
 	struct trace_health health = jobs_health(viewer->jobs);
 
+	health.has_grown = has_grown(viewer->trace);
 	answer_trace(viewer->trace, &health, json);
 	return NULL;
 }

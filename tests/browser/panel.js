@@ -130,3 +130,73 @@ pageTest("names stay text", async (open) => {
   assert.equal(await page.title(), `${HTML_NAME}.weft – weft`);
   assert.equal(await page.locator("body img:not(h1 img), body script, body b").count(), 0);
 });
+
+pageTest("long names are shortened", async (open) => {
+  const viewer = await open("templates", "#event=0,calls,0,5");
+  const long = "std::vector<int, std::allocator<int> >";
+
+  assert.deepEqual(await viewer.column(0), ["cache<…>::get<…>(…) const"]);
+  assert.match(await viewer.tab("Details"), /^cache<…>::get.* full name int cache<std::pair<int, long>/);
+  assert.match(await viewer.tab("Why"), /^Call #1 of cache<…>::get<…>\(…\) const took/);
+  for (const [name, short] of [
+    ["f<int>(int)", "f<int>(int)"],
+    [`${long}::operator<<(${long}&)`, "std::vector<…>::operator<<(…)"],
+    [`bool std::operator< <int>(${long} const&)`, "std::operator< <…>(…)"],
+    [`${long}::operator bool() const`, "std::vector<…>::operator bool() const"],
+    [`void (anonymous namespace)::run<${long} >()`, "(anonymous namespace)::run<…>()"],
+    [`${long}::operator()(int) [clone .cold]`, "std::vector<…>::operator()(…) [clone .cold]"],
+    ["<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop",
+      "<alloc::vec::Vec<…> as core::ops::drop::Drop>::drop"],
+    [`${long}::unpaired(${long}`, `${long}::unpaired(${long}`],
+  ]) {
+    assert.equal(await viewer.page.evaluate(async (text) =>
+      (await import(`${location.origin}/names.js`)).shortName(text), name), short);
+  }
+});
+
+pageTest("the selected call's histogram counts recursion or not", async (open) => {
+  const viewer = await open("templates", "#event=0,calls,0,5&tab=histogram");
+
+  await viewer.sees(".histogram h2", "3 calls");
+  await viewer.sees(".recursion", "With 2 recursive calls");
+  await viewer.page.click("text=Count only the outermost");
+  await viewer.sees(".histogram h2", "1 call ");
+  await viewer.page.waitForURL(/outermost=1/);
+  await viewer.page.reload();
+  await viewer.sees(".recursion", "Without 2 recursive calls");
+});
+
+pageTest("a small window cuts off no figure and no control", async (open) => {
+  const viewer = await open("templates");
+  const { page } = viewer;
+  const usual = page.viewportSize();
+
+  await viewer.panel();
+  await page.setViewportSize({ width: 480, height: 600 });
+  const cut = await page.locator("td.figure").evaluateAll((cells) =>
+    cells.filter((cell) => cell.scrollWidth > cell.clientWidth).map((cell) => cell.textContent));
+  const help = await page.locator("#show-help").boundingBox();
+
+  await page.setViewportSize(usual);
+  assert.deepEqual(cut, []);
+  assert.ok(help.x + help.width <= 480);
+});
+
+pageTest("samples have a table, which leads to the flame graph", async (open) => {
+  const viewer = await open("samples.weft", "#tab=functions");
+
+  assert.deepEqual(await viewer.column(0), ["main", "work", "rest"]);
+  assert.deepEqual(await viewer.column(3), ["0 (0.0%)", "2 (66.7%)", "1 (33.3%)"]);
+  await viewer.page.locator("#tab").getByRole("button", { name: "work" }).click();
+  await viewer.sees(".flame .footer", "of cycles");
+  assert.equal(await viewer.page.inputValue("#search"), "work");
+});
+
+pageTest("the flame graph says what its frames may lack", async (open) => {
+  const viewer = await open("templates");
+
+  await viewer.page.route("**/api/flame*", async (route) =>
+    route.fulfill({ json: { ...await (await route.fetch()).json(), uncertainty: 2000 } }));
+  assert.match(await viewer.tab("Flame graph"), /a frame may lack up to 2\.000 µs/);
+  await viewer.page.unrouteAll();
+});

@@ -52,9 +52,39 @@ pageTest("every kind of trace opens in every tab", async (open) => {
       assert.doesNotMatch(await viewer.tab(tab), /^$|undefined|NaN/, `${trace}: ${tab}`);
     }
     assert.equal(await viewer.page.locator("#failure:visible, #tab .error").count(), 0, trace);
-    if (trace === "v1.weft") await viewer.sees("#notices.warning", "1 function not traced");
+    if (trace === "v1.weft") await viewer.sees("#notices.warning", /at least 7 .* 1 function not traced/);
     if (trace === "cut-off.weft") await viewer.sees("#notices.warning", "incomplete");
     if (trace === "samples.weft") await viewer.sees(".flame .footer", "3 samples");
     if (trace === "empty.weft") await viewer.sees("#no-threads", "no events");
   }
+});
+
+pageTest("damage that only drawing meets reaches the banner", async (open) => {
+  const viewer = await open("damaged", "#tab=details&from=0&to=30");
+
+  assert.ok(await viewer.page.locator("#notices").isHidden());
+  await viewer.moved(() => viewer.page.keyboard.press("0"));
+  await viewer.sees("#notices.harmed", "checksum is wrong");
+});
+
+pageTest("an arrow leads from the waker to the woken", async (open) => {
+  const viewer = await open("waking");
+  const [x, y] = await viewer.point(50000);
+  // Under the woken thread's only row of calls, nothing else but the grid is drawn.
+  const inked = async () => {
+    const [clear, ...near] = await Promise.all([20, -2, -3, -4, -5, -6, -7, -8]
+      .map((offset) => viewer.pixel([x + offset, y + 13])));
+
+    return near.some((pixel) => String(pixel) !== String(clear));
+  };
+
+  assert.ok(await inked());
+  assert.match(await viewer.hover([x, y - 21]), /^Woken by thread-101/);
+  await viewer.page.mouse.click(x, y - 21);
+  await viewer.page.click("text=Go to the waker");
+  await viewer.sees(".details dd", /^thread-101\/101$/);
+  await open("waking", "#threads=0");
+  await viewer.page.locator("#gutter .number", { hasText: "101" }).waitFor({ state: "detached" });
+  await viewer.page.evaluate(() => new Promise(requestAnimationFrame));
+  assert.ok(!await inked());
 });

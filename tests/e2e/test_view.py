@@ -331,6 +331,35 @@ def test_recursive_calls_count_as_nested(busy, module_weft):
     assert histogram["calls"] + histogram["nested"] == module_weft.calls()["step"]
 
 
+def test_the_histogram_counts_recursive_calls_on_request(busy, module_weft):
+    calls = [call for call in calls_of(module_weft) if call["name"] == "step"]
+    histogram = busy.get("histogram", function=busy.function("step"), nested=1)
+    [row] = [row for row in module_weft.report() if row["name"] == "step"]
+    assert ([histogram[key] for key in ("calls", "incomplete", "max_ns")]
+            == [row[key] for key in ("calls", "unfinished", "max_ns")])
+    places = {(call["thread"], call["depth"], call["start_ns"], call["end_ns"]) for call in calls}
+    for slowest in filter(None, (bucket["slowest"] for bucket in histogram["buckets"])):
+        assert tuple(slowest[key] for key in ("thread", "depth", "start_ns", "end_ns")) in places
+
+
+def test_recursive_calls_that_a_window_cuts_are_incomplete(weft):
+    script(weft, "f( @10 f( @30 f( @31 ) @40 f( @90 ) @95 ) @100 k:a( k:b( @110 k:b( @112 k) "
+                 "@150 k) k) )")
+    with Viewer(weft.trace) as viewer:
+        cut = viewer.get("histogram", function=viewer.function("f"), nested=1,
+                         **{"from": 20, "to": 60})
+        kernel = viewer.get("histogram", function=viewer.function("b"), nested=1)
+    assert [cut[key] for key in ("calls", "nested", "incomplete", "p99_ns")] == [3, 2, 2, 1]
+    assert kernel["buckets"][0]["slowest"]["depth"] == 2
+
+
+def test_find_with_no_time_starts_at_the_edge(program):
+    assert program.get("find", function=program.function("main"))["call"]["start_ns"] == 0
+    assert program.get("find", function=program.function("main"), time=0)["call"] is None
+    last = program.get("find", function=program.function("step"), direction="back")
+    assert last["call"]["start_ns"] == 600
+
+
 def test_a_bucket_leads_to_its_call_in_the_kernel_too(tracks):
     [bucket] = tracks.get("histogram", function=tracks.function("lookup"))["buckets"]
     assert bucket["slowest"] == {"thread": 0, "track": "kernel", "depth": 1, "start_ns": 122,
@@ -431,10 +460,12 @@ def test_a_coroutines_parts_are_events_of_one_call(weft):
             assert why["slowest"][0]["duration_ns"] == duration
 
 
-def test_a_trace_of_samples_has_a_flame_graph_of_one_counter(weft):
+def test_a_trace_of_samples_has_a_table_and_a_flame_graph_of_one_counter(weft):
     script(weft, "@1 sample:main/work @2 sample:main/work @3 sample:main @4 sample:other,faults")
     with Viewer(weft.trace) as viewer:
-        flame = viewer.get("flame")
+        flame, table = viewer.get("flame"), viewer.get("functions")
+    assert [(name_of(table, row["function"]), row["samples"], row["self_samples"])
+            for row in table["samples"]["rows"]] == [("main", 3, 1), ("work", 2, 2)]
     assert (flame["unit"], flame["counter"], flame["total"]) == ("samples", "cycles", 3)
     assert folded(flame) == {"main": 1, "main;work": 2}
 
@@ -515,6 +546,19 @@ def test_damage_is_reported_once_it_is_met(weft):
     with Viewer(weft.trace, stderr=subprocess.DEVNULL) as viewer:
         assert not viewer.get("trace")["complete"]
         assert ask_everything(viewer)["rows"]
+
+
+def test_a_trace_that_is_still_written_stays_as_it_was_opened(weft):
+    content = script(weft, random_script(2) + " thread:102 @1 late( @2 )").trace.read_bytes()
+    weft.trace.write_bytes(content[:len(content) // 2])
+    expected = weft.calls()
+    with Viewer(weft.trace, stderr=subprocess.DEVNULL) as viewer:
+        assert not viewer.get("trace")["grown"]
+        with weft.trace.open("ab") as trace:
+            trace.write(content[len(content) // 2:])
+        assert viewer.get("trace")["grown"]
+        table = viewer.get("functions")
+    assert {name_of(table, row["function"]): row["calls"] for row in table["rows"]} == expected
 
 
 def test_a_new_recording_under_the_same_name_changes_nothing(weft):

@@ -20,6 +20,7 @@ TESTS = [name for path in sorted(FOLDER.glob("*.js"))
          for name in re.findall(r'^pageTest\("(.*?)"', path.read_text(), re.M)]
 NEEDS_SYSCALLS = "slow calls name their system calls and wakers"
 HTML = "<img src=x onerror=alert(1)>"
+TEMPLATE = "int cache<std::pair<int, long>, std::allocator<int> >::get<char>(char const*) const"
 GOLDEN = ["v1", "v1.4-kernel-calls", "v1.6-memory"]
 PLANTED = (500, 1000, 1500)
 
@@ -39,6 +40,11 @@ SCRIPTS = {
               ("first-thread", "<b>bold</b>"), ("remark", "<i>remark</i>")],
     "crowd": ["+1 down( " * 3000 + "bottom( k:vfs_write( +4000 k) ) " + "+1 ) " * 3000 +
               "".join(f"thread:100/{tid} @1000 work( @5000 ) " for tid in range(1000, 3000))],
+    "templates": ["@1 get( @100000000 get( @110000000 ) @200000000 get( @230000000 ) @654321000 )",
+                  ("name", "get", TEMPLATE, "get", "map.h")],
+    "waking": ["running main( @20000 blocked @50000 woken:101 @51000 running @100000 ) "
+               "thread:100/101 running worker( @100000 )"],
+    "damaged": ["main( " + "+10 work( +10 ) | " * 20 + ")"],
     "samples.weft": ["@10 sample:main/work @20 sample:main/rest @30 sample:main/work"],
     "empty.weft": [""],
 }
@@ -53,6 +59,14 @@ def is_clear(weft):
     return all(calls[number]["start_ns"] in reachable for number in PLANTED) and (
         "syscalls" not in weft.info()["sources"] or
         all(calls[number]["causes"][0]["woken_by"] for number in PLANTED[1:]))
+
+
+def damage_a_chunk(path):
+    content = bytearray(path.read_bytes())
+    start = bytes(content[16:24]) + b"\2\0"
+    chunks = [at for at in range(len(content)) if content.startswith(start, at)]
+    content[chunks[11] - 1] ^= 0xff
+    path.write_bytes(content)
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +84,7 @@ def traces(requests, tmp_path_factory):
     paths = {name: script(Weft(tmp_path_factory.mktemp("page")), *words).trace
              for name, words in SCRIPTS.items()}
     paths["names"] = paths["names"].rename(paths["names"].with_name(f"{HTML}.weft"))
+    damage_a_chunk(paths["damaged"])
     whole = requests.trace.read_bytes()
     cut_off = requests.folder / "cut-off.weft"
     cut_off.write_bytes(whole[:len(whole) // 2])

@@ -217,7 +217,7 @@ static struct view_timeline *timeline_over(const struct buffer *file)
 	struct view_timeline *timeline;
 
 	assert_int_equal(write(fd, file->bytes, file->size), file->size);
-	assert_ok(view_timeline_create(path, &timeline));
+	assert_ok(view_timeline_create(path, UINT64_MAX, &timeline));
 	return timeline;
 }
 

@@ -68,6 +68,7 @@ function restore(tabs) {
     held: readSpan(fields.get("held")),
     tab: tabs.find((tab) => tab === fields.get("tab")) ?? usualTab,
     function: readNumber(fields.get("function")),
+    outermost: fields.get("outermost") === "1",
     search: fields.get("search") ?? "",
   });
   selectAt(readSpot(fields.get("event")));
@@ -83,6 +84,7 @@ function save() {
     event: spot && [spot.thread, spot.track, spot.depth, spot.time],
     tab: state.tab,
     function: state.function,
+    outermost: state.outermost ? 1 : null,
     search: state.search || null,
   };
   const given = Object.entries(fields).filter(([, value]) => value !== null);
@@ -99,7 +101,7 @@ export function startAddress(tabs) {
   restore(tabs);
   save();
   addEventListener("hashchange", () => restore(tabs));
-  watch(["view", "threads", "range", "held", "spot", "tab", "function", "search"], () => {
+  watch(["view", "threads", "range", "held", "spot", "tab", "function", "outermost", "search"], () => {
     clearTimeout(timer);
     timer = setTimeout(save, SAVE_DELAY_MS);
   });

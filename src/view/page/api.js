@@ -1,6 +1,7 @@
 // Asks the server, and remembers the functions that its answers name.
 /** @import { FunctionInfo, Routes } from "./types.js" */
 import { byId, fill } from "./dom.js";
+import { shortName } from "./names.js";
 
 /**
  * @typedef {Record<string, string | number | number[] | null>} Query
@@ -16,6 +17,20 @@ const functions = new Map();
 /** @param {number} id */
 export function functionInfo(id) {
   return functions.get(id) ?? { name: `function ${id}`, module: null, kernel: false };
+}
+
+/** @type {Map<number, string>} */
+const labels = new Map();
+
+/**
+ * A function's name where room is short.
+ * @param {number} id
+ */
+export function functionLabel(id) {
+  const info = functions.get(id);
+
+  if (info && !labels.has(id)) labels.set(id, shortName(info.name));
+  return labels.get(id) ?? functionInfo(id).name;
 }
 
 /**

@@ -2,6 +2,7 @@
 /** @import { Tab } from "./pane.js" */
 /** @import { TraceEvent } from "./types.js" */
 import { button, element } from "./dom.js";
+import { shortName } from "./names.js";
 import { Pane, emptyNote } from "./pane.js";
 import { functionLink } from "./report.js";
 import { selectAt, spanOf } from "./selection.js";
@@ -25,10 +26,16 @@ const KINDS = {
 };
 
 /** @param {TraceEvent} event */
+function titleOf(event) {
+  return event.function === null ? event.name : shortName(event.name);
+}
+
+/** @param {TraceEvent} event */
 function facts(event) {
   const lasting = event.duration_ns ? [["duration", formatDuration(event.duration_ns)]] : [];
   const pairs = [["start", formatMoment(event.start_ns)], ...lasting,
-    ["thread", threadName(event.thread)], ...event.details];
+    ["thread", threadName(event.thread)], ...event.details,
+    ...(titleOf(event) === event.name ? [] : [["full name", event.name]])];
 
   return element("dl", {},
     ...pairs.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
@@ -49,7 +56,7 @@ function describe(event) {
 
   return element("div", "details",
     element("section", {},
-      element("h2", {}, element("span", "name", event.name), " ",
+      element("h2", {}, element("span", "name", titleOf(event)), " ",
         element("span", "muted", KINDS[event.track] ?? event.track)),
       element("div", "actions",
         button("action", () => fit(spanOf(event)), "Zoom to it"),

@@ -2,6 +2,7 @@
 // is wanted by then, so views that were only passed through cost nothing.
 /** @import { Timeline, Tracks } from "./types.js" */
 import { ask, showFailure } from "./api.js";
+import { recheckNotices } from "./header.js";
 
 /**
  * @typedef {{from: number, to: number, width: number, threads: number[], first_depth: number,
@@ -120,6 +121,7 @@ export class Feed {
     this.#busy = true;
     try {
       while (await this.#step() || this.#missing());
+      recheckNotices();
     } catch (error) {
       showFailure(error);
     } finally {

@@ -2,7 +2,7 @@
 /** @import { Tab } from "./pane.js" */
 /** @import { Look } from "./slices.js" */
 /** @import { Flame } from "./types.js" */
-import { ask, functionInfo } from "./api.js";
+import { ask, functionLabel } from "./api.js";
 import { button, element, fill, place } from "./dom.js";
 import { ROW_HEIGHT } from "./layout.js";
 import { Pane, emptyNote, scope } from "./pane.js";
@@ -28,7 +28,7 @@ function framesOf({ nodes, total }) {
   /** @type {Frame[]} */
   const frames = [root, ...nodes].map((node) => ({
     ...node,
-    name: node.label ?? functionInfo(node.function ?? -1).name,
+    name: node.label ?? functionLabel(node.function ?? -1),
     parent: node.parent + 1,
     from: 0,
     depth: 0,
@@ -62,7 +62,7 @@ class FlameGraph {
   #rows = [];
   #zoomed = 0;
   #unit = "ns";
-  #omitted = 0;
+  #caveats = "";
 
   constructor() {
     const canvas = this.#canvas;
@@ -78,7 +78,11 @@ class FlameGraph {
   set(flame) {
     this.#frames = framesOf(flame);
     this.#unit = flame.unit;
-    this.#omitted = flame.omitted;
+    this.#caveats = [
+      flame.counter && `of ${flame.counter}`,
+      flame.uncertainty && `a frame may lack up to ${this.#weight(flame.uncertainty)}`,
+      flame.omitted && `${countOf(flame.omitted, "frame")} too narrow to show; select less time to see them`,
+    ].filter(Boolean).map((words) => ` · ${words}`).join("");
     this.#rows = [];
     for (const [index, frame] of [...this.#frames.entries()].sort((a, b) => a[1].from - b[1].from)) {
       (this.#rows[frame.depth] ??= []).push(frame.from, frame.total, index, 0);
@@ -112,8 +116,7 @@ class FlameGraph {
     if (index === undefined || !frame) return;
     this.#zoomed = index;
     fill(this.#caption,
-      element("span", {}, `${frame.name}: ${this.#weight(frame.total)}`, this.#omitted > 0 &&
-        ` · ${countOf(this.#omitted, "frame")} too narrow to show; select less time to see them`),
+      element("span", {}, `${frame.name}: ${this.#weight(frame.total)}`, this.#caveats),
       frame.function !== null && this.#unit === "ns" && button("link",
         () => update({ function: frame.function, held: null, tab: "histogram" }), "Histogram"),
       index > 0 && button("link", () => this.#zoom(0), "Reset zoom"));

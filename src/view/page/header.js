@@ -5,13 +5,19 @@ import { byId, element, fill, find } from "./dom.js";
 import { lengthOf, state, trace, update, watch, whole } from "./state.js";
 import { countOf, formatCount, formatDuration, printable } from "./text.js";
 
+const RECHECK_MS = 300;
+
+let shownNotices = "";
+let recheckTimer = 0;
+
 /** @param {Trace} trace */
 function lacks(trace) {
   const { damage, lost, gaps, skipped_functions: skipped, partial_functions: partial } = trace;
 
   return [
-    damage ? `the file is damaged: ${damage}` : !trace.complete && "the recording was cut off",
-    lost > 0 && `${countOf(lost, "event")} lost`,
+    trace.grown && "the file has grown since; start weft view again to see the rest",
+    damage ?? (!trace.complete && "the recording was cut off"),
+    lost > 0 && `${trace.unmeasured_gaps ? "at least " : ""}${countOf(lost, "event")} lost`,
     gaps > 0 && countOf(gaps, "gap"),
     skipped > 0 && `${countOf(skipped, "function")} not traced`,
     partial > 0 && `${countOf(partial, "function")} traced only part of the time`,
@@ -24,9 +30,13 @@ function showNotices(trace) {
   const { remarks } = trace;
   const notices = byId("notices");
   const isHarmed = !trace.complete || trace.lost > 0 || trace.gaps > 0;
+  const key = JSON.stringify([missing, remarks]);
 
+  if (key === shownNotices) return;
+  shownNotices = key;
   notices.hidden = !missing.length && !remarks.length;
-  notices.classList.toggle("warning", missing.length > 0);
+  // Nearly every program has a few functions that are skipped, such as _start.
+  notices.classList.toggle("warning", isHarmed || trace.partial_functions > 0);
   notices.classList.toggle("harmed", isHarmed);
   fill(byId("notice-summary"),
     element("strong", {}, isHarmed ? "This trace is incomplete: " : "Note: "),
@@ -37,9 +47,10 @@ function showNotices(trace) {
     element("li", "muted", "weft info has the whole account."));
 }
 
-/** The server learns of damage only as it reads, so this follows each reading. */
+/** The server learns of damage only as it reads, so this follows each reading and drawing. */
 export function recheckNotices() {
-  ask("trace").then(showNotices, showFailure);
+  clearTimeout(recheckTimer);
+  recheckTimer = setTimeout(() => ask("trace").then(showNotices, showFailure), RECHECK_MS);
 }
 
 function showThreadChoice() {

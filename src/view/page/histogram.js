@@ -1,14 +1,14 @@
 // How long a function's calls took. A bar leads to its slowest call, which is explained beside it.
 /** @import { Tab } from "./pane.js" */
 /** @import { Bucket, Histogram, Span } from "./types.js" */
-import { ask, functionInfo } from "./api.js";
+import { ask, functionInfo, functionLabel } from "./api.js";
 import { button, element, place } from "./dom.js";
 import { Pane, emptyNote, scope } from "./pane.js";
 import { zoomTo } from "./selection.js";
 import { state, update } from "./state.js";
 import { countOf, formatCount, formatDuration, formatRound } from "./text.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
-import { explain } from "./why.js";
+import { explain, isCall } from "./why.js";
 
 /** @typedef {(ns: number) => number} Axis percent of the width, on a logarithmic scale */
 
@@ -112,15 +112,25 @@ function plot({ buckets: all, p50_ns, p99_ns }, span) {
     p99_ns !== null && marker("percentile", axis(p99_ns), "p99"));
 }
 
+/** @param {number} nested calls inside another of the same function */
+function recursionNote(nested) {
+  const { outermost } = state;
+  const calls = countOf(nested, "recursive call");
+
+  return element("p", "recursion muted", outermost ? `Without ${calls}. ` : `With ${calls}. `,
+    button("link", () => update({ outermost: !outermost }),
+      outermost ? "Count every call" : "Count only the outermost"));
+}
+
 /**
  * @param {number} id
  * @param {Histogram} histogram
  * @param {Span} span
  */
 function describe(id, histogram, span) {
-  const { name } = functionInfo(id);
+  const name = functionLabel(id);
   const { calls, p50_ns, p99_ns, max_ns, incomplete, entry_only, nested } = histogram;
-  const cut = Object.entries({ incomplete, "more with no times": entry_only, "more within these": nested })
+  const cut = Object.entries({ incomplete, "more with no times": entry_only })
     .filter(([, count]) => count > 0).map(([what, count]) => `${formatCount(count)} ${what}`).join(" · ");
 
   if (!histogram.buckets.some((bucket) => bucket.calls > 0)) {
@@ -130,8 +140,9 @@ function describe(id, histogram, span) {
     `p99 ${formatDuration(p99_ns)}`, `slowest ${formatDuration(max_ns)}`, cut];
 
   return [element("div", "histogram",
-    element("h2", {}, element("span", "name", name), " ",
+    element("h2", {}, element("span", { class: "name", title: functionInfo(id).name }, name), " ",
       element("span", "muted", facts.filter(Boolean).join(" · "))),
+    nested > 0 && recursionNote(nested),
     plot(histogram, span))];
 }
 
@@ -149,11 +160,15 @@ export function histogramTab() {
   };
   const refresh = async () => {
     const id = state.function;
-    const query = { ...scope(), ...(state.range ?? state.held), function: id };
+    const query = { ...scope(), ...(state.range ?? state.held), function: id, nested: +!state.outermost };
 
+    if (id === null && state.event && isCall(state.event)) {
+      update({ function: state.event.function });
+      return;
+    }
     reason.root.hidden = id === null;
     if (id === null) {
-      chart.show(emptyNote("Choose a function in the table, to see how long its calls took."));
+      chart.show(emptyNote("Choose a function or a call, to see how long such calls took."));
       return;
     }
     if (state.event?.function === id) explain(reason, state.event, state.range ?? state.held);

@@ -2,7 +2,7 @@
 /** @import { Held } from "./feed.js" */
 /** @import { Scene } from "./scene.js" */
 /** @import { Spot } from "./state.js" */
-import { functionInfo } from "./api.js";
+import { functionInfo, functionLabel } from "./api.js";
 import { FIELDS, STATES, slicesOf, timeAt } from "./scene.js";
 import { FAILED, MERGED, OPEN_END, OPEN_START, SLICE_FIELDS, groupAt } from "./slices.js";
 import { lengthOf, state, threadName } from "./state.js";
@@ -25,11 +25,11 @@ const POINT_SLACK = 6;
  */
 function describeSlice(track, [, duration, id, flags], labels) {
   const info = id >= 0 && (track === "calls" || track === "kernel") ? functionInfo(id) : null;
-  const name = info?.name ?? (track === "states" ? STATES : labels)[id];
+  const name = info ? functionLabel(id) : (track === "states" ? STATES : labels)[id];
 
   if (flags & MERGED) {
     return {
-      title: "Events narrower than a pixel",
+      title: "Events too narrow to draw",
       lines: [name ? `among them ${name}` : null, "Zoom in, or click for the nearest."],
     };
   }
@@ -65,7 +65,7 @@ function describePoint(track, [, first, second, third], labels) {
     case "stalls":
       return {
         title: "Stall: the program waited for weft",
-        lines: [second & MERGED ? "several, each narrower than a pixel" : formatDuration(first)],
+        lines: [second & MERGED ? "several, each too narrow to draw" : formatDuration(first)],
       };
     case "gaps":
       return {

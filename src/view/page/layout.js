@@ -78,6 +78,9 @@ export class Layout {
       if (filter && !threadName(thread.id).toLowerCase().includes(filter)) continue;
       if (!processes.get(thread.pid)?.push(thread)) processes.set(thread.pid, [thread]);
     }
+    for (const [pid, members] of processes) {
+      members.sort((a, b) => Number(b.tid === pid) - Number(a.tid === pid) || a.tid - b.tid);
+    }
     return processes;
   }
 

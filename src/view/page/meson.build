@@ -14,6 +14,7 @@ page_names = [
   'keys.js',
   'layout.js',
   'main.js',
+  'names.js',
   'overlays.js',
   'overview.js',
   'page.css',

@@ -107,7 +107,7 @@ export function startPanel() {
     timer = setTimeout(refresh, SETTLE_MS);
   });
   watch(["view", "range", "held", "tab"], showScope);
-  watch(["threads", "held", "function", "event", "matches", "theme"], refresh);
+  watch(["threads", "held", "function", "outermost", "event", "matches", "theme"], refresh);
   watch(["tab"], open);
   showScope();
   open();

@@ -2,26 +2,29 @@
 /** @import { Options } from "./api.js" */
 /** @import { Tab } from "./pane.js" */
 /** @import { Column } from "./table.js" */
-/** @import { FunctionRow, Report, SyscallRow } from "./types.js" */
-import { ask, functionInfo } from "./api.js";
+/** @import { FunctionRow, Report, SampleRow, Samples, SyscallRow } from "./types.js" */
+import { ask, functionInfo, functionLabel } from "./api.js";
 import { button, element } from "./dom.js";
 import { Pane, emptyNote, scope } from "./pane.js";
 import { state, trace, traceHas, update } from "./state.js";
 import { Table } from "./table.js";
-import { formatCount, formatDuration } from "./text.js";
+import { countOf, formatCount, formatDuration } from "./text.js";
 import { functionPaint } from "./theme.js";
 
+const LONGEST_SEARCH = 250;
+
 /**
- * A function's name, which leads to its histogram.
+ * A function's name, which leads to its histogram, or if it was only sampled, to the flame graph.
  * @param {number} id
  */
 export function functionLink(id) {
   const info = functionInfo(id);
   const swatch = element("i", "swatch");
+  const follow = () => update(trace.calls ? { function: id, held: null, tab: "histogram" }
+    : { search: info.name.slice(0, LONGEST_SEARCH), tab: "flame" });
 
   swatch.style.background = functionPaint(info).css;
-  return button({ class: "function", title: info.name },
-    () => update({ function: id, held: null, tab: "histogram" }), swatch, info.name);
+  return button({ class: "function", title: info.name }, follow, swatch, functionLabel(id));
 }
 
 /**
@@ -36,19 +39,29 @@ function figure(key, title, hasBar = false) {
   return { key, title, hasBar, value: (row) => row[key], cell: (row) => format(row[key]) };
 }
 
+/** @type {Column<{function: number}>} */
+const NAME_COLUMN = {
+  key: "name",
+  title: "Function",
+  isText: true,
+  value: (row) => functionInfo(row.function).name,
+  cell: (row) => functionLink(row.function),
+};
+
+/** @type {Column<{function: number}>} */
+const MODULE_COLUMN =
+  { key: "module", title: "Module", isText: true, value: (row) => functionInfo(row.function).module };
+
 /** @type {Column<FunctionRow>[]} */
 const FUNCTION_COLUMNS = [
   {
-    key: "name",
-    title: "Function",
-    isText: true,
-    value: (row) => functionInfo(row.function).name,
+    ...NAME_COLUMN,
     cell: (row) => element("span", "named", functionLink(row.function), row.partial &&
       element("span", { class: "badge runnable", title: "Traced only part of the time" }, "partial"),
     row.unfinished > 0 && element("span", { class: "aside", title: "Counted up to the end of this time" },
       `${formatCount(row.unfinished)} unfinished`)),
   },
-  { key: "module", title: "Module", isText: true, value: (row) => functionInfo(row.function).module },
+  MODULE_COLUMN,
   figure("calls", "Calls"),
   figure("total_ns", "Total", true),
   figure("self_ns", "Self", true),
@@ -59,6 +72,20 @@ const FUNCTION_COLUMNS = [
   { key: "unfinished", title: null, value: (row) => row.unfinished },
   { key: "partial", title: null, value: (row) => row.partial },
 ];
+
+/**
+ * @param {Samples} samples
+ * @returns {Column<SampleRow>[]}
+ */
+function sampleColumns({ total }) {
+  /** @type {(key: "samples" | "self_samples", title: string) => Column<SampleRow>} */
+  const share = (key, title) => ({
+    ...figure(key, title, true),
+    cell: (row) => `${formatCount(row[key])} (${(100 * row[key] / total).toFixed(1)}%)`,
+  });
+
+  return [NAME_COLUMN, MODULE_COLUMN, share("samples", "Samples"), share("self_samples", "Self")];
+}
 
 /** @type {Column<SyscallRow>[]} */
 const SYSCALL_COLUMNS = [
@@ -82,9 +109,22 @@ async function loadReport(options) {
   return last.report;
 }
 
-function noCalls() {
-  if (trace.calls) return "No function was called in this time.";
-  return `This trace has no function calls.${traceHas("samples") ? " The flame graph has its samples." : ""}`;
+/**
+ * The rows that the search matches.
+ * @template {{function: number}} Row
+ * @param {Table<Row>} table
+ * @param {Column<Row>[]} columns
+ * @param {{rows: Row[], omitted: number}} answer
+ * @param {string} remark
+ */
+function matchingRows(table, columns, { rows, omitted }, remark) {
+  const { matches } = state;
+  const shown = rows.filter((row) => !matches || matches.has(row.function));
+  const note = (matches ? ", by the search" : "") +
+    (omitted ? `; the ${formatCount(omitted)} lightest are left out` : "") + remark;
+
+  return shown.length ? table.set(columns, shown, note)
+    : emptyNote("No function in this time matches the search.");
 }
 
 /** @returns {Tab} */
@@ -92,17 +132,25 @@ export function functionsTab() {
   const pane = new Pane();
   /** @type {Table<FunctionRow>} */
   const table = new Table("function");
+  /** @type {Table<SampleRow>} */
+  const sampleTable = new Table("function");
   const refresh = () => {
     const { matches } = state;
 
     pane.load([scope(), matches && [...matches], state.theme], async (options) => {
-      const { rows, omitted } = await loadReport(options);
-      const shown = rows.filter((row) => !matches || matches.has(row.function));
-      const note = (matches ? ", by the search" : "") +
-        (omitted ? `; the ${formatCount(omitted)} lightest are left out` : "");
+      const report = await loadReport(options);
+      const { rows, samples } = report;
 
-      if (shown.length) return [table.set(FUNCTION_COLUMNS, shown, note)];
-      return [emptyNote(rows.length ? "No function in this time matches the search." : noCalls())];
+      if (samples?.rows.length) {
+        return [matchingRows(sampleTable, sampleColumns(samples), samples,
+          ` · ${countOf(samples.total, "sample")} of ${samples.counter}`)];
+      }
+      if (rows.length) {
+        return [matchingRows(table, FUNCTION_COLUMNS, report, rows.some((row) => row.unfinished)
+          ? " · an unfinished call counts only up to the end of this time" : "")];
+      }
+      return [emptyNote(samples ? "No sample lies in this time."
+        : trace.calls ? "No function was called in this time." : "This trace has no function calls.")];
     });
   };
 

@@ -1,10 +1,9 @@
 // Finds functions by name, and steps through their calls.
-/** @import { Query } from "./api.js" */
 /** @import { Place } from "./types.js" */
-import { Newest, ask, functionInfo, messageOf } from "./api.js";
+import { Newest, ask, functionInfo, functionLabel, messageOf } from "./api.js";
 import { byId, element, fill, find } from "./dom.js";
 import { goTo } from "./selection.js";
-import { state, update, watch, whole } from "./state.js";
+import { state, update, watch } from "./state.js";
 import { countOf, formatCount } from "./text.js";
 
 const MOST_LISTED = 12;
@@ -77,7 +76,8 @@ export class Search {
       const { name, module } = functionInfo(id);
       const item = element("li",
         { role: "option", id: `suggestion-${n}`, "aria-selected": String(n === active) },
-        element("span", "name", name), element("span", "muted", module));
+        element("span", { class: "name", title: name }, functionLabel(id)),
+        element("span", "muted", module));
 
       item.addEventListener("pointerdown", (event) => {
         event.preventDefault();
@@ -109,7 +109,7 @@ export class Search {
 
   /**
    * @param {number[]} functions
-   * @param {number} time -1 to find a call that begins at 0 too
+   * @param {number | null} time null to start at the trace's edge
    * @param {boolean} back
    * @param {AbortSignal} signal
    */
@@ -119,10 +119,8 @@ export class Search {
     let best = null;
 
     for (const id of functions) {
-      const find = async (/** @type {Query} */ where) => (await ask("find",
-        { function: id, threads: state.threads, ...where }, { signal, onProgress })).call;
-      const call = (time < 0 && await find({ time: 1, direction: "back" })) ||
-        await find({ time: Math.max(time, 0), direction: back ? "back" : null });
+      const query = { function: id, threads: state.threads, time, direction: back ? "back" : null };
+      const { call } = await ask("find", query, { signal, onProgress });
 
       if (call && (!best || (call.start_ns > best.start_ns) === back)) best = call;
     }
@@ -144,12 +142,12 @@ export class Search {
     const { event, view } = state;
     const onMatch = event && functions.includes(event.function ?? -1);
     const edge = back ? Math.ceil(view.to) : Math.floor(view.from) - 1;
-    const time = onMatch ? event.start_ns : edge;
+    const time = onMatch ? event.start_ns : edge < 0 ? null : edge;
 
     if (!functions.length) return;
     try {
       const next = await this.#nearest(functions, time, back, signal);
-      const call = next ?? await this.#nearest(functions, back ? whole.to + 1 : -1, back, signal);
+      const call = next ?? await this.#nearest(functions, null, back, signal);
       const some = !chosen.length && (state.matches?.size ?? 0) > functions.length;
 
       this.#say(!call ? "no calls" : !next ? "wrapped round"

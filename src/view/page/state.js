@@ -14,6 +14,7 @@ import { clamp } from "./dom.js";
  * @property {number[] | null} threads the only ones shown and counted
  * @property {string} tab
  * @property {number | null} function the histogram's
+ * @property {boolean} outermost whether the histogram leaves out recursive calls
  * @property {string} search
  * @property {Set<number> | null} matches
  * @property {"light" | "dark"} theme
@@ -32,6 +33,7 @@ export const state = {
   threads: null,
   tab: "functions",
   function: null,
+  outermost: false,
   search: "",
   matches: null,
   theme: "light",

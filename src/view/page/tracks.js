@@ -4,7 +4,7 @@
 /** @import { Scene } from "./scene.js" */
 /** @import { Looks, Row } from "./slices.js" */
 /** @import { Surface } from "./surface.js" */
-import { functionInfo } from "./api.js";
+import { functionInfo, functionLabel } from "./api.js";
 import { rowsBetween } from "./layout.js";
 import { ticks } from "./ruler.js";
 import { FIELDS, STATES, slicesOf, visibleBands, xOf } from "./scene.js";
@@ -29,7 +29,7 @@ export function functionLook(id) {
   const dimmed = state.matches !== null && !state.matches.has(id);
 
   if (id < 0) return { paint: namedPaint("blocked"), label: "", dimmed };
-  return { paint: functionPaint(functionInfo(id)), label: functionInfo(id).name, dimmed };
+  return { paint: functionPaint(functionInfo(id)), label: functionLabel(id), dimmed };
 }
 
 /**

@@ -11,7 +11,8 @@
  *   to_ns: number, events: number, tracks: string[]}} Thread
  * @typedef {{path: string, command: string | null, host: string | null, kernel: string | null,
  *   from_ns: number, to_ns: number, complete: boolean, damage: string | null, events: number,
- *   calls: number, lost: number, gaps: number, skipped_functions: number,
+ *   calls: number, lost: number, gaps: number, unmeasured_gaps: number, grown: boolean,
+ *   skipped_functions: number,
  *   partial_functions: number, remarks: string[], threads: Thread[]}} Trace
  */
 
@@ -28,7 +29,9 @@
  *   min_ns: number | null, p50_ns: number | null, p99_ns: number | null, max_ns: number | null,
  *   unfinished: number, partial: boolean}} FunctionRow
  * @typedef {{name: string, calls: number, errors: number, total_ns: number}} SyscallRow
- * @typedef {{rows: FunctionRow[], syscalls: SyscallRow[], omitted: number,
+ * @typedef {{function: number, samples: number, self_samples: number}} SampleRow
+ * @typedef {{counter: string, total: number, rows: SampleRow[], omitted: number}} Samples
+ * @typedef {{rows: FunctionRow[], syscalls: SyscallRow[], omitted: number, samples: Samples | null,
  *   functions: Functions}} Report
  */
 
@@ -36,7 +39,7 @@
  * @typedef {{parent: number, function: number | null, label: string | null, total: number,
  *   self: number, calls: number | null}} FlameNode
  * @typedef {{unit: string, total: number, nodes: FlameNode[], omitted: number,
- *   functions: Functions}} Flame
+ *   uncertainty: number, counter: string | null, functions: Functions}} Flame
  */
 
 /**

@@ -4,6 +4,7 @@
 /** @import { Cause, SlowCall, Span, TraceEvent, Waker, Why } from "./types.js" */
 import { ask } from "./api.js";
 import { element } from "./dom.js";
+import { shortName } from "./names.js";
 import { Pane, emptyNote } from "./pane.js";
 import { lengthOf, state, whole } from "./state.js";
 import { countOf, formatCount, formatDuration, formatMoment } from "./text.js";
@@ -18,7 +19,8 @@ export function isCall({ track, function: id }) {
 
 /** @param {string[]} steps */
 function path(steps) {
-  const shown = steps.length > MOST_STEPS ? [steps[0], "…", ...steps.slice(2 - MOST_STEPS)] : steps;
+  const shown = (steps.length > MOST_STEPS ? [steps[0], "…", ...steps.slice(2 - MOST_STEPS)] : steps)
+    .map(shortName);
 
   return element("span", { class: "path", title: steps.join(" > ") },
     ...shown.slice(0, -1).map((step) => `${step} > `), element("strong", {}, shown.at(-1) ?? ""));
@@ -62,9 +64,10 @@ function describeCause(cause, call, compared) {
     woken_by && remark(...waking(woken_by, excess_ns)),
     given ? remark(element("code", "muted", given)) : null,
     ...cause.repeated.map(({ name, calls, typical_calls: typical }) => remark(
-      `${countOf(calls, "call")} of ${name}, typically ${typical ? formatCount(typical) : "none"}`)),
+      `${countOf(calls, "call")} of ${shortName(name)}, ` +
+      `typically ${typical ? formatCount(typical) : "none"}`)),
     cause.partial_function !== null && element("div", "caution",
-      `${cause.partial_function} was traced only part of the time, so this may mislead.`)));
+      `${shortName(cause.partial_function)} was traced only part of the time, so this may mislead.`)));
 }
 
 /**
@@ -77,7 +80,8 @@ function heading(call, median) {
   const isComplete = call.call !== null && !call.unfinished && !call.in_progress;
 
   return element("h2", {}, call.call === null ? "An earlier call" : `Call #${call.call}`, " of ",
-    element("span", "name", call.name), isComplete ? " took " : " took at least ",
+    element("span", { class: "name", title: call.name }, shortName(call.name)),
+    isComplete ? " took " : " took at least ",
     formatDuration(call.duration_ns),
     median > 0 && ", ", median > 0 && element("span", "muted", `${times} times the median`));
 }
@@ -93,7 +97,7 @@ function describe({ slowest: [call], typical_calls, median_ns }, event, inPart) 
   const median = compared ? median_ns ?? 0 : 0;
   const stalled = call.others_stalled_ns ?? 0;
   const notes = [
-    call.start_ns < event.start_ns && "The selected call is a part of this one.",
+    call.start_ns < event.start_ns && "The selected call is a part of this one, which is explained whole.",
     compared && inPart && "It is compared with the calls in the chosen time.",
     !compared && "With no typical call to compare with, this is where all the time went.",
     compared && !call.causes.length && "It was not notably slower than a typical call.",

@@ -1,6 +1,7 @@
 // Reads the chunks of all threads in order of their distance, so that a near call is found soon.
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "trace/format.h"
 #include "view/routes/chunk_calls.h"
 #include "view/routes/routes.h"
 
@@ -18,7 +19,7 @@ typedef VECTOR(struct candidate) candidate_list;
 struct finder {
 	struct trace *trace;
 	uint32_t function;
-	uint64_t time_ns;
+	uint64_t time_ns; // the nearest that counts is this, or going back, the one before
 	bool goes_back;
 	uint64_t distance; // of the best so far, or UINT64_MAX
 	struct call_spot spot;
@@ -29,7 +30,7 @@ static uint64_t distance_to(const struct finder *finder, uint64_t time_ns)
 {
 	if (finder->goes_back)
 		return time_ns < finder->time_ns ? finder->time_ns - time_ns : UINT64_MAX;
-	return time_ns > finder->time_ns ? time_ns - finder->time_ns : UINT64_MAX;
+	return time_ns >= finder->time_ns ? time_ns - finder->time_ns : UINT64_MAX;
 }
 
 static void add_candidates(candidate_list *list, const struct finder *finder,
@@ -124,14 +125,17 @@ static bool put_found(struct json *json, const struct finder *finder)
 struct error *read_find(struct question *question, struct json *json)
 {
 	const uint64_t *numbers = question->query->numbers;
+	bool goes_back = numbers[PARAMETER_DIRECTION] == DIRECTION_BACK;
 	struct finder finder = {
 		.trace = question->trace,
 		.function = (uint32_t)numbers[PARAMETER_FUNCTION],
-		.time_ns = numbers[PARAMETER_TIME],
-		.goes_back = numbers[PARAMETER_DIRECTION] == DIRECTION_BACK,
+		.time_ns = goes_back ? TIME_NS_MAX + 1 : 0,
+		.goes_back = goes_back,
 		.distance = UINT64_MAX,
 	};
 
+	if (question->query->given & TAKES(TIME))
+		finder.time_ns = numbers[PARAMETER_TIME] + !goes_back;
 	search(&finder, &question->selection);
 	json_open(json, NULL, '{');
 	if (!finder.spot.chunk || !put_found(json, &finder))

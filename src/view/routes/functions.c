@@ -1,5 +1,7 @@
+#include "analysis/counters.h"
 #include "analysis/partial.h"
 #include "analysis/profile.h"
+#include "analysis/sample_profile.h"
 #include "analysis/syscall_profile.h"
 #include "base/numbers.h"
 #include "view/routes/routes.h"
@@ -73,9 +75,54 @@ static int compare_syscall_totals(const void *left, const void *right)
 	return compare_numbers(b->total_ns, a->total_ns) ?: strcmp(a->name.text, b->name.text);
 }
 
+static int compare_sample_totals(const void *left, const void *right)
+{
+	const struct sample_row *a = left, *b = right;
+
+	return compare_numbers(b->total.samples, a->total.samples)
+		       ?: compare_numbers(a->function, b->function);
+}
+
+static void put_samples(struct json *json, const struct question *question, uint32_t counter)
+{
+	struct selection selection = question->selection;
+	CLEANUP(sample_profile_deinit) struct sample_profile profile = { 0 };
+
+	selection.counter_from_one = counter + 1;
+
+	AUTO_DESTROY(event_stream)
+	struct event_stream *stream =
+		selection_stream_create(question->trace, &selection, ORDER_BY_THREAD, NULL);
+
+	profile_samples(&profile, stream);
+	VECTOR_SORT(&profile.rows, compare_sample_totals);
+
+	size_t shown = smaller(profile.rows.count, ROWS_MAX);
+
+	json_open(json, "samples", '{');
+	json_string(json, "counter", question->trace->counters.items[counter].name);
+	json_number(json, "total", profile.all.samples);
+	json_open(json, "rows", '[');
+	for (size_t i = 0; i < shown; i++) {
+		json_open(json, NULL, '{');
+		json_function(json, "function", profile.rows.items[i].function);
+		json_number(json, "samples", profile.rows.items[i].total.samples);
+		json_number(json, "self_samples", profile.rows.items[i].self.samples);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_number(json, "omitted", profile.rows.count - shown);
+	json_close(json, '}');
+}
+
 struct error *read_functions(struct question *question, struct json *json)
 {
 	struct trace *trace = question->trace;
+	uint32_t counter = 0;
+
+	if (trace_has_only_samples(trace))
+		TRY(counter_choose(trace, NULL, &counter));
+
 	CLEANUP(profile_deinit) struct profile profile = { 0 };
 	AUTO_DESTROY(event_stream)
 	struct event_stream *stream =
@@ -96,6 +143,10 @@ struct error *read_functions(struct question *question, struct json *json)
 	json_close(json, ']');
 	put_syscalls(json, &tap.profile);
 	json_number(json, "omitted", profile.tallies.count - shown);
+	if (trace_has_only_samples(trace))
+		put_samples(json, question, counter);
+	else
+		json_null(json, "samples");
 	json_list_functions(json, trace);
 	json_close(json, '}');
 	syscall_profile_deinit(&tap.profile);

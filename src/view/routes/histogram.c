@@ -48,6 +48,68 @@ static void count_call(struct call_visitor *visitor, const struct whole_call *ca
 		distribution_add(&histogram->complete, call->duration_ns);
 }
 
+// Follows an outermost call, to count the calls of its own function that begin inside it.
+struct nest {
+	struct histogram *histogram;
+	VECTOR(struct whole_call) open;
+	uint32_t kernel_depth;
+};
+
+static void *follow_nest(struct call_visitor *visitor, const struct whole_call *call,
+			 const struct event *entry, enum sched_state state)
+{
+	struct nest *nest = NEW(struct nest);
+
+	nest->histogram = (struct histogram *)visitor;
+	nest->kernel_depth = call->in_kernel ? call->level + 1 : 0;
+	return nest;
+}
+
+static void enter_nested(struct nest *nest, const struct event *entry)
+{
+	VECTOR_PUSH(&nest->open, (struct whole_call){ .number = !entry->resumed,
+						      .start_ns = entry->time_ns,
+						      .thread = entry->thread,
+						      .level = entry->in_kernel ? nest->kernel_depth
+										: entry->depth,
+						      .in_kernel = entry->in_kernel });
+}
+
+static void leave_nested(struct nest *nest, const struct event *exit)
+{
+	struct whole_call *call = &nest->open.items[--nest->open.count];
+
+	call->end_ns = exit->time_ns;
+	call->duration_ns = exit->duration_ns;
+	call->unfinished = exit->how == EXIT_UNFINISHED || exit->how == EXIT_SWITCHED;
+	call->untimed = exit->how == EXIT_UNTIMED;
+	if (call->number)
+		count_call(&nest->histogram->visitor, call);
+}
+
+static void take_nested(void *follower, const struct event *event)
+{
+	struct nest *nest = follower;
+
+	if (event->type == EVENT_ENTER) {
+		if (event->function == nest->histogram->function)
+			enter_nested(nest, event);
+		nest->kernel_depth += event->in_kernel;
+	} else if (event->type == EVENT_EXIT) {
+		if (event->function == nest->histogram->function && nest->open.count)
+			leave_nested(nest, event);
+		nest->kernel_depth -= event->in_kernel;
+	}
+}
+
+static void unfollow_nest(void *follower)
+{
+	struct nest *nest = follower;
+
+	VECTOR_DEINIT(&nest->open);
+	free(nest);
+}
+
 // The least duration that `distribution_bucket` puts there.
 static uint64_t narrow_start_ns(size_t index)
 {
@@ -134,6 +196,11 @@ struct error *read_histogram(struct question *question, struct json *json)
 	};
 	AUTO_FREE bool *chosen = question_function_set(question);
 
+	if (question->query->numbers[PARAMETER_NESTED]) {
+		histogram.visitor.follow = follow_nest;
+		histogram.visitor.take = take_nested;
+		histogram.visitor.unfollow = unfollow_nest;
+	}
 	walk_calls(question->trace, &question->selection, chosen, &histogram.visitor, NULL);
 	put_histogram(json, &histogram, question->trace);
 	VECTOR_DEINIT(&histogram.narrow);

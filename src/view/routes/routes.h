@@ -61,7 +61,8 @@ void put_percentile(struct json *json, const char *key, struct distribution *dur
 // What only reading the events shows in full.
 struct trace_health {
 	char *damage; // or NULL
-	uint64_t lost, gaps;
+	uint64_t lost, gaps, unmeasured_gaps;
+	bool has_grown; // the file, since it was opened
 };
 
 void answer_trace(const struct trace *trace, const struct trace_health *health, struct json *json);

@@ -57,6 +57,8 @@ void answer_trace(const struct trace *trace, const struct trace_health *health, 
 	json_number(json, "calls", trace->totals.calls);
 	json_number(json, "lost", health->lost);
 	json_number(json, "gaps", health->gaps);
+	json_number(json, "unmeasured_gaps", health->unmeasured_gaps);
+	json_flag(json, "grown", health->has_grown);
 	json_number(json, "skipped_functions", skipped);
 	json_number(json, "partial_functions",
 		    find_partial_functions(trace, WHOLE_TRACE, NULL).count);

@@ -41,11 +41,11 @@ struct budget {
 	bool has_progressed;
 };
 
-struct error *view_timeline_create(const char *path, struct view_timeline **timeline)
+struct error *view_timeline_create(const char *path, uint64_t size, struct view_timeline **timeline)
 {
 	struct trace *trace;
 
-	TRY(trace_open(path, &trace));
+	TRY(trace_open_part(path, size, &trace));
 	*timeline = NEW(struct view_timeline);
 	(*timeline)->trace = (*timeline)->cache.trace = trace;
 	view_timeline_limit(*timeline, timeline_usual_limits);

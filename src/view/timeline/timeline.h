@@ -36,7 +36,9 @@ extern const struct timeline_limits timeline_usual_limits;
 struct view_timeline;
 
 // It opens the trace for itself.
-struct error *view_timeline_create(const char *path, struct view_timeline **timeline);
+// It reads no more than the first `size` bytes.
+struct error *view_timeline_create(const char *path, uint64_t size,
+				   struct view_timeline **timeline);
 void view_timeline_destroy(struct view_timeline *timeline);
 DEFINE_AUTO_DESTROY(view_timeline)
 
