@@ -60,11 +60,21 @@ pageTest("every kind of trace opens in every tab", async (open) => {
 });
 
 pageTest("damage that only drawing meets reaches the banner", async (open) => {
-  const viewer = await open("damaged", "#tab=details&from=0&to=30");
+  const unread = await (await fetch(addresses.damaged.replace("/?", "/api/trace?"))).json();
+  const viewer = await open("damaged", "#tab=details");
 
-  assert.ok(await viewer.page.locator("#notices").isHidden());
-  await viewer.moved(() => viewer.page.keyboard.press("0"));
+  assert.ok(unread.complete);
   await viewer.sees("#notices.harmed", "checksum is wrong");
+  const lost = await viewer.page.evaluate(async () =>
+    (await (await fetch("/api/timeline")).json()).threads[0].losses);
+
+  // The hatching covers the lost call, and not only its start.
+  assert.deepEqual(lost, [210, 10]);
+  await viewer.moved(() => open("damaged", "#tab=details&from=200&to=230"));
+  const [x, y] = await viewer.point(216, "calls", 1);
+  const stripe = await Promise.all([0, 1, 2, 3, 4, 5, 6, 7].map((step) => viewer.pixel([x + step, y])));
+
+  assert.ok(stripe.some(([red, green]) => red > 2 * green));
 });
 
 pageTest("an arrow leads from the waker to the woken", async (open) => {

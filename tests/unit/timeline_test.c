@@ -764,7 +764,8 @@ static void an_answer_names_what_it_shows(void **state)
 		"\"depth\":1,\"calls\":[[10,80,0,0]],\"kernel_depth\":1,\"kernel\":[[80,5,2,0]],"
 		"\"syscalls\":[20,30,0,8],\"states\":[10,10,0,0,20,20,2,0,40,10,1,0,50,25,0,4],"
 		"\"stalls\":[70,5,0],\"wakeups\":[40,-1,1],\"memory\":[60,2,9],\"samples\":[60,1],"
-		"\"marks\":[60,1,2],\"gaps\":[75,1,-1,3],\"process\":[90,1,4]}],\"functions\":{"
+		"\"marks\":[60,1,2],\"gaps\":[75,1,-1,3],\"process\":[90,1,4],\"losses\":[]}],"
+		"\"functions\":{"
 		"\"0\":{\"name\":\"main\",\"module\":\"app\",\"kernel\":false},"
 		"\"2\":{\"name\":\"probe\",\"module\":\"vmlinux\",\"kernel\":true}},"
 		"\"labels\":[\"read\",\"timer\",\"<\\u0001>\",\"scripted\",\"exit\"]}");

@@ -15,7 +15,7 @@ function lacks(trace) {
   const { damage, lost, gaps, skipped_functions: skipped, partial_functions: partial } = trace;
 
   return [
-    trace.grown && "the file has grown since; start weft view again to see the rest",
+    trace.grown && "the file has grown; start weft view again to see the rest",
     damage ?? (!trace.complete && "the recording was cut off"),
     lost > 0 && `${trace.unmeasured_gaps ? "at least " : ""}${countOf(lost, "event")} lost`,
     gaps > 0 && countOf(gaps, "gap"),

@@ -178,10 +178,15 @@ function drawStalls(surface, { tracks: { stalls } }, y, height) {
  * @param {number} y
  * @param {number} height
  */
-function drawGaps(surface, { tracks: { gaps } }, y, height) {
+function drawGaps(surface, { tracks: { gaps, losses } }, y, height) {
   const top = Math.max(y, 0) + 4;
   let labelled = -Infinity;
 
+  for (let i = 0; i < losses.length; i += 2) {
+    const left = xOf(surface, losses[i]);
+
+    surface.box(hatching(surface, "failed"), left, y, xOf(surface, losses[i] + losses[i + 1]) - left, height);
+  }
   for (let i = 0; i < gaps.length; i += FIELDS.gaps) {
     const x = xOf(surface, gaps[i]);
 

@@ -19,7 +19,8 @@
 /**
  * @typedef {{id: number, depth: number, calls: number[][], kernel_depth: number,
  *   kernel: number[][], syscalls: number[], states: number[], wakeups: number[], memory: number[],
- *   samples: number[], marks: number[], stalls: number[], gaps: number[], process: number[]}} Tracks
+ *   samples: number[], marks: number[], stalls: number[], gaps: number[], process: number[],
+ *   losses: number[]}} Tracks
  * @typedef {{from_ns: number, to_ns: number, width: number, refining: boolean,
  *   functions: Functions, labels: string[], threads: Tracks[]}} Timeline
  */

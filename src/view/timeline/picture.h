@@ -14,6 +14,7 @@ enum track {
 	TRACK_MARKS,
 	TRACK_GAPS,
 	TRACK_PROCESS,
+	TRACK_LOSSES, // the time that gaps took, where it is known
 	TRACKS,
 };
 

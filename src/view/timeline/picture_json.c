@@ -12,6 +12,7 @@ static const char *const track_names[TRACKS] = {
 	[TRACK_SYSCALLS] = "syscalls", [TRACK_STATES] = "states", [TRACK_STALLS] = "stalls",
 	[TRACK_WAKEUPS] = "wakeups",   [TRACK_MEMORY] = "memory", [TRACK_SAMPLES] = "samples",
 	[TRACK_MARKS] = "marks",       [TRACK_GAPS] = "gaps",     [TRACK_PROCESS] = "process",
+	[TRACK_LOSSES] = "losses",
 };
 
 // An answer is mostly numbers, and printf would take longer than drawing them.
@@ -97,6 +98,8 @@ static void put_item(struct picture_json *json, enum track track, const struct i
 		PUT_GROUP(out, start, duration, item->value, item->flags);
 	else if (track == TRACK_STALLS)
 		PUT_GROUP(out, start, duration, item->flags);
+	else if (track == TRACK_LOSSES)
+		PUT_GROUP(out, start, duration);
 	else if (track == TRACK_WAKEUPS)
 		PUT_GROUP(out, start, item->value, label);
 	else if (track == TRACK_MEMORY)

@@ -101,9 +101,27 @@ static void add_gap(const struct track_painter *painter, struct row *gaps, uint6
 
 	if (to_ns >= window.from_ns && from_ns < window.to_ns)
 		VECTOR_PUSH(&gaps->items,
-			    (struct item){ time_ns, time_ns,
+			    (struct item){ time_ns, to_ns,
 					   gap.lost > INT64_MAX ? NO_VALUE : (int64_t)gap.lost,
 					   .weight = 1, .text = gap.reason });
+}
+
+// Moves the gaps' extents to a track of their own, and leaves points.
+static void split_off_losses(const struct track_painter *painter, struct row *gaps)
+{
+	struct row *losses = &painter->painting->picture->tracks[TRACK_LOSSES];
+	uint64_t reach_ns = 0;
+
+	VECTOR_SORT(&gaps->items, compare_starts);
+	VECTOR_FOR_EACH(gap, &gaps->items) {
+		struct item loss = { larger(gap->start_ns, reach_ns), gap->end_ns };
+
+		if (loss.end_ns > loss.start_ns) {
+			row_add_span(losses, &painter->painting->scale, loss);
+			reach_ns = loss.end_ns;
+		}
+		gap->end_ns = gap->start_ns;
+	}
 }
 
 static void find_lost_chunks(const struct track_painter *painter, const struct chunk_run *run,
@@ -174,5 +192,6 @@ void paint_tracks(struct painting *painting, uint32_t thread, struct text_set *t
 	find_lost_chunks(&painter, &painter.thread->kernel_calls, &gaps);
 	paint_notes(&painter, &gaps);
 	add_in_order(&painter, TRACK_MARKS, &marks);
+	split_off_losses(&painter, &gaps);
 	add_in_order(&painter, TRACK_GAPS, &gaps);
 }
