@@ -132,7 +132,7 @@ struct error *cursor_uleb_at_most(struct cursor *in, uint64_t most, uint64_t *va
 
 struct error *cursor_uleb32_at_most(struct cursor *in, uint32_t most, uint32_t *value)
 {
-	uint64_t wide;
+	uint64_t wide = 0;
 
 	TRY(cursor_uleb_at_most(in, most, &wide));
 	*value = (uint32_t)wide;
