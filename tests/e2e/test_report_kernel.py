@@ -148,3 +148,14 @@ def test_each_empty_table_says_why(weft):
     assert "'weft report --by syscall' shows its 1 system call" in weft("report").stderr
     script(weft, "main( @5 )")
     assert "has no system calls" in weft("report", "--by", "syscall").stderr
+
+
+def test_a_file_that_was_cut_off_stretches_no_state(weft):
+    whole = script(weft, "f( @10 blocked @20 | running @30 g( @90 ) @100 )").trace.read_bytes()
+    start = whole[16:24]
+    last_states = whole.rindex(start + b"\6\0")
+    assert whole.index(start + b"\6\0") < last_states > whole.rindex(start + b"\2\0")
+    weft.trace.write_bytes(whole[:last_states])
+    assert figures(weft.report(), "blocked_ns") == {"f": (1,), "g": (0,)}
+    [gap] = [event for event in weft.events() if event["type"] == "gap"]
+    assert (gap["time_ns"], gap["lost"]) == (11, None)

@@ -247,13 +247,45 @@ static void assign_notes(struct trace *trace)
 	}
 }
 
+static bool has_end(const struct trace *trace)
+{
+	VECTOR_FOR_EACH(chunk, &trace->storage->chunks)
+		if (chunk->header.kind == CHUNK_END)
+			return true;
+	return false;
+}
+
+// Full chunks of calls are written at once, and states later. So in a file that was cut off, a
+// thread's last known state would seem to last through all its later calls.
+static void end_outlived_states(struct trace *trace)
+{
+	static const struct gap gap = { LOST_UNKNOWN,
+					"the file ends before the thread's later states" };
+
+	for (uint32_t number = 0; number < trace->threads.count; number++) {
+		struct thread_parts *thread = &trace->storage->threads[number];
+		const struct chunk_run *states = thread_run(thread, CHUNK_SCHED);
+		uint64_t known_ns =
+			states->count ? chunks_end(states)[-1].header.last_ns : UINT64_MAX;
+
+		if (known_ns < thread->end_ns)
+			VECTOR_PUSH(&trace->notes,
+				    (struct event){ known_ns + 1, number, .type = EVENT_GAP,
+						    .gap = &gap });
+	}
+}
+
 void thread_table_build(struct trace *trace)
 {
+	bool is_cut_off = !has_end(trace);
+
 	keep_threads_chunks(trace);
 	catalog_finish(trace);
 	trace->storage->threads =
 		trace_own(trace, xcalloc(trace->threads.count, sizeof(struct thread_parts)));
 	assign_chunks(trace);
+	if (is_cut_off)
+		end_outlived_states(trace);
 	assign_notes(trace);
 	trace->duration_ns = larger(trace->duration_ns, trace->beginning_ns);
 }
