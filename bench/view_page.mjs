@@ -1,13 +1,17 @@
-// Usage: node bench/view_page.mjs ADDRESS
+// Usage: node bench/view_page.mjs WEFT TRACE
 //
-// Opens the page of a running `weft view` in Chromium, with no GPU, and prints as JSON how many ms
-// the first timeline took, and each zoom and pan from the whole trace down to single events and back.
+// Starts `weft view` beside an open Chromium, with no GPU, and prints as JSON how many ms it took
+// from there to the first timeline, and each zoom and pan down to single events and back.
 // A time runs from the input event's own stamp to the end of the frame that shows the server's answer
 // for the new window. `refined` goes on until no part of that answer is coarser than a pixel.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { launch } from "../tests/browser/viewer.js";
 
 const VIEWPORT = { width: 1600, height: 1000 };
 const NARROWEST_NS = 500;
+const BROWSER_SETTLES_MS = 2000;
 const TIMEOUT_MS = 120_000;
 
 // Runs in the page, before its own scripts.
@@ -93,26 +97,33 @@ async function sweep(page, wholeNs) {
   return steps;
 }
 
-const [address] = process.argv.slice(2);
+const [weft, trace] = process.argv.slice(2);
 
-if (!address) {
-  console.error("usage: node bench/view_page.mjs ADDRESS");
+if (!trace) {
+  console.error("usage: node bench/view_page.mjs WEFT TRACE");
   process.exit(2);
 }
 const browser = await launch();
+let server;
 
 try {
   const page = await browser.newPage({ viewport: VIEWPORT });
 
   await page.addInitScript(installProbe);
-  await page.goto(address, { waitUntil: "commit" });
+  await page.waitForTimeout(BROWSER_SETTLES_MS);
+  const started = Date.now();
+
+  server = spawn(weft, ["view", "--no-open", trace], { stdio: ["ignore", "pipe", "ignore"] });
+  await page.goto(String(await once(server.stdout, "data")).trim(), { waitUntil: "commit" });
   const first = await result(page);
+  const beforeMs = await page.evaluate(() => performance.timeOrigin) - started;
   const steps = await sweep(page, first.window_ns);
   const inputs = [...new Set(steps.map(({ input }) => input))];
 
   console.log(JSON.stringify({
-    first_ms: round(first.ms),
-    first_refined_ms: round(first.refined),
+    first_ms: round(beforeMs + first.ms),
+    first_refined_ms: round(beforeMs + first.refined),
+    server_peak_kb: Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${server.pid}/status`, "utf8"))[1]),
     input_ms: summarise(steps.map(({ ms }) => ms)),
     refined_ms: summarise(steps.map(({ refined }) => refined)),
     by_input: Object.fromEntries(inputs.map((name) =>
@@ -120,5 +131,6 @@ try {
     steps: steps.map((step) => ({ ...step, ms: round(step.ms), refined: round(step.refined) })),
   }));
 } finally {
+  server?.kill();
   await browser.close();
 }

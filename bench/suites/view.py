@@ -87,15 +87,11 @@ def measure_server(weft: Path, trace: Path) -> list[Row]:
 
 def measure_page(weft: Path, trace: Path) -> list[Row]:
     npm_tools.install()
-    start = time.monotonic()
-    with Running([weft, "view", "--no-open", trace]) as server:
-        address = server.expect(r"http://\S+")[0]
-        listening_ms = (time.monotonic() - start) * 1e3
-        page = json.loads(output_of(["node", npm_tools.ROOT / "bench/view_page.mjs", address]))
-        memory_mb = peak_memory_so_far_mb(server.pid)
+    page = json.loads(output_of(["node", npm_tools.ROOT / "bench/view_page.mjs", weft, trace]))
+    memory_mb = page["server_peak_kb"] * 1024 / 1e6
     moves = page["refined_ms"]
     return [Row("in Chromium: to the first timeline, ms",
-                {"weft": listening_ms + page["first_refined_ms"]}, ("<=", 1000)),
+                {"weft": page["first_refined_ms"]}, ("<=", 1000)),
             Row(f"median of {moves['count']} zooms and pans, ms", {"weft": moves["median"]}),
             Row("the slowest of them, ms", {"weft": moves["max"]}, ("<=", 100)),
             Row("the server's peak memory, MB", {"weft": memory_mb}, ("<", 500))]

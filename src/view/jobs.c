@@ -10,6 +10,7 @@
 #include "trace/file/storage.h"
 
 #define PATIENCE_NS (200 * NS_PER_MS)
+#define GIVING_WAY_NS (150 * NS_PER_MS)
 #define ABANDONED_AFTER_NS (2 * NS_PER_S)
 
 enum {
@@ -56,6 +57,7 @@ struct jobs {
 	pthread_cond_t changed;
 	VECTOR(struct job *) list; // the one last asked about is last
 	struct trace_health health;
+	uint64_t resume_ns; // until when long jobs give way
 	bool is_closing;
 };
 
@@ -108,6 +110,11 @@ static size_t tidy(struct jobs *jobs)
 	return unanswered;
 }
 
+static struct timespec timespec_of(uint64_t ns)
+{
+	return (struct timespec){ (time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S) };
+}
+
 static void watch_job(struct progress_watcher *watcher, double share_done)
 {
 	struct job *job = (struct job *)watcher;
@@ -119,7 +126,16 @@ static void watch_job(struct progress_watcher *watcher, double share_done)
 		job->state = JOB_ABANDONED;
 		watcher->has_given_up = true;
 	}
+
+	uint64_t resume_ns =
+		job->route->kind == ROUTE_BRIEF || watcher->has_given_up ? 0 : job->jobs->resume_ns;
+
 	pthread_mutex_unlock(&job->jobs->lock);
+	if (resume_ns > monotonic_ns()) {
+		const struct timespec until = timespec_of(resume_ns);
+
+		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+	}
 }
 
 char *trace_lasting_path(const struct trace *trace)
@@ -307,9 +323,7 @@ enum answer_status jobs_ask(struct jobs *jobs, const struct route *route, struct
 			    struct json *json)
 {
 	CLEANUP(buffer_deinit) struct buffer key = { 0 };
-	uint64_t until_ns = monotonic_ns() + PATIENCE_NS;
-	const struct timespec until = { (time_t)(until_ns / NS_PER_S),
-					(long)(until_ns % NS_PER_S) };
+	const struct timespec until = timespec_of(monotonic_ns() + PATIENCE_NS);
 	int timed_out = 0;
 
 	query_put_key(query, jobs->trace, &key);
@@ -332,6 +346,13 @@ enum answer_status jobs_ask(struct jobs *jobs, const struct route *route, struct
 
 	pthread_mutex_unlock(&jobs->lock);
 	return status;
+}
+
+void jobs_give_way(struct jobs *jobs)
+{
+	pthread_mutex_lock(&jobs->lock);
+	jobs->resume_ns = monotonic_ns() + GIVING_WAY_NS;
+	pthread_mutex_unlock(&jobs->lock);
 }
 
 void jobs_note_health(struct jobs *jobs, const struct trace *trace)

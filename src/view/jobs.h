@@ -14,6 +14,10 @@ void jobs_destroy(struct jobs *jobs);
 enum answer_status jobs_ask(struct jobs *jobs, const struct route *route, struct query *query,
 			    struct json *json);
 
+// Holds long jobs back for a moment. Their low priority does not count against the browser, which
+// the kernel may schedule as another session.
+void jobs_give_way(struct jobs *jobs);
+
 // Takes in what a reader other than the workers has found.
 void jobs_note_health(struct jobs *jobs, const struct trace *trace);
 

@@ -1,10 +1,12 @@
 #include "view/viewer.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "base/threads.h"
 #include "trace/format.h"
 #include "view/jobs.h"
 #include "view/timeline/timeline.h"
@@ -12,6 +14,8 @@
 enum {
 	DEFAULT_WIDTH = 1000,
 	DEFAULT_DEPTHS = 64,
+	PREPARED_WIDTH = 2000,
+	PREPARED_THREADS = 32,
 };
 
 struct viewer {
@@ -19,6 +23,9 @@ struct viewer {
 	struct jobs *jobs;
 	pthread_mutex_t timeline_lock;
 	struct view_timeline *timeline;
+	pthread_t preparer;
+	bool has_preparer;
+	atomic_bool is_asked;
 };
 
 static bool has_grown(const struct trace *trace)
@@ -27,29 +34,6 @@ static bool has_grown(const struct trace *trace)
 	struct stat status;
 
 	return !stat(path, &status) && (uint64_t)status.st_size > trace->file_size;
-}
-
-struct error *viewer_create(const struct trace *trace, struct viewer **viewer)
-{
-	AUTO_DESTROY(viewer) struct viewer *created = NEW(struct viewer);
-	AUTO_FREE char *path = trace_lasting_path(trace);
-
-	created->trace = trace;
-	pthread_mutex_init(&created->timeline_lock, NULL);
-	TRY(view_timeline_create(path, trace->file_size, &created->timeline));
-	TRY(jobs_create(trace, &created->jobs));
-	*viewer = TAKE(created);
-	return NULL;
-}
-
-void viewer_destroy(struct viewer *viewer)
-{
-	if (viewer->jobs)
-		jobs_destroy(viewer->jobs);
-	if (viewer->timeline)
-		view_timeline_destroy(viewer->timeline);
-	pthread_mutex_destroy(&viewer->timeline_lock);
-	free(viewer);
 }
 
 // A side that is left out yields to the other, so that the window is never empty.
@@ -63,6 +47,55 @@ static struct time_window timeline_window(const struct query *query, const struc
 	return (struct time_window){
 		query_number(query, PARAMETER_FROM, smaller(extent.from_ns, to_ns - 1)), to_ns
 	};
+}
+
+// Reads for the first picture while the browser is still starting.
+static void *prepare(void *context)
+{
+	struct viewer *viewer = context;
+	uint32_t threads[PREPARED_THREADS];
+	const struct timeline_request request = {
+		.window = timeline_window(&(struct query){ 0 }, viewer->trace),
+		.width = PREPARED_WIDTH,
+		.depth_count = DEFAULT_DEPTHS,
+		.threads = threads,
+		.thread_count = smaller(viewer->trace->threads.count, PREPARED_THREADS),
+	};
+
+	for (uint32_t i = 0; i < PREPARED_THREADS; i++)
+		threads[i] = i;
+	pthread_mutex_lock(&viewer->timeline_lock);
+	for (bool is_ready = false; !is_ready && !viewer->is_asked;)
+		is_ready = view_timeline_prepare(viewer->timeline, &request);
+	pthread_mutex_unlock(&viewer->timeline_lock);
+	return NULL;
+}
+
+struct error *viewer_create(const struct trace *trace, struct viewer **viewer)
+{
+	AUTO_DESTROY(viewer) struct viewer *created = NEW(struct viewer);
+	AUTO_FREE char *path = trace_lasting_path(trace);
+
+	created->trace = trace;
+	pthread_mutex_init(&created->timeline_lock, NULL);
+	TRY(view_timeline_create(path, trace->file_size, &created->timeline));
+	TRY(jobs_create(trace, &created->jobs));
+	created->has_preparer = worker_start(&created->preparer, prepare, created);
+	*viewer = TAKE(created);
+	return NULL;
+}
+
+void viewer_destroy(struct viewer *viewer)
+{
+	viewer->is_asked = true;
+	if (viewer->has_preparer)
+		pthread_join(viewer->preparer, NULL);
+	if (viewer->jobs)
+		jobs_destroy(viewer->jobs);
+	if (viewer->timeline)
+		view_timeline_destroy(viewer->timeline);
+	pthread_mutex_destroy(&viewer->timeline_lock);
+	free(viewer);
 }
 
 static struct error *answer_timeline(struct viewer *viewer, struct query *query, struct json *json)
@@ -84,6 +117,8 @@ static struct error *answer_timeline(struct viewer *viewer, struct query *query,
 		.thread_count = query->threads.count,
 	};
 
+	viewer->is_asked = true;
+	jobs_give_way(viewer->jobs);
 	pthread_mutex_lock(&viewer->timeline_lock);
 	view_timeline_answer(viewer->timeline, &request, &json->text);
 	jobs_note_health(viewer->jobs, view_timeline_trace(viewer->timeline));

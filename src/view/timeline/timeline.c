@@ -34,6 +34,7 @@ struct view_timeline {
 	struct chunk_cache cache;
 	VECTOR(struct chunk *) wanted;
 	struct picture picture;
+	bool has_answered;
 };
 
 struct budget {
@@ -145,10 +146,9 @@ static bool meet_need(struct view_timeline *timeline, struct painting *painting,
 }
 
 // Returns false if the picture will be coarser than it should.
-static bool learn(struct view_timeline *timeline, struct painting *painting)
+static bool learn(struct view_timeline *timeline, struct painting *painting, uint64_t work_ns)
 {
-	struct budget budget = budget_of(timeline->cache.answer ? timeline->limits.work_ns
-								: timeline->limits.first_work_ns);
+	struct budget budget = budget_of(work_ns);
 
 	chunk_cache_begin_answer(&timeline->cache);
 	list_wanted(timeline, painting);
@@ -188,12 +188,12 @@ static void put_thread(struct painting *painting, uint32_t thread, struct pictur
 	picture_json_put(json, thread, painting->picture);
 }
 
-void view_timeline_answer(struct view_timeline *timeline, const struct timeline_request *request,
-			  struct buffer *json)
+static struct painting painting_of(struct view_timeline *timeline,
+				   const struct timeline_request *request)
 {
 	struct time_window window = request->window;
-	CLEANUP(picture_json_deinit) struct picture_json writer = { timeline->trace, json };
-	struct painting painting = {
+
+	return (struct painting){
 		.request = request,
 		.cache = &timeline->cache,
 		.focus = { window, (double)(window.to_ns - window.from_ns) / request->width,
@@ -201,8 +201,26 @@ void view_timeline_answer(struct view_timeline *timeline, const struct timeline_
 		.scale = scale_of(request),
 		.picture = &timeline->picture,
 	};
-	bool is_final = learn(timeline, &painting);
+}
 
+bool view_timeline_prepare(struct view_timeline *timeline, const struct timeline_request *request)
+{
+	struct painting painting = painting_of(timeline, request);
+
+	return learn(timeline, &painting, timeline->limits.work_ns);
+}
+
+void view_timeline_answer(struct view_timeline *timeline, const struct timeline_request *request,
+			  struct buffer *json)
+{
+	struct time_window window = request->window;
+	CLEANUP(picture_json_deinit) struct picture_json writer = { timeline->trace, json };
+	struct painting painting = painting_of(timeline, request);
+	bool is_final = learn(timeline, &painting,
+			      timeline->has_answered ? timeline->limits.work_ns
+						     : timeline->limits.first_work_ns);
+
+	timeline->has_answered = true;
 	buffer_put_u8(json, '{');
 	json_put_member(json, "from_ns", window.from_ns);
 	json_put_member(json, "to_ns", window.to_ns);

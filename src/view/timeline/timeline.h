@@ -47,6 +47,9 @@ void view_timeline_limit(struct view_timeline *timeline, struct timeline_limits 
 // Its own, which knows of the damage that drawing has met.
 const struct trace *view_timeline_trace(const struct view_timeline *timeline);
 
+// Does one share of the reading that an answer would need. Returns true once none is left.
+bool view_timeline_prepare(struct view_timeline *timeline, const struct timeline_request *request);
+
 // Appends one JSON object.
 void view_timeline_answer(struct view_timeline *timeline, const struct timeline_request *request,
 			  struct buffer *json);
