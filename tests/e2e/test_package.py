@@ -78,7 +78,7 @@ def machine(package, tmp_path_factory):
         need(holder.stdout.readline(), "cannot mount an overlay", installable=False)
         inside = Machine(holder.pid, folder)
         run(["cp", package, folder])
-        inside("apt install --yes --no-download ./weft_*.deb", timeout=300)
+        inside("apt install --yes ./weft_*.deb", timeout=300)
         for name in ("program", "server"):
             Weft(folder).compile(ROOT / "bench/workloads/requests.c", "gcc", name=name)
         yield inside
@@ -127,7 +127,7 @@ def test_an_example_of_the_readme_runs(machine, line):
         machine("test -e old.weft || weft record -o old.weft ./server 200; "
                 "for name in trace new; do cp old.weft $name.weft; done")
     if "perf.data" in words:
-        machine(f"{need_tool('perf')} record -N -e cpu-clock:u ./program 200")
+        machine(f"{need_tool('perf')} record -N -o perf.data -e cpu-clock:u ./program 200")
     if "PID" in words:
         run_on_a_live_process(machine, line)
     elif words[1] == "view":
