@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "base/same_file.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "cli/unfinished.h"
@@ -20,21 +21,14 @@ static const struct option_spec specs[] = {
 	  option_flag, offsetof(struct cut_settings, redacts) },
 };
 
-static bool is_same_file(const char *path, const char *other_path)
-{
-	struct stat file, other;
-
-	return stat(path, &file) == 0 && stat(other_path, &other) == 0 &&
-	       file.st_dev == other.st_dev && file.st_ino == other.st_ino;
-}
-
 // An existing output becomes FILE.old, which must not be the input either.
 static struct error *check_output(const char *output, const char *input)
 {
 	AUTO_FREE char *old = xasprintf("%s.old", output);
+	struct stat file;
 
-	if (!is_same_file(output, input) &&
-	    !(is_same_file(old, input) && access(output, F_OK) == 0))
+	if (stat(input, &file) != 0 || access(output, F_OK) != 0 ||
+	    !(is_file_at(&file, output) || is_file_at(&file, old)))
 		return NULL;
 	return error_remedy(error_new("writing %s would replace %s, the trace that is being cut",
 				      output, input),

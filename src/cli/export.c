@@ -4,6 +4,7 @@
 
 #include "analysis/counters.h"
 #include "base/private_file.h"
+#include "base/same_file.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "cli/unfinished.h"
@@ -71,12 +72,10 @@ static bool writes_folder(const struct export_settings *settings)
 
 static bool names_the_trace(const char *path, const struct trace *trace)
 {
-	struct stat input;
 	struct stat output;
 
-	return stat(trace->path, &input) == 0 &&
-	       (path ? stat(path, &output) : fstat(STDOUT_FILENO, &output)) == 0 &&
-	       input.st_dev == output.st_dev && input.st_ino == output.st_ino;
+	return (path ? stat(path, &output) : fstat(STDOUT_FILENO, &output)) == 0 &&
+	       is_file_at(&output, trace->path);
 }
 
 static struct error *export_to(const struct export_settings *settings,

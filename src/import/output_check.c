@@ -3,21 +3,14 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "base/same_file.h"
 #include "import/input.h"
-
-static bool is_same_file(const struct stat *file, const char *path)
-{
-	struct stat other;
-
-	return path && stat(path, &other) == 0 && other.st_dev == file->st_dev &&
-	       other.st_ino == file->st_ino;
-}
 
 static bool is_at(const struct stat *file, const char *prefix, const char *suffix)
 {
 	AUTO_FREE char *path = xasprintf("%s%s", prefix, suffix);
 
-	return is_same_file(file, path);
+	return is_file_at(file, path);
 }
 
 static bool is_numbered(const struct stat *file, const char *prefix)
@@ -45,7 +38,7 @@ static bool is_in_perf_folder(const struct stat *file, const char *folder)
 	AUTO_FREE char *data = xasprintf("%s/data", folder);
 	AUTO_FREE char *kcore_dir = xasprintf("%s/kcore_dir", folder);
 
-	return is_same_file(file, data) || is_numbered(file, data) ||
+	return is_file_at(file, data) || is_numbered(file, data) ||
 	       is_in_kcore_dir(file, kcore_dir);
 }
 
@@ -69,9 +62,8 @@ static bool is_of_recording(const struct stat *file, const char *input)
 	struct stat status;
 
 	if (strcmp(input, "-") == 0)
-		return fstat(STDIN_FILENO, &status) == 0 && status.st_dev == file->st_dev &&
-		       status.st_ino == file->st_ino;
-	return is_same_file(file, input) || is_in_perf_folder(file, input) ||
+		return fstat(STDIN_FILENO, &status) == 0 && is_same_file(&status, file);
+	return is_file_at(file, input) || is_in_perf_folder(file, input) ||
 	       is_of_simple_pt(file, input);
 }
 
@@ -84,7 +76,7 @@ static const char *role_of(const char *path, const char *input, const struct cod
 		return NULL;
 	if (is_of_recording(&file, input))
 		return "the recording";
-	if (is_same_file(&file, search->vmlinux) || is_same_file(&file, search->kallsyms) ||
+	if (is_file_at(&file, search->vmlinux) || is_file_at(&file, search->kallsyms) ||
 	    is_in_kcore_dir(&file, search->kcore_dir))
 		return "the kernel's code or symbols";
 	return NULL;

@@ -9,6 +9,7 @@
 
 #include "base/memory.h"
 #include "base/private_file.h"
+#include "base/same_file.h"
 #include "base/spool.h"
 #include "base/units.h"
 #include "process/launch.h"
@@ -82,10 +83,9 @@ static struct error *check_program(const char *path)
 
 static struct error *check_output(const char *output, const char *program)
 {
-	struct stat a, b;
+	struct stat file;
 
-	if (!lstat(output, &a) && !stat(program, &b) && a.st_dev == b.st_dev &&
-	    a.st_ino == b.st_ino)
+	if (!lstat(output, &file) && is_file_at(&file, program))
 		return error_remedy(error_new("the output, %s, is the program itself", output),
 				    "-o names the trace; give it another name");
 	return NULL;

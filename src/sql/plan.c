@@ -192,7 +192,7 @@ static void narrow_text(char **wanted, sqlite3_value *value)
 static void narrow(struct row_filter *filter, unsigned column, unsigned op, sqlite3_value *value)
 {
 	const struct table_schema *schema = table_schema(filter->table);
-	struct neighbours number;
+	struct neighbours number = { 0 };
 
 	if (sqlite3_value_type(value) == SQLITE_NULL) {
 		filter->earliest = INT64_MAX;

@@ -72,7 +72,7 @@ static struct error *explain_failure(struct query *query)
 
 	if (query->data.failure)
 		return TAKE(query->data.failure);
-	if (code == SQLITE_AUTH || strstr(message, "may not be modified"))
+	if (code == SQLITE_AUTH || strstr(sqlite3_errmsg(query->database), "may not be modified"))
 		return refuse_change();
 
 	struct error *error = error_new("the query failed: %s", message);

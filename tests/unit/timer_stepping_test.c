@@ -129,7 +129,7 @@ static void what_is_inferred_is_what_ran(void **state)
 			fail_msg("wrong before %s+%#" PRIx64, code_image_module(place.image)->name,
 				 step->ip - place.bias);
 	}
-	print_message("%zu steps: %zu accesses, %zu with addresses, %zu ambiguous, %zu unread\n",
+	print_message("# %zu steps: %zu accesses, %zu with addresses, %zu ambiguous, %zu unread\n",
 		      step_count, outcomes[INFERRED_ACCESS], addresses,
 		      outcomes[INFERRED_AMBIGUOUS], outcomes[INFERRED_NO_CODE]);
 	assert_true(outcomes[INFERRED_ACCESS] > 2000);

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/same_file.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/record/settings.h"
@@ -48,10 +49,10 @@ static const struct option_spec specs[] = {
 
 static struct error *check_output(const char *output, char *const *command)
 {
-	struct stat a, b;
+	struct stat file;
 
-	if (output && command && strchr(command[0], '/') && !lstat(output, &a) &&
-	    !stat(command[0], &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino)
+	if (output && command && strchr(command[0], '/') && !lstat(output, &file) &&
+	    is_file_at(&file, command[0]))
 		return error_remedy(error_new("the output, %s, is the program itself", output),
 				    "-o names the file for the lines; give it another name");
 	return NULL;

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/progress.h"
+#include "base/same_file.h"
 #include "probe/home.h"
 #include "process/proc.h"
 #include "symbols/demangle.h"
@@ -40,9 +41,9 @@ void modules_deinit(struct modules *modules)
 	buffer_deinit(&modules->values);
 }
 
-static bool same_file(const struct stat *a, const struct stat *b)
+static bool is_unchanged(const struct stat *a, const struct stat *b)
 {
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+	return is_same_file(a, b) && a->st_size == b->st_size &&
 	       a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
 }
 
@@ -305,7 +306,7 @@ static struct module **find_same(const module_list *list, const struct module *w
 {
 	VECTOR_FOR_EACH(module, list)
 		if ((*module)->is_executable == wanted->is_executable &&
-		    same_file(&(*module)->identity, &wanted->identity))
+		    is_unchanged(&(*module)->identity, &wanted->identity))
 			return module;
 	return NULL;
 }

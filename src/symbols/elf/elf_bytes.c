@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/memory.h"
+#include "base/same_file.h"
 #include "base/search.h"
 #include "symbols/elf/elf_contents.h"
 
@@ -131,8 +132,7 @@ static bool is_rewritten(const struct stat *then, const struct stat *now)
 
 static bool is_same(const struct stat *then, const struct stat *now)
 {
-	return now->st_dev == then->st_dev && now->st_ino == then->st_ino &&
-	       !is_rewritten(then, now);
+	return is_same_file(now, then) && !is_rewritten(then, now);
 }
 
 bool elf_file_has_status(const struct elf_file *file, const struct stat *status)
