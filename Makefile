@@ -72,6 +72,7 @@ build/build.ninja:
 
 build-sanitize/build.ninja:
 	meson setup build-sanitize -Db_sanitize=address,undefined -Doptimization=1 \
+		-Ddebug=false -Dc_args=-g1 \
 		-Dtests=enabled -Dman=disabled
 
 build-aarch64/build.ninja:

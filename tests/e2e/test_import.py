@@ -208,7 +208,7 @@ def test_a_file_is_used_only_with_its_build_id(weft, listed):
 @pytest.mark.parametrize("form", FORMS)
 def test_a_cut_file_keeps_its_first_samples_and_says_so(weft, form):
     writer = Writer()
-    whole = FORMS[form](writer, [writer.sample(1 + index, index) for index in range(60)])
+    whole = FORMS[form](writer, [writer.sample(index, index) for index in range(1, 61)])
     counts = []
     for size in [0, 7, 12, 60, 150, *range(301, len(whole), 402)]:
         result = weft("import", put(weft, whole[:size]), status=None)
@@ -217,7 +217,7 @@ def test_a_cut_file_keeps_its_first_samples_and_says_so(weft, form):
             continue
         events = weft.events()
         ips = of_type(events, "sample", "ip")
-        assert ips == [(hex(index),) for index in range(len(ips))]
+        assert ips == [(hex(1 + index),) for index in range(len(ips))]
         assert "cut short" in result.stderr and "cut short" in events[-1]["reason"]
         counts.append(len(ips))
     assert counts == sorted(counts) and counts[-1] > 45

@@ -119,7 +119,7 @@ def test_a_function_that_changes_the_context_is_refused(edges):
 
 def test_calls_from_before_the_probes_were_ready_do_not_pile_up_at_the_start(edges):
     calls = [event for event in recording(edges, "late").events if event["type"] == "syscall"]
-    assert calls and sum(call["time_ns"] == 0 for call in calls) < 20
+    assert calls and sum(call["time_ns"] == 0 for call in calls) <= 1
 
 
 def test_a_signal_ends_the_attaching_and_the_command_does_not_run(edges):

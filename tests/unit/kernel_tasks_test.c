@@ -300,6 +300,19 @@ static void no_state_follows_the_gap(void **state)
 	expect(scene, "blocked@19 gap@20 0(7)@10+20=1");
 }
 
+static void calls_from_before_the_trace_are_left_out_or_marked(void **state)
+{
+	struct scene *scene = *state;
+
+	scene->clock.start_kernel_ns = 1000;
+	block(scene, call_at(900, SOME_READ, 1));
+	end(scene, call_at(900, SOME_READ, 1), 950, 0, NULL);
+	enter(scene, call_at(990, SOME_WRITE, 2), "text");
+	end(scene, call_at(990, SOME_WRITE, 2), 1020, 4, NULL);
+	end(scene, call_at(1030, SOME_READ, 3), 1040, 0, NULL);
+	expect(scene, "~1(2 text)@0+20=4 0(3)@30+10=0");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -314,6 +327,7 @@ int main(void)
 		TEST(the_last_pause_leaves_the_call_unfinished),
 		TEST(nothing_is_stretched_across_a_disabled_stretch),
 		TEST(no_state_follows_the_gap),
+		TEST(calls_from_before_the_trace_are_left_out_or_marked),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

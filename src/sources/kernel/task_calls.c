@@ -39,17 +39,26 @@ static uint64_t start_of(const struct kernel_tasks *tasks, const struct kernel_c
 	return call->start_ns ? ledger_time(tasks->ledger, call->start_ns) : tasks->calls_since_ns;
 }
 
+// A program that was already running sends records from the moment that BPF is attached.
+static bool precedes_trace(const struct kernel_tasks *tasks, uint64_t kernel_ns)
+{
+	return kernel_ns < tasks->ledger->clock->start_kernel_ns;
+}
+
 // Writes `call` with the start of the task's own, which is then over.
 static void close_call(struct kernel_tasks *tasks, struct kernel_task *task,
 		       const struct syscall *call, uint64_t end_ns)
 {
 	uint64_t start_ns = start_of(tasks, &task->call);
+	struct syscall closed = *call;
 
+	if (precedes_trace(tasks, task->call.start_ns))
+		closed.flags |= SYSCALL_BEGAN_EARLIER;
 	task->is_in_call = false;
 	task->restart.phase = RESTART_NONE;
 	tasks->syscalls++;
 	trace_writer_add_syscall(tasks->ledger->writer, task->thread, start_ns,
-				 end_ns > start_ns ? end_ns - start_ns : 0, call);
+				 end_ns > start_ns ? end_ns - start_ns : 0, &closed);
 }
 
 void task_abandon_call(struct kernel_tasks *tasks, struct kernel_task *task, uint64_t time_ns)
@@ -132,7 +141,9 @@ static void end_call(struct kernel_tasks *tasks, struct kernel_task *task,
 		call.flags |= SYSCALL_NO_RESULT;
 	else
 		task_tell(tasks, task, NEWS_CALL_ENDED, record->header.time_ns);
-	if (will_restart(call.result) && ledger_was_paused(tasks->ledger, task->pid, end_ns))
+	if (precedes_trace(tasks, record->header.time_ns))
+		task->is_in_call = false;
+	else if (will_restart(call.result) && ledger_was_paused(tasks->ledger, task->pid, end_ns))
 		await_restart(task, &call, end_ns);
 	else
 		close_call(tasks, task, &call, end_ns);
@@ -167,10 +178,12 @@ void task_take_call(struct kernel_tasks *tasks, struct kernel_task *task,
 	}
 	if (record->header.kind == KERNEL_CALL_ENDED)
 		end_call(tasks, task, record, captures);
-	else if (record->header.kind == KERNEL_CALL_BLOCKED)
-		note_sleep(tasks, task);
-	else if (task->restart.phase == RESTART_NONE)
+	else if (record->header.kind == KERNEL_CALL_ENTERED && task->restart.phase == RESTART_NONE)
 		import_captures(&task->captures, captures);
+	// Those who slept on into the trace were found in /proc as it began.
+	else if (record->header.kind == KERNEL_CALL_BLOCKED &&
+		 !precedes_trace(tasks, record->header.time_ns))
+		note_sleep(tasks, task);
 }
 
 void task_take_custom(struct kernel_tasks *tasks, struct kernel_task *task,
@@ -184,7 +197,7 @@ void task_take_custom(struct kernel_tasks *tasks, struct kernel_task *task,
 				    user_programs_types(tasks->user, record->object), record->type,
 				    (const uint8_t *)(record + 1), size - sizeof(*record));
 
-	if (stands_alone)
+	if (stands_alone && !precedes_trace(tasks, record->header.time_ns))
 		trace_writer_add_custom(
 			tasks->ledger->writer, task->thread,
 			ledger_time(tasks->ledger, record->header.time_ns),
