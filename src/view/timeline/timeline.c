@@ -35,6 +35,7 @@ struct view_timeline {
 	VECTOR(struct chunk *) wanted;
 	struct picture picture;
 	bool has_answered;
+	uint64_t prepared_ns; // which counts against the first answer's budget
 };
 
 struct budget {
@@ -206,8 +207,21 @@ static struct painting painting_of(struct view_timeline *timeline,
 bool view_timeline_prepare(struct view_timeline *timeline, const struct timeline_request *request)
 {
 	struct painting painting = painting_of(timeline, request);
+	uint64_t start_ns = monotonic_ns();
+	bool is_final = learn(timeline, &painting, timeline->limits.work_ns);
 
-	return learn(timeline, &painting, timeline->limits.work_ns);
+	timeline->prepared_ns += monotonic_ns() - start_ns;
+	return is_final;
+}
+
+static uint64_t work_for_answer(const struct view_timeline *timeline)
+{
+	const struct timeline_limits *limits = &timeline->limits;
+
+	if (timeline->has_answered ||
+	    timeline->prepared_ns + limits->work_ns > limits->first_work_ns)
+		return limits->work_ns;
+	return limits->first_work_ns - timeline->prepared_ns;
 }
 
 void view_timeline_answer(struct view_timeline *timeline, const struct timeline_request *request,
@@ -216,9 +230,7 @@ void view_timeline_answer(struct view_timeline *timeline, const struct timeline_
 	struct time_window window = request->window;
 	CLEANUP(picture_json_deinit) struct picture_json writer = { timeline->trace, json };
 	struct painting painting = painting_of(timeline, request);
-	bool is_final = learn(timeline, &painting,
-			      timeline->has_answered ? timeline->limits.work_ns
-						     : timeline->limits.first_work_ns);
+	bool is_final = learn(timeline, &painting, work_for_answer(timeline));
 
 	timeline->has_answered = true;
 	buffer_put_u8(json, '{');
