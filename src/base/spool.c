@@ -190,8 +190,7 @@ static bool any_holds_more(size_t size)
 bool spools_await(size_t size, uint64_t most_ns)
 {
 	uint64_t until_ns = monotonic_ns() + most_ns;
-	const struct timespec until = { (time_t)(until_ns / NS_PER_S),
-					(long)(until_ns % NS_PER_S) };
+	const struct timespec until = timespec_of(until_ns);
 
 	pthread_mutex_lock(&lock);
 	while (most_ns && any_holds_more(size) &&

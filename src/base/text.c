@@ -158,3 +158,8 @@ void text_write_csv(FILE *out, const char *text)
 	}
 	fputc('"', out);
 }
+
+bool starts_with(const char *text, const char *start)
+{
+	return text && strncmp(text, start, strlen(start)) == 0;
+}

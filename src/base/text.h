@@ -1,6 +1,7 @@
 // Writes untrusted names and paths so that they stay text wherever they land.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
 
@@ -14,3 +15,6 @@ void text_write_json(FILE *out, const char *text);
 
 // One CSV field, quoted where needed, which no spreadsheet takes for a formula.
 void text_write_csv(FILE *out, const char *text);
+
+// False for NULL.
+bool starts_with(const char *text, const char *start);

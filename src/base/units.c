@@ -207,3 +207,8 @@ struct short_text format_signal(int32_t number)
 		snprintf(result.text, sizeof(result.text), "signal %" PRId32, number);
 	return result;
 }
+
+struct timespec timespec_of(uint64_t ns)
+{
+	return (struct timespec){ (time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S) };
+}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <stdint.h>
-#include <sys/types.h>
+#include <time.h>
 
 #include "base/error.h"
 
@@ -29,3 +29,4 @@ struct short_text format_count(uint64_t count);  // "1,234,567"
 
 uint64_t clock_ns(clockid_t clock); // 0 if it cannot be read
 uint64_t monotonic_ns(void);
+struct timespec timespec_of(uint64_t ns);

@@ -203,3 +203,17 @@ int reading_finish(const struct reading *reading, const struct invocation *call,
 	}
 	return command_finish(call, error);
 }
+
+int reading_run(struct invocation *call, struct option_group own,
+		struct error *(*show)(const void *settings, struct reading *reading))
+{
+	CLEANUP(reading_deinit) struct reading reading;
+
+	reading_init(&reading);
+
+	const struct option_group groups[] = { own, reading_options(&reading) };
+
+	if (!command_parse(call, groups, ARRAY_LENGTH(groups)) || !reading_open(&reading, call))
+		return call->status;
+	return reading_finish(&reading, call, show(own.settings, &reading));
+}

@@ -43,3 +43,8 @@ void reading_warn_of_partial(const struct reading *reading);
 // `command_finish`.
 int reading_finish(const struct reading *reading, const struct invocation *call,
 		   struct error *error);
+
+// All of the above, for a command that checks nothing between parsing and opening. `show` gets the
+// settings of `own`.
+int reading_run(struct invocation *call, struct option_group own,
+		struct error *(*show)(const void *settings, struct reading *reading));

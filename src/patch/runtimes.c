@@ -3,15 +3,11 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "symbols/elf/dynamic.h"
 
 #define OCAML_PREFIX "caml"
 #define ADA_PREFIX "__gnat_"
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 // Each module has one, such as camlStdlib__entry.
 static bool is_ocaml_initializer(const char *name)

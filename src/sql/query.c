@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "sql/percentile.h"
 #include "sql/virtual_table.h"
 
@@ -17,11 +18,6 @@ static void query_deinit(struct query *query)
 	sqlite3_finalize(query->statement);
 	sqlite3_close(query->database);
 	query_data_deinit(&query->data);
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
 }
 
 static struct error *list_tables(struct error *error)

@@ -110,11 +110,6 @@ static size_t tidy(struct jobs *jobs)
 	return unanswered;
 }
 
-static struct timespec timespec_of(uint64_t ns)
-{
-	return (struct timespec){ (time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S) };
-}
-
 static void watch_job(struct progress_watcher *watcher, double share_done)
 {
 	struct job *job = (struct job *)watcher;

@@ -31,11 +31,6 @@ struct found_option {
 	const char *value; // in the same word, or NULL
 };
 
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
-}
-
 // A name that would have to be escaped for a terminal is not offered.
 static void offer(const struct line *line, const char *candidate, const char *description)
 {

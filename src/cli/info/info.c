@@ -82,8 +82,9 @@ static void print_json(FILE *out, const struct trace *trace, const struct table 
 	fputs("\n}\n", out);
 }
 
-static struct error *info(const struct info_settings *settings, struct reading *reading)
+static struct error *info(const void *chosen, struct reading *reading)
 {
+	const struct info_settings *settings = chosen;
 	struct trace *trace = reading->trace;
 	uint64_t origin_ns = selection_time_origin(&reading->selection, trace);
 	CLEANUP(table_deinit) struct table summary;
@@ -107,16 +108,8 @@ static struct error *info(const struct info_settings *settings, struct reading *
 static int run_info(struct invocation *call)
 {
 	struct info_settings settings = { 0 };
-	CLEANUP(reading_deinit) struct reading reading;
 
-	reading_init(&reading);
-
-	const struct option_group groups[] = { OPTION_GROUP("Options", specs, &settings),
-					       reading_options(&reading) };
-
-	if (!command_parse(call, groups, ARRAY_LENGTH(groups)) || !reading_open(&reading, call))
-		return call->status;
-	return reading_finish(&reading, call, info(&settings, &reading));
+	return reading_run(call, OPTION_GROUP("Options", specs, &settings), info);
 }
 
 const struct command info_command = {

@@ -101,8 +101,9 @@ static void read_accesses(struct memory_profile *profile, struct reading *readin
 	profile_memory(profile, stream, finds_sharing);
 }
 
-static struct error *mem(const struct mem_settings *settings, struct reading *reading)
+static struct error *mem(const void *chosen, struct reading *reading)
 {
+	const struct mem_settings *settings = chosen;
 	const struct trace *trace = reading->trace;
 
 	if (!trace->samplers.count)
@@ -130,16 +131,8 @@ static struct error *mem(const struct mem_settings *settings, struct reading *re
 static int run_mem(struct invocation *call)
 {
 	struct mem_settings settings = { MEM_OVERVIEW, .limit = LIMIT_UNSET };
-	CLEANUP(reading_deinit) struct reading reading;
 
-	reading_init(&reading);
-
-	const struct option_group groups[] = { OPTION_GROUP("Options", specs, &settings),
-					       reading_options(&reading) };
-
-	if (!command_parse(call, groups, ARRAY_LENGTH(groups)) || !reading_open(&reading, call))
-		return call->status;
-	return reading_finish(&reading, call, mem(&settings, &reading));
+	return reading_run(call, OPTION_GROUP("Options", specs, &settings), mem);
 }
 
 const struct command mem_command = {

@@ -13,8 +13,9 @@ static const struct option_spec specs[] = {
 	  offsetof(struct replay_settings, no_pager) },
 };
 
-static struct error *replay(const struct replay_settings *settings, struct reading *reading)
+static struct error *replay(const void *chosen, struct reading *reading)
 {
+	const struct replay_settings *settings = chosen;
 	struct screen screen;
 
 	reading->selection.fold_leaves = reading->selection.sum_off_cpu = true;
@@ -37,16 +38,8 @@ static struct error *replay(const struct replay_settings *settings, struct readi
 static int run_replay(struct invocation *call)
 {
 	struct replay_settings settings = { 0 };
-	CLEANUP(reading_deinit) struct reading reading;
 
-	reading_init(&reading);
-
-	const struct option_group groups[] = { OPTION_GROUP("Options", specs, &settings),
-					       reading_options(&reading) };
-
-	if (!command_parse(call, groups, ARRAY_LENGTH(groups)) || !reading_open(&reading, call))
-		return call->status;
-	return reading_finish(&reading, call, replay(&settings, &reading));
+	return reading_run(call, OPTION_GROUP("Options", specs, &settings), replay);
 }
 
 const struct command replay_command = {

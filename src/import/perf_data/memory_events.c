@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "import/target.h"
 #include "memory/data_source.h"
 #include "trace/write/memory_writer.h"
@@ -28,11 +29,6 @@ void memory_events_note(struct memory_events *events, const struct perf_record *
 bool memory_events_have(const struct memory_events *events, const struct perf_event *event)
 {
 	return map_find(&events->indexes, event->index);
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return text && strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 // Nothing else gives data sources on these makers' CPUs.

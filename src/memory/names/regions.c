@@ -4,15 +4,11 @@
 
 #include "base/memory.h"
 #include "base/search.h"
+#include "base/text.h"
 
 enum {
 	CACHED_REGIONS_MAX = 1024
 };
-
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
-}
 
 // The kernel has several names for memory that has none.
 static bool is_nameless(const char *path)

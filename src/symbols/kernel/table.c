@@ -3,11 +3,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
-
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
-}
+#include "base/text.h"
 
 // Whether the name marks where a section starts or ends, and so has no bytes of its own.
 static bool names_a_mark(const char *name)
