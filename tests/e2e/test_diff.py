@@ -7,10 +7,14 @@ import pytest
 from harness import ROOT
 from scripted import script
 
-# Each loop is one chain of multiplications, which a shared core hardly slows.
+# The loops go by the clock. A fixed amount of work takes a time that varies with the CPU's speed
+# from run to run, at times by as much as the planted change.
 PROGRAM = r"""
-#define SPIN(rounds) for (long i = 0; i < (rounds); i++) { x *= x; __asm__ volatile("" : "+r"(x)); }
-__attribute__((noinline)) long planted(unsigned long x) { SPIN(ROUNDS); return x; }
+#include <time.h>
+#define NOW() ({ struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); \
+                 t.tv_sec * 1000000000 + t.tv_nsec; })
+#define SPIN(ns) for (long end = NOW() + (ns); NOW() < end;) x *= x;
+__attribute__((noinline)) long planted(unsigned long x) { SPIN(NS); return x; }
 __attribute__((noinline)) long steady(unsigned long x) { SPIN(20000); return x; }
 int main(void)
 {
@@ -35,8 +39,8 @@ def loop(body):
 
 @pytest.fixture(scope="module")
 def recorded(module_weft):
-    for name, rounds in ("old", 20000), ("again", 20000), ("new", 24000):
-        program = module_weft.compile(PROGRAM, "gcc", [f"-DROUNDS={rounds}"], name=f"app.{name}")
+    for name, ns in ("old", 20000), ("again", 20000), ("new", 24000):
+        program = module_weft.compile(PROGRAM, "gcc", [f"-DNS={ns}"], name=f"app.{name}")
         module_weft.record(program, options=["-o", name])
     return module_weft
 
