@@ -172,6 +172,22 @@ def test_times_are_those_of_clock_monotonic(weft, clock):
         assert before - tolerance_ns <= start + entry["time_ns"] <= after + tolerance_ns
 
 
+def test_calls_keep_their_times_among_records(weft):
+    """The program goes on writing while the recorder begins a round."""
+    program = snippet(weft, """
+        #include <time.h>
+        #define NOW() ({ struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); \\
+                         t.tv_sec * 1000000000 + t.tv_nsec; })
+        __attribute__((noinline)) void spin(void) { for (long end = NOW() + 300; NOW() < end;); }
+        __attribute__((noinline)) void valued(long n) { __asm__ volatile("" : : "r"(n)); }
+        int main(void) {
+            for (long i = 0; i < 200000; i++) { spin(); spin(); valued(i); }
+        }""", flags=["-g"])
+    weft.record(program, options=["--clock", "system", "--args", "valued"])
+    row, = (row for row in weft.report() if row["name"] == "spin")
+    assert row["calls"] == 400000 and row["min_ns"] >= 300
+
+
 @pytest.mark.parametrize("batches, threads, calls", [(200, 10, 5), (2000, 1, 2), (1, 200, 20000)])
 def test_many_threads_lose_nothing(weft, batches, threads, calls):
     weft.record(build(weft, "crowd"), batches, threads, calls)

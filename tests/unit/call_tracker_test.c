@@ -195,6 +195,35 @@ static uint64_t random_sp(uint64_t *seed)
 }
 
 // Whatever a program writes, the trace is sound.
+// A payload is any bytes, and these look like an event of long ago.
+static void events_after_the_deadline_wait_whatever_follows_them(void **state)
+{
+	const uint32_t enter = site_word(0, SITE_ENTER), leave = site_word(0, SITE_RETURN);
+	const uint64_t sp = OWN_HIGH - 0x100, scale = UINT64_C(1) << CLOCK_SCALE_SHIFT;
+	const uint64_t far = UINT64_C(1) << 32; // where only the high bits of the ticks tell
+
+	for (uint64_t late = 0; late <= far; late += far)
+		for (size_t payload = 0; payload < 8; payload++) {
+			const struct slot slots[12] = {
+				slot_make(enter, sp, 10),
+				slot_make(leave, sp, late ? late + 15 : 30),
+				slot_make(record_word(RECORD_TEXT, payload), 0, late + 40),
+			};
+			struct rig rig;
+
+			rig_init(&rig, true);
+			feed(&rig, 1, SITE_ENTER, sp + 0x10);
+			assert_int_equal(call_tracker_run(rig.tracker, slots, 3 + payload,
+							  (struct deadline){ 20, 20, scale }),
+					 1);
+			rig.now = 29;
+			feed(&rig, 0, SITE_RETURN, sp);
+			AUTO_FREE char *text = rig_finish(&rig);
+
+			assert_string_equal(text, "@1 b( @10 a( @30 )=20 )unfinished=29");
+		}
+}
+
 static void any_events_give_a_sound_trace(void **state)
 {
 	static const char actions[] = "++++++---->!LLCST";
@@ -231,6 +260,7 @@ int main(void)
 		cmocka_unit_test(a_stack_in_a_frame_ends_with_it),
 		cmocka_unit_test(unannounced_stacks_are_told_apart_by_distance),
 		cmocka_unit_test(a_close_neighbour_is_split_off_when_the_upper_stack_resumes),
+		cmocka_unit_test(events_after_the_deadline_wait_whatever_follows_them),
 		cmocka_unit_test(any_events_give_a_sound_trace),
 	};
 

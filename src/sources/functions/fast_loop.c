@@ -1,7 +1,6 @@
 // The recorder's hot path. It makes two passes over a batch, one for the stack and one for the
 // times, since each alone fits in the registers. The slots may change between the passes, so
 // neither relies on what the other has checked.
-#include "base/search.h"
 #include "sources/clock.h"
 #include "sources/functions/call_tracker.h"
 
@@ -20,22 +19,16 @@ _Static_assert(SITE_ENTER == 0 && SITE_TAIL == SITE_RETURN + 1 && EXIT_RETURN ==
 		       EXIT_TAIL == 1,
 	       "an exit's op is its distance from the frame's return word");
 
-static bool is_due(const volatile struct slot *shared, struct deadline deadline)
+// Each slot is asked in turn. A search would land in records' payloads, which bear no time.
+static inline bool is_due(struct slot slot, uint64_t deadline_ticks)
 {
-	return ticks_between(slot_ticks((struct slot){ shared->low, shared->high }),
-			     deadline.ticks) >= 0;
-}
-
-static size_t count_due(const volatile struct slot *slots, size_t count, struct deadline deadline)
-{
-	if (is_due(&slots[count - 1], deadline))
-		return count;
-	return COUNT_LEADING(slot, slots, count, is_due(slot, deadline));
+	return (int64_t)((deadline_ticks - slot_ticks(slot)) << (64 - SLOT_TICK_BITS)) >= 0;
 }
 
 __attribute__((noinline)) static size_t follow_stack(struct call_tracker *tracker,
 						     const volatile struct slot *slots,
-						     size_t count, uint16_t *ops)
+						     size_t count, uint64_t deadline_ticks,
+						     uint16_t *ops)
 {
 	const struct frame *last_frame = tracker->frames.items + tracker->frames.capacity - 1;
 	const uint16_t *site_ops = tracker->sites->ops;
@@ -49,6 +42,8 @@ __attribute__((noinline)) static size_t follow_stack(struct call_tracker *tracke
 		uint32_t word = slot_word(slot), op = word - top->return_word;
 		uint64_t sp = slot_sp(slot);
 
+		if (UNLIKELY(!is_due(slot, deadline_ticks)))
+			break;
 		if (site_kind_of(word) != SITE_ENTER) {
 			if (UNLIKELY(op > EXIT_TAIL || sp != top->sp || top->boundary))
 				break;
@@ -96,7 +91,7 @@ size_t call_tracker_run(struct call_tracker *tracker, const struct slot *slots, 
 {
 	uint64_t idle_ns = deadline.ns - call_encoder_time(tracker->encoder);
 
-	if (idle_ns >= RECENT_NS || !(count = count_due(slots, count, deadline)))
+	if (idle_ns >= RECENT_NS)
 		return 0;
 	VECTOR_RESERVE(&tracker->frames, tracker->frames.count + FRAME_HEADROOM);
 
@@ -104,7 +99,8 @@ size_t call_tracker_run(struct call_tracker *tracker, const struct slot *slots, 
 	const size_t depth = tracker->frames.count;
 	uint32_t ago[1 + TRACKER_BATCH_MAX];
 
-	count = follow_stack(tracker, slots, count < room.events ? count : room.events, room.ops);
+	count = follow_stack(tracker, slots, count < room.events ? count : room.events,
+			     deadline.ticks, room.ops);
 	ago[0] = (uint32_t)idle_ns;
 	size_t long_deltas = follow_times(slots, count, deadline, room, ago + 1);
 
