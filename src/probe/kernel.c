@@ -103,20 +103,24 @@ bool clock_is_recorders(void)
 	return home()->state.coarse || (home()->config.clock_gettime && home()->state.quiet);
 }
 
+static uint64_t recorders_ticks(void)
+{
+	__atomic_fetch_or(&home()->pool.control.modes, POOL_COARSE, __ATOMIC_RELAXED);
+	return SHARED_LOAD(home()->pool.control.now);
+}
+
 uint64_t clock_ticks(void)
 {
 	int (*read_clock)(clockid_t, struct timespec *) = (void *)home()->config.clock_gettime;
 	struct timespec now = { 0 };
 
-	if (clock_is_recorders()) {
-		__atomic_fetch_or(&home()->pool.control.modes, POOL_COARSE, __ATOMIC_RELAXED);
-		return SHARED_LOAD(home()->pool.control.now);
-	}
+	if (clock_is_recorders())
+		return recorders_ticks();
 	if (!read_clock)
 		return __builtin_ia32_rdtsc();
-	if (!home()->config.asks_for_time)
-		read_clock(CLOCK_MONOTONIC, &now);
-	else if (kernel_call(SYS_clock_gettime, CLOCK_MONOTONIC, (long)&now, 0, 0, 0))
-		return SHARED_LOAD(home()->pool.control.now);
+	if (home()->config.asks_for_time
+		    ? kernel_call(SYS_clock_gettime, CLOCK_MONOTONIC, (long)&now, 0, 0, 0)
+		    : read_clock(CLOCK_MONOTONIC, &now))
+		return recorders_ticks();
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
