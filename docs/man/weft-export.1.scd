@@ -416,9 +416,9 @@ chunks, so those of a small trace are uneven, and some are empty.
 Each part reads about 1/_N_ of the trace. With a filter on calls, or in a trace known to be
 incomplete, it also reads on until its own calls have ended, which for *main* is the whole thread.
 
-One case is inexact: if a call spans a damaged chunk that only another part reads, the call is
-whole in its own part, and comes again as resumed after the gap. The part that reads the chunk
-warns.
+A call that spans a damaged chunk is split there, unless the part in which it begins skips that
+chunk: it is then whole, and in no other part. To know which, the part that has the damage also
+reads the earlier parts of its thread. It warns.
 
 ## svg
 

@@ -72,5 +72,5 @@ struct error *export_trace(const struct export_format *format, struct trace *tra
 
 	TRY(sink_init(&job.sink, fd, format->gzip));
 	format->write(&job);
-	return sink_finish(&job.sink, destination);
+	return error_first(job.error, sink_finish(&job.sink, destination));
 }

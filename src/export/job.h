@@ -12,6 +12,7 @@ struct export_job {
 	struct sink sink;
 	uint64_t origin_ns; // added to each time that is written
 	struct export_options options;
+	struct error *error; // a format's own failure
 };
 
 typedef void event_visitor(void *context, const struct event *event);

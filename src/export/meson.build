@@ -33,6 +33,7 @@ sources += files(
   'ctf/tasks.c',
   'parquet/column.c',
   'parquet/encodings.c',
+  'parquet/overlap.c',
   'parquet/parquet.c',
   'parquet/parts.c',
   'parquet/thrift.c',

@@ -1,47 +1,34 @@
 // A row for each entry and its exit. It is given at the exit, or at the entry if no column that is
 // wanted depends on the exit. Only the stack is kept in memory.
+#include "tables/calls.h"
+
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "tables/approach.h"
 #include "tables/leap.h"
 
-enum {
-	NAME = COLUMN_TID + 1,
-	MODULE,
-	DEPTH,
-	START,
-	DURATION,
-	SELF,
-	END,
-	CALLER,
-	HOW,
-	RESUMED,
-	IN_PROGRESS,
-	OUTERMOST,
-	EARLIER,
-	KERNEL,
-};
-
-#define EXIT_COLUMNS (COLUMN_BIT(DURATION) | COLUMN_BIT(SELF) | COLUMN_BIT(END) | COLUMN_BIT(HOW))
+#define EXIT_COLUMNS                                                                               \
+	(COLUMN_BIT(CALLS_DURATION) | COLUMN_BIT(CALLS_SELF) | COLUMN_BIT(CALLS_END) |             \
+	 COLUMN_BIT(CALLS_HOW))
 
 static const struct table_column columns[] = {
 	[COLUMN_TRACE] = { "trace", TYPE_NAME },
 	[COLUMN_PID] = { "pid", TYPE_INTEGER },
 	[COLUMN_TID] = { "tid", TYPE_INTEGER },
-	[NAME] = { "name", TYPE_NAME },
-	[MODULE] = { "module", TYPE_NAME },
-	[DEPTH] = { "depth", TYPE_INTEGER },
-	[START] = { "start_ns", TYPE_INTEGER },
-	[DURATION] = { "duration_ns", TYPE_INTEGER, .nullable = true },
-	[SELF] = { "self_ns", TYPE_INTEGER, .nullable = true },
-	[END] = { "end_ns", TYPE_INTEGER },
-	[CALLER] = { "caller", TYPE_NAME, .nullable = true },
-	[HOW] = { "how", TYPE_NAME },
-	[RESUMED] = { "resumed", TYPE_BOOLEAN },
-	[IN_PROGRESS] = { "in_progress", TYPE_BOOLEAN },
-	[OUTERMOST] = { "outermost", TYPE_BOOLEAN },
-	[EARLIER] = { "earlier_ns", TYPE_INTEGER },
-	[KERNEL] = { "kernel", TYPE_BOOLEAN },
+	[CALLS_NAME] = { "name", TYPE_NAME },
+	[CALLS_MODULE] = { "module", TYPE_NAME },
+	[CALLS_DEPTH] = { "depth", TYPE_INTEGER },
+	[CALLS_START] = { "start_ns", TYPE_INTEGER },
+	[CALLS_DURATION] = { "duration_ns", TYPE_INTEGER, .nullable = true },
+	[CALLS_SELF] = { "self_ns", TYPE_INTEGER, .nullable = true },
+	[CALLS_END] = { "end_ns", TYPE_INTEGER },
+	[CALLS_CALLER] = { "caller", TYPE_NAME, .nullable = true },
+	[CALLS_HOW] = { "how", TYPE_NAME },
+	[CALLS_RESUMED] = { "resumed", TYPE_BOOLEAN },
+	[CALLS_IN_PROGRESS] = { "in_progress", TYPE_BOOLEAN },
+	[CALLS_OUTERMOST] = { "outermost", TYPE_BOOLEAN },
+	[CALLS_EARLIER] = { "earlier_ns", TYPE_INTEGER },
+	[CALLS_KERNEL] = { "kernel", TYPE_BOOLEAN },
 };
 
 struct open_row {
@@ -79,21 +66,22 @@ static void add_row(struct row_cursor *cursor, const struct call_scan *scan,
 	size_t depth = (size_t)(call - scan->stack.items);
 	struct row *row = scan_add_row(cursor, call->start_ns, call->tie);
 
-	row->cells[NAME] = names.name;
-	row->cells[MODULE] = names.module;
-	row->cells[DEPTH] = (int64_t)depth;
-	row->cells[RESUMED] = call->resumed;
-	row->cells[IN_PROGRESS] = call->in_progress;
-	row->cells[OUTERMOST] = scan->functions[call->function].open == 1;
-	row->cells[EARLIER] = (int64_t)call->earlier_ns;
-	row->cells[KERNEL] = trace_function_is_kernel(cursor->trace, call->function);
-	row_put_if(row, CALLER, depth, depth ? scan_function(cursor, call[-1].function).name : 0);
+	row->cells[CALLS_NAME] = names.name;
+	row->cells[CALLS_MODULE] = names.module;
+	row->cells[CALLS_DEPTH] = (int64_t)depth;
+	row->cells[CALLS_RESUMED] = call->resumed;
+	row->cells[CALLS_IN_PROGRESS] = call->in_progress;
+	row->cells[CALLS_OUTERMOST] = scan->functions[call->function].open == 1;
+	row->cells[CALLS_EARLIER] = (int64_t)call->earlier_ns;
+	row->cells[CALLS_KERNEL] = trace_function_is_kernel(cursor->trace, call->function);
+	row_put_if(row, CALLS_CALLER, depth,
+		   depth ? scan_function(cursor, call[-1].function).name : 0);
 	if (!exit)
 		return;
-	row_put_if(row, DURATION, exit->how != EXIT_UNTIMED, duration_ns);
-	row_put_if(row, SELF, exit->how != EXIT_UNTIMED, duration_ns - call->callees_ns);
-	row->cells[END] = (int64_t)(cursor->origin_ns + exit->time_ns);
-	row->cells[HOW] = scan->how_names[exit->how];
+	row_put_if(row, CALLS_DURATION, exit->how != EXIT_UNTIMED, duration_ns);
+	row_put_if(row, CALLS_SELF, exit->how != EXIT_UNTIMED, duration_ns - call->callees_ns);
+	row->cells[CALLS_END] = (int64_t)(cursor->origin_ns + exit->time_ns);
+	row->cells[CALLS_HOW] = scan->how_names[exit->how];
 }
 
 static bool has_wanted_name(struct row_cursor *cursor, struct call_scan *scan, uint32_t function)
@@ -199,7 +187,7 @@ static bool land(struct row_cursor *cursor, struct call_scan *scan, size_t depth
 // Past the bounds, only the owed calls matter, and for self time their direct callees.
 static void try_leap(struct row_cursor *cursor, struct call_scan *scan, uint64_t now_ns)
 {
-	size_t depth = scan->owed_depth + scan_wants(cursor, COLUMN_BIT(SELF));
+	size_t depth = scan->owed_depth + scan_wants(cursor, COLUMN_BIT(CALLS_SELF));
 
 	if (depth > scan->stack.count || scan->stack.items[depth - 1].in_kernel)
 		return;
@@ -245,8 +233,7 @@ static void *begin(struct row_cursor *cursor)
 	struct call_scan *scan = NEW(struct call_scan);
 
 	scan->stream = stream;
-	scan->may_leap = cursor->request.may_leap && parts->calls.count &&
-			 !selection_filters_calls(cursor->request.selection);
+	scan->may_leap = calls_may_leap(&cursor->request) && parts->calls.count;
 	scan->search = (struct leap_search){ cursor->trace, &parts->calls };
 	scan->functions = xcalloc(cursor->trace->functions.count + 1, sizeof(*scan->functions));
 	for (enum exit_how how = 0; how <= EXIT_UNFINISHED; how++)
@@ -266,7 +253,7 @@ static void end(void *state)
 }
 
 const struct table_scanner calls_scanner = {
-	.schema = { "calls", columns, ARRAY_LENGTH(columns), START, NAME },
+	.schema = { "calls", columns, ARRAY_LENGTH(columns), CALLS_START, CALLS_NAME },
 	.begin = begin,
 	.step = step,
 	.end = end,

@@ -209,14 +209,46 @@ def test_metadata_says_what_the_trace_lacks(weft, duckdb):
         "weft.warning.1": "gaps in the trace: 2; events lost: at least 7"}
 
 
+def damage_chunks(weft, *numbers):
+    """Spoil the last byte of each, and return the place of the last."""
+    content = bytearray(weft.trace.read_bytes())
+    starts = [found.start() for found in re.finditer(b"\xf7wc\xc1", content)]
+    for number in numbers:
+        content[starts[number] - 1] ^= 1
+    weft.trace.write_bytes(content)
+    return starts[numbers[-1]] - 1
+
+
+@pytest.mark.parametrize("damaged", [[20], [20, 21, 27], [9, 31, 44]], ids=str)
+@pytest.mark.parametrize("outer, options", [(0, []), (0, ["--wall-clock", "--from", "1us"]),
+                                            (0, ["-N", "leaf"]), (70, [])])
+def test_no_two_parts_hold_a_call_that_spans_damage(weft, duckdb, damaged, outer, options):
+    chunk = "+1 leaf( +1 ) " * 200 + "+1 | "
+    script(weft, "".join(f"f{i}( +1 " for i in range(outer)) + "main( +1 long( " + chunk * 12 +
+           "inner( " + chunk * 24 + ") " + chunk * 4 + ") +1 late( " + chunk * 12 + ") +1 )" +
+           " +1 )" * outer)
+    damage_chunks(weft, *damaged)
+    assert "is incomplete" in weft(*PARQUET, "-o", "out", *options).stderr
+    for count in (3, 7):
+        parts = export_parts(weft, "calls", count, *options)
+        twice, lacking, extra = duckdb(weft, f"""
+            WITH long AS (FROM '{parts}' WHERE name != 'leaf')
+            SELECT a.name FROM long a JOIN long b USING (name)
+            WHERE a.start_ns < b.start_ns AND b.start_ns < a.end_ns""", f"""
+            SELECT name FROM 'out/calls.parquet' w ANTI JOIN '{parts}' p
+            ON p.name = w.name AND p.start_ns <= w.start_ns AND p.end_ns >= w.end_ns
+            WHERE w.name != 'leaf'""", f"""
+            SELECT (SELECT count(*) FROM '{parts}' WHERE NOT resumed) - count(*) AS calls
+            FROM 'out/calls.parquet' WHERE NOT resumed""")
+        assert (twice, lacking, extra) == ([], [], [{"calls": 0}])
+
+
 @pytest.mark.parametrize("is_cut_off", [False, True])
 def test_damage_is_named_in_every_file(weft, duckdb, is_cut_off):
     script(weft, "main( " + "+5 a( +5 ) | " * 40 + ")")
-    content = bytearray(weft.trace.read_bytes())
-    # The last byte of a chunk in the middle.
-    place = [found.start() for found in re.finditer(b"\xf7wc\xc1", content)][20] - 1
-    content[place] ^= 1
-    weft.trace.write_bytes(content[:place] if is_cut_off else content)
+    place = damage_chunks(weft, 20)
+    if is_cut_off:
+        os.truncate(weft.trace, place)
     assert "is incomplete" in weft(*PARQUET, "-o", "first").stderr
     assert metadata(weft, duckdb, "first/threads.parquet")["weft.complete"] == "false"
     assert check_against_sql(weft, duckdb)["calls"]

@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "export/flaws.h"
+#include "export/parquet/overlap.h"
 #include "export/parquet/writer.h"
 
 static const enum parquet_type stored_types[] = {
@@ -84,8 +85,9 @@ static void put_batch(struct parquet_writer *writer, const struct table_schema *
 	parquet_end_rows(writer, count);
 }
 
-static void put_rows(struct parquet_writer *writer, struct trace *trace,
-		     const struct row_request *request)
+// `overlap` may be NULL.
+static struct error *put_rows(struct parquet_writer *writer, struct trace *trace,
+			      const struct row_request *request, struct overlap *overlap)
 {
 	AUTO_DESTROY(row_cursor) struct row_cursor *cursor = row_cursor_create(trace, request);
 	struct row_batch batch = { cursor };
@@ -95,11 +97,14 @@ static void put_rows(struct parquet_writer *writer, struct trace *trace,
 	VECTOR_FOR_EACH(column, &writer->columns)
 		parquet_forget_keys(column);
 	while (!writer->sink->errnum && (left = row_cursor_next(cursor, &batch.rows))) {
+		if (overlap)
+			TRY(overlap_remove(overlap, &request->bounds, &batch.rows, &left));
 		for (; left; left -= batch.count, batch.rows += batch.count) {
 			batch.count = smaller(left, parquet_room(writer));
 			put_batch(writer, table_schema(request->table), &batch);
 		}
 	}
+	return NULL;
 }
 
 static PRINTF_LIKE(3, 4) void put_pair(struct parquet_writer *writer, const char *key,
@@ -138,6 +143,7 @@ void export_parquet_table(struct export_job *job)
 	struct row_request whole = row_request_all(job->options.table, &job->selection);
 	struct row_request pieces[PART_PIECES];
 	CLEANUP(parquet_writer_deinit) struct parquet_writer writer;
+	CLEANUP(overlap_deinit) struct overlap overlap = { job->trace, &whole, job->options.part };
 
 	// Without leaps, the part that has `main` would read everything.
 	whole.may_leap = job->options.part.count > 1 && !job->trace->damage;
@@ -148,8 +154,11 @@ void export_parquet_table(struct export_job *job)
 	for (unsigned i = 0; i < schema->column_count; i++)
 		parquet_add_column(&writer, schema->columns[i].name,
 				   stored_types[schema->columns[i].type]);
-	for (size_t i = 0; i < count; i++)
-		put_rows(&writer, job->trace, &pieces[i]);
+	// Only the first piece can begin inside a thread.
+	for (size_t i = 0; i < count && !job->error; i++)
+		job->error = put_rows(&writer, job->trace, &pieces[i], i ? NULL : &overlap);
+	if (job->error)
+		return;
 	put_metadata(&writer, job);
 	parquet_finish(&writer);
 }
