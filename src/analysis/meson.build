@@ -6,6 +6,7 @@ sources += files(
   'profile.c',
   'sample_profile.c',
   'selection.c',
+  'selection_options.c',
   'syscall_profile.c',
   'wait_tracker.c',
   'window_end.c',

@@ -1,5 +1,6 @@
 sources += files(
   'buffer.c',
+  'choice.c',
   'cursor.c',
   'error.c',
   'map.c',

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/choice.h"
 #include "base/cleanup.h"
 #include "base/suggest.h"
 #include "base/units.h"
@@ -62,18 +63,12 @@ struct error *option_size(void *field, const char *text)
 
 struct error *option_choose(const char *text, const char *const *names, size_t count, size_t *index)
 {
-	CLEANUP(buffer_deinit) struct buffer list = { 0 };
+	if (choice_find(text, names, count, index))
+		return NULL;
 
-	for (size_t i = 0; i < count; i++) {
-		if (strcmp(text, names[i]) == 0) {
-			*index = i;
-			return NULL;
-		}
-		buffer_put(&list, ", ", i ? 2 : 0);
-		buffer_put(&list, names[i], strlen(names[i]));
-	}
-	buffer_put_u8(&list, '\0');
-	return error_new("'%s' is not one of %s", text, (const char *)list.bytes);
+	AUTO_FREE char *list = choice_list(names, count);
+
+	return error_new("'%s' is not one of %s", text, list);
 }
 
 static void table_add(struct option_table *table, const struct option_spec *spec, void *field)

@@ -2,63 +2,57 @@
 
 #include <inttypes.h>
 
+#include "analysis/selection_options.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "cut/redact_text.h"
 
-// Both take over `text`.
+// Takes over `text`.
 static void remark(const struct catalog_copy *catalog, char *text)
 {
 	trace_writer_add_remark(catalog->writer, text);
 	free(text);
 }
 
-static void put_made(struct buffer *line, char *text)
-{
-	buffer_put_text(line, text);
-	free(text);
-}
-
 // Exactly, and as it could be typed.
-static void put_time(struct buffer *line, const char *option, uint64_t ns)
+static struct short_text time_text(uint64_t ns)
 {
 	static const char *const units[] = { "ns", "us", "ms", "s" };
+	struct short_text result;
 	size_t unit = 0;
 
 	for (; unit + 1 < ARRAY_LENGTH(units) && ns % 1000 == 0; unit++)
 		ns /= 1000;
-	put_made(line, xasprintf(" %s %" PRIu64 "%s", option, ns, units[unit]));
+	snprintf(result.text, sizeof(result.text), "%" PRIu64 "%s", ns, units[unit]);
+	return result;
 }
 
-static void put_pattern(struct buffer *line, const char *option, const char *pattern, bool redacts)
-{
-	CLEANUP(text_pool_deinit) struct text_pool texts = { 0 };
+struct command_line {
+	struct buffer text;
+	bool redacts;
+};
 
-	buffer_put_text(line, option);
-	buffer_put_shell_word(line, redacts ? redact_name(&texts, pattern) : pattern);
+static void put_option(void *context, struct selection_option option)
+{
+	struct command_line *line = context;
+	CLEANUP(text_pool_deinit) struct text_pool texts = { 0 };
+	AUTO_FREE char *flag = option.letter ? xasprintf(" -%c ", option.letter)
+					     : xasprintf(" --%s ", option.name);
+	bool is_hidden = line->redacts && option.is_pattern;
+
+	buffer_put_text(&line->text, flag);
+	buffer_put_shell_word(&line->text,
+			      is_hidden ? redact_name(&texts, option.value) : option.value);
 }
 
 static char *describe_choice(const struct selection *selection, bool redacts)
 {
-	struct buffer line = { 0 };
+	struct command_line line = { .redacts = redacts };
 
-	buffer_put_text(&line, "this is a cut, made by: weft cut");
-	if (selection->window.from_ns)
-		put_time(&line, "--from", selection->window.from_ns);
-	if (selection->window.to_ns != UINT64_MAX)
-		put_time(&line, "--to", selection->window.to_ns);
-	VECTOR_FOR_EACH(tid, &selection->tids)
-		put_made(&line, xasprintf(" --tid %" PRId32, *tid));
-	VECTOR_FOR_EACH(pattern, &selection->included)
-		put_pattern(&line, " -F ", *pattern, redacts);
-	VECTOR_FOR_EACH(pattern, &selection->excluded)
-		put_pattern(&line, " -N ", *pattern, redacts);
-	if (selection->max_depth)
-		put_made(&line, xasprintf(" -D %" PRIu32, selection->max_depth));
-	if (selection->least_ns)
-		put_time(&line, "-t", selection->least_ns);
-	buffer_put_string(&line, redacts ? " --redact" : "");
-	return (char *)line.bytes;
+	buffer_put_text(&line.text, "this is a cut, made by: weft cut");
+	selection_visit_options(selection, time_text, put_option, &line);
+	buffer_put_string(&line.text, redacts ? " --redact" : "");
+	return (char *)line.text.bytes;
 }
 
 void remark_on_choice(const struct catalog_copy *catalog, const struct selection *selection)

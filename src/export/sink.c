@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/decimal.h"
 #include "base/memory.h"
 
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16) // the 16 asks zlib for a gzip header
@@ -87,13 +88,8 @@ struct error *sink_finish(struct sink *sink, const char *name)
 
 void sink_decimal(struct sink *sink, uint64_t value)
 {
-	char digits[20];
-	char *end = digits + sizeof(digits);
-	char *first = end;
+	char digits[DECIMAL_SIZE_MAX], *end = digits + sizeof(digits);
+	const char *first = decimal_before(end, value);
 
-	do {
-		*--first = (char)('0' + value % 10);
-		value /= 10;
-	} while (value);
 	sink_bytes(sink, first, (size_t)(end - first));
 }

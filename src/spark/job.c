@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "analysis/selection_options.h"
 #include "base/buffer.h"
 #include "base/embedded.h"
 #include "base/memory.h"
@@ -53,22 +54,22 @@ static struct error *put_wait(struct buffer *job)
 	return NULL;
 }
 
+static struct short_text nanoseconds(uint64_t ns)
+{
+	struct short_text result;
+
+	snprintf(result.text, sizeof(result.text), "%" PRIu64 "ns", ns);
+	return result;
+}
+
+static void put_option(void *job, struct selection_option option)
+{
+	put(job, "option", "--%s=%s", option.name, option.value);
+}
+
 static void put_options(struct buffer *job, const struct selection *selection)
 {
-	if (selection->window.from_ns)
-		put(job, "option", "--from=%" PRIu64 "ns", selection->window.from_ns);
-	if (selection->window.to_ns != UINT64_MAX)
-		put(job, "option", "--to=%" PRIu64 "ns", selection->window.to_ns);
-	VECTOR_FOR_EACH(tid, &selection->tids)
-		put(job, "option", "--tid=%" PRId32, *tid);
-	VECTOR_FOR_EACH(pattern, &selection->included)
-		put(job, "option", "--function=%s", *pattern);
-	VECTOR_FOR_EACH(pattern, &selection->excluded)
-		put(job, "option", "--exclude=%s", *pattern);
-	if (selection->max_depth)
-		put(job, "option", "--depth=%" PRIu32, selection->max_depth);
-	if (selection->least_ns)
-		put(job, "option", "--least-duration=%" PRIu64 "ns", selection->least_ns);
+	selection_visit_options(selection, nanoseconds, put_option, job);
 	if (selection->wall_clock)
 		put(job, "option", "--wall-clock");
 }

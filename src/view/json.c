@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/decimal.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -77,6 +78,23 @@ void json_signed(struct json *json, const char *key, int64_t number)
 	put_value(json, key, digits.text);
 }
 
+// A timeline is mostly these, and printf would take longer than drawing them.
+void json_numbers(struct json *json, const int64_t *numbers, size_t count)
+{
+	uint8_t *next = buffer_reserve(&json->text, count * (DECIMAL_SIZE_MAX + 1));
+	bool follows_value = json->follows_value;
+
+	for (size_t i = 0; i < count; i++, follows_value = true) {
+		char digits[DECIMAL_SIZE_MAX], *end = digits + sizeof(digits);
+		const char *first = signed_decimal_before(end, numbers[i]);
+
+		*next = ',';
+		next = mempcpy(next + follows_value, first, (size_t)(end - first));
+	}
+	json->text.size = (size_t)(next - json->text.bytes);
+	json->follows_value = follows_value;
+}
+
 void json_string(struct json *json, const char *key, const char *text)
 {
 	AUTO_FREE char *quoted = text_json(text);
@@ -95,19 +113,22 @@ void json_function(struct json *json, const char *key, uint32_t function)
 	json_number(json, key, function);
 }
 
+void json_describe_function(struct json *json, const struct trace *trace, uint32_t number)
+{
+	const struct trace_function *function = &trace->functions.items[number];
+
+	json_open(json, decimal(number).text, '{');
+	json_string(json, "name", function->name);
+	json_string(json, "module", trace->modules.items[function->module].name);
+	json_flag(json, "kernel", trace_function_is_kernel(trace, number));
+	json_close(json, '}');
+}
+
 void json_list_functions(struct json *json, const struct trace *trace)
 {
 	json_open(json, "functions", '{');
-	MAP_FOR_EACH(entry, &json->mentioned) {
-		uint32_t number = (uint32_t)entry->key;
-		const struct trace_function *function = &trace->functions.items[number];
-
-		json_open(json, decimal(number).text, '{');
-		json_string(json, "name", function->name);
-		json_string(json, "module", trace->modules.items[function->module].name);
-		json_flag(json, "kernel", trace_function_is_kernel(trace, number));
-		json_close(json, '}');
-	}
+	MAP_FOR_EACH(entry, &json->mentioned)
+		json_describe_function(json, trace, (uint32_t)entry->key);
 	json_close(json, '}');
 }
 

@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/choice.h"
 #include "base/memory.h"
+#include "base/units.h"
 #include "trace/format.h"
 #include "view/timeline/timeline.h"
 
@@ -35,63 +37,55 @@ static const struct {
 	[PARAMETER_Q] = { "q" },
 };
 
-static bool read_decimal(const char *text, size_t length, uint64_t *number)
-{
-	*number = 0;
-	for (size_t i = 0; i < length; i++)
-		if (text[i] < '0' || text[i] > '9' || __builtin_mul_overflow(*number, 10, number) ||
-		    __builtin_add_overflow(*number, text[i] - '0', number))
-			return false;
-	return length > 0;
-}
-
 static struct error *parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number)
 {
-	if (read_decimal(text, strlen(text), number) && *number >= least && *number <= most)
+	struct error *error = parse_count(text, most, number);
+
+	if (!error && *number >= least)
 		return NULL;
+	error_free(error);
 	return error_new("'%.40s' is not a whole number from %" PRIu64 " to %" PRIu64, text, least,
 			 most);
 }
 
-static struct error *parse_index(const char *text, size_t length, size_t count, const char *noun,
-				 uint64_t *index)
+static struct error *parse_index(const char *text, size_t count, const char *noun, uint64_t *index)
 {
-	if (read_decimal(text, length, index) && *index < count)
+	struct error *error = parse_count(text, UINT64_MAX, index);
+
+	if (!error && *index < count)
 		return NULL;
-	return error_new("'%.*s' is not the number of a %s; the trace has %zu",
-			 length < 40 ? (int)length : 40, text, noun, count);
+	error_free(error);
+	return error_new("'%.40s' is not the number of a %s; the trace has %zu", text, noun, count);
 }
 
 static struct error *parse_name(const char *text, const char *const *names, size_t count,
-				uint64_t *index)
+				uint64_t *number)
 {
-	CLEANUP(buffer_deinit) struct buffer choices = { 0 };
+	size_t index;
 
-	for (*index = 0; *index < count; ++*index) {
-		if (strcmp(text, names[*index]) == 0)
-			return NULL;
-		buffer_put_text(&choices, *index ? ", " : "");
-		buffer_put_text(&choices, names[*index]);
+	if (choice_find(text, names, count, &index)) {
+		*number = index;
+		return NULL;
 	}
-	return error_new("'%.40s' is none of %.*s", text, (int)choices.size, (char *)choices.bytes);
+
+	AUTO_FREE char *list = choice_list(names, count);
+
+	return error_new("'%.40s' is none of %s", text, list);
 }
 
 static struct error *parse_threads(struct query *query, const char *text, size_t thread_count)
 {
 	AUTO_FREE bool *listed = xcalloc(thread_count + 1, sizeof(*listed));
+	AUTO_FREE char *copy = xstrdup(text);
 
-	if (!*text)
-		return NULL;
-	do {
-		size_t length = strcspn(text, ",");
+	for (char *rest = *copy ? copy : NULL; rest;) {
 		uint64_t thread;
 
-		TRY(parse_index(text, length, thread_count, "thread", &thread));
+		TRY(parse_index(strsep(&rest, ","), thread_count, "thread", &thread));
 		if (!listed[thread])
 			VECTOR_PUSH(&query->threads, (uint32_t)thread);
 		listed[thread] = true;
-		text += length;
-	} while (*text++);
+	}
 	return NULL;
 }
 
@@ -109,11 +103,9 @@ static struct error *parse_value(struct query *query, enum parameter parameter, 
 	case PARAMETER_THREADS:
 		return parse_threads(query, text, trace->threads.count);
 	case PARAMETER_THREAD:
-		return parse_index(text, strlen(text), trace->threads.count, "thread",
-				   &numbers[parameter]);
+		return parse_index(text, trace->threads.count, "thread", &numbers[parameter]);
 	case PARAMETER_FUNCTION:
-		return parse_index(text, strlen(text), trace->functions.count, "function",
-				   &numbers[parameter]);
+		return parse_index(text, trace->functions.count, "function", &numbers[parameter]);
 	case PARAMETER_TRACK:
 		return parse_name(text, track_names, TRACKS, &numbers[parameter]);
 	case PARAMETER_DIRECTION:

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/cleanup.h"
+#include "base/decimal.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/text_set.h"
@@ -33,14 +34,9 @@ static struct short_text real_text(double real)
 
 static void put_integer(FILE *out, int64_t integer)
 {
-	char text[sizeof("-9223372036854775808")], *end = text + sizeof(text), *start = end;
-	uint64_t rest = integer < 0 ? -(uint64_t)integer : (uint64_t)integer;
+	char digits[DECIMAL_SIZE_MAX], *end = digits + sizeof(digits);
+	const char *start = signed_decimal_before(end, integer);
 
-	do
-		*--start = (char)('0' + rest % 10);
-	while (rest /= 10);
-	if (integer < 0)
-		*--start = '-';
 	fwrite(start, 1, (size_t)(end - start), out);
 }
 
