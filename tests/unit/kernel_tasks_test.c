@@ -313,6 +313,56 @@ static void calls_from_before_the_trace_are_left_out_or_marked(void **state)
 	expect(scene, "~1(2 text)@0+20=4 0(3)@30+10=0");
 }
 
+// The thread is seen to run at `time_ns`.
+static void send_late_switch(struct scene *scene, uint64_t time_ns, uint64_t woken_ns,
+			     struct cpu_account unseen, uint32_t lost)
+{
+	const struct switch_record record = { { time_ns, PID, PID, KERNEL_SWITCHED_IN, lost },
+					      .wake_up = { woken_ns, .kind = WAKER_TIMER },
+					      .unseen = unseen };
+
+	kernel_tasks_take(&scene->tasks, &record.header, sizeof(record));
+}
+
+static void an_unreported_switch_is_placed_where_the_wait_ended(void **state)
+{
+	struct scene *scene = *state;
+
+	scene->clock.start_kernel_ns = 1000;
+	send_switch(scene, KERNEL_PREEMPTED, 1010);
+	send_late_switch(scene, 1100, 0, (struct cpu_account){ .ran_ns = 40, .waited_ns = 20 }, 0);
+	expect(scene, "runnable@10 running@30");
+
+	send_switch(scene, KERNEL_BLOCKED, 1110);
+	send_late_switch(scene, 1200, 1150, (struct cpu_account){ .waited_ns = 5 }, 0);
+	expect(scene, "blocked@110 runnable@150 running@155");
+}
+
+static void an_unreported_switch_leaves_room_for_the_time_on_the_cpu(void **state)
+{
+	struct scene *scene = *state;
+	const struct cpu_account unseen = { .ran_ns = 40, .waited_ns = 20 };
+
+	send_switch(scene, KERNEL_PREEMPTED, 10);
+	send_late_switch(scene, 60, 0, unseen, 0);
+	expect(scene, "runnable@10 running@20");
+
+	// The wait is not counted, or its start is unknown, or may have been lost.
+	send_switch(scene, KERNEL_PREEMPTED, 110);
+	send_late_switch(scene, 200, 0, (struct cpu_account){ .ran_ns = 40 }, 0);
+	expect(scene, "runnable@110 running@160");
+	send_switch(scene, KERNEL_BLOCKED, 210);
+	send_late_switch(scene, 300, 0, unseen, 0);
+	expect(scene, "blocked@210 running@260");
+	send_switch(scene, KERNEL_PREEMPTED, 310);
+	send_late_switch(scene, 400, 0, unseen, 2);
+	expect(scene, "runnable@310 gap@400 running@360");
+
+	send_switch(scene, KERNEL_PREEMPTED, 410);
+	send_late_switch(scene, 420, 0, (struct cpu_account){ .ran_ns = 1000 }, 0);
+	expect(scene, "runnable@410 running@410");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -328,6 +378,8 @@ int main(void)
 		TEST(nothing_is_stretched_across_a_disabled_stretch),
 		TEST(no_state_follows_the_gap),
 		TEST(calls_from_before_the_trace_are_left_out_or_marked),
+		TEST(an_unreported_switch_is_placed_where_the_wait_ended),
+		TEST(an_unreported_switch_leaves_room_for_the_time_on_the_cpu),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -65,6 +65,12 @@ struct kernel_wake_up {
 	char name[KERNEL_NAME_SIZE];
 };
 
+// The scheduler's own account of a task. `ran_ns` lags by up to a tick while the task runs.
+struct cpu_account {
+	__u64 ran_ns;
+	__u64 waited_ns; // for a CPU; 0 if the kernel does not count that
+};
+
 // The mark of a traced task, which its children inherit.
 struct task_mark {
 	// weft/bpf.h knows these five.
@@ -80,6 +86,7 @@ struct task_mark {
 	__u32 lost_hits;            // of kernel probes, since the last one that was recorded
 	struct kernel_call call;
 	struct kernel_wake_up wake_up;
+	struct cpu_account account; // as it last left a CPU
 };
 
 enum kernel_record_kind {
@@ -125,6 +132,9 @@ struct switch_record {
 	struct kernel_record header;
 	__u32 cpu;
 	struct kernel_wake_up wake_up; // if it was blocked until now
+	// If the kernel did not report that it got the CPU: what has been added since it left one.
+	// The record's time is then that of a later sign of life.
+	struct cpu_account unseen;
 };
 
 struct life_record {

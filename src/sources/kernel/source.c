@@ -298,7 +298,8 @@ static void remark_on_unreported(const struct ledger *ledger, uint64_t count)
 {
 	AUTO_FREE char *remark = xasprintf(
 		"the kernel did not report %s of the context switches and wake-ups; such a switch "
-		"is placed at the thread's nearest sign of life, and such a wake-up is missing",
+		"is placed by the scheduler's account of the thread's time, and such a wake-up is "
+		"missing",
 		format_count(count).text);
 
 	trace_writer_add_remark(ledger->writer, remark);

@@ -87,6 +87,7 @@ static void change_state(struct kernel_tasks *tasks, struct kernel_task *task, u
 
 	if (time_ns > task->state_ns)
 		task->state_ns = time_ns;
+	task->is_runnable = change->state == SCHED_RUNNABLE;
 	trace_writer_add_sched(tasks->ledger->writer, task->thread, task->state_ns, change);
 }
 
@@ -107,6 +108,20 @@ static void take_wake_up(struct kernel_tasks *tasks, struct kernel_task *task,
 	change_state(tasks, task, wake_up->time_ns, &change);
 }
 
+// A switch that the kernel did not report was at least as long ago as the task has run since. If
+// the start of the task's wait is known, the length of that wait tells the time more closely.
+static uint64_t time_of_switch(const struct kernel_tasks *tasks, const struct kernel_task *task,
+			       const struct switch_record *record)
+{
+	uint64_t seen_ns = record->header.time_ns;
+	uint64_t latest_ns = seen_ns - smaller(record->unseen.ran_ns, seen_ns);
+	uint64_t queued_ns = tasks->ledger->clock->start_kernel_ns + task->state_ns;
+
+	if (!task->is_runnable || !record->unseen.waited_ns)
+		return latest_ns;
+	return smaller(queued_ns + record->unseen.waited_ns, latest_ns);
+}
+
 static void take_switch(struct kernel_tasks *tasks, struct kernel_task *task,
 			const struct switch_record *record)
 {
@@ -116,7 +131,7 @@ static void take_switch(struct kernel_tasks *tasks, struct kernel_task *task,
 
 	if (record->wake_up.time_ns)
 		take_wake_up(tasks, task, record);
-	change_state(tasks, task, record->header.time_ns,
+	change_state(tasks, task, time_of_switch(tasks, task, record),
 		     &(struct sched_change){ states[record->header.kind], .cpu = record->cpu,
 					     .waker_thread = NO_THREAD });
 }
@@ -257,6 +272,7 @@ void kernel_tasks_take(struct kernel_tasks *tasks, const struct kernel_record *r
 		task->fields.size = 0;
 	if (record->lost) {
 		task_give_up_restart(tasks, task);
+		task->is_runnable = false;
 		tasks->reported_lost += record->lost;
 		ledger_add_gap(tasks->ledger, task->thread,
 			       ledger_time(tasks->ledger, record->time_ns), record->lost,

@@ -32,6 +32,7 @@ struct kernel_task {
 	uint32_t thread;
 	uint64_t born_ns;  // or 0 if that was not seen
 	uint64_t state_ns; // of its last change of state
+	bool is_runnable;  // since then
 	// The call that it is known to be in, from its entry or from its going to sleep.
 	bool is_in_call;
 	struct kernel_call call;

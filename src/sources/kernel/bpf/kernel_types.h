@@ -105,12 +105,23 @@ struct fs_struct {
 	struct path root, pwd;
 };
 
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
+// It is empty without CONFIG_SCHED_INFO.
+struct sched_info {
+	__u64 run_delay;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	int pid, tgid, exit_code;
 	unsigned int flags;
 	__u64 start_time;
 	void *stack;
+	struct sched_entity se;
+	struct sched_info sched_info;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct signal_struct *signal;

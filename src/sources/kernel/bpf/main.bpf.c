@@ -88,6 +88,7 @@ int BPF_PROG(task_exit)
 
 	if (!mark)
 		return 0;
+	note_running(mark, bpf_ktime_get_ns());
 	mark->phase = TASK_ENDED;
 	if (group->live.counter)
 		emit_life(mark, task, KERNEL_THREAD_ENDED, 0, 0);

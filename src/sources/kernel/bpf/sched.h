@@ -144,12 +144,14 @@ int BPF_PROG(task_switch, bool preempted, struct task_struct *previous, struct t
 	if (leaving && follow_sched(leaving)) {
 		__u64 now = bpf_ktime_get_ns();
 
-		note_running(leaving, leaving->wake_up.time_ns ?: now);
-		emit_switch(leaving, blocks ? KERNEL_BLOCKED : KERNEL_PREEMPTED, now);
+		note_running(leaving, now);
+		emit_switch(leaving, blocks ? KERNEL_BLOCKED : KERNEL_PREEMPTED, now,
+			    (struct cpu_account){ 0 });
 	}
 	struct task_mark *arriving = traced_mark_of(next);
 
 	if (arriving && follow_sched(arriving))
-		emit_switch(arriving, KERNEL_SWITCHED_IN, bpf_ktime_get_ns());
+		emit_switch(arriving, KERNEL_SWITCHED_IN, bpf_ktime_get_ns(),
+			    (struct cpu_account){ 0 });
 	return 0;
 }

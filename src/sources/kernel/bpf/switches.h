@@ -22,9 +22,22 @@ static __always_inline void count_unreported(void)
 		__sync_fetch_and_add(&counts->unreported, 1);
 }
 
-static __always_inline void emit_switch(struct task_mark *mark, __u32 kind, __u64 time_ns)
+static __always_inline struct cpu_account current_account(void)
 {
-	struct switch_record record = { { time_ns, .kind = kind }, bpf_get_smp_processor_id() };
+	const struct task_struct *task = bpf_get_current_task_btf();
+
+	return (struct cpu_account){
+		task->se.sum_exec_runtime,
+		bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : 0,
+	};
+}
+
+static __always_inline void emit_switch(struct task_mark *mark, __u32 kind, __u64 time_ns,
+					struct cpu_account unseen)
+{
+	struct switch_record record = { { time_ns, .kind = kind },
+					bpf_get_smp_processor_id(),
+					.unseen = unseen };
 
 	if (kind == KERNEL_SWITCHED_IN) {
 		if (mark->is_blocked)
@@ -32,17 +45,24 @@ static __always_inline void emit_switch(struct task_mark *mark, __u32 kind, __u6
 		if (mark->is_blocked && !mark->wake_up.time_ns)
 			count_unreported();
 		mark->wake_up.time_ns = 0;
+	} else {
+		mark->account = current_account();
 	}
 	mark->is_blocked = kind == KERNEL_BLOCKED;
 	mark->is_off_cpu = kind != KERNEL_SWITCHED_IN;
 	emit(mark, &record.header, sizeof(record), 1 + (record.wake_up.time_ns != 0));
 }
 
-// Some kernels leave out a switch now and then. The task is seen to run at `time_ns` all the same.
+// Some kernels leave out a switch now and then. The current task runs at `time_ns` all the same,
+// and its account tells the recorder since when.
 static __always_inline void note_running(struct task_mark *mark, __u64 time_ns)
 {
 	if (!mark->is_off_cpu || follow_sched(mark) != PART_ON)
 		return;
+	struct cpu_account account = current_account();
+
 	count_unreported();
-	emit_switch(mark, KERNEL_SWITCHED_IN, time_ns);
+	emit_switch(mark, KERNEL_SWITCHED_IN, time_ns,
+		    (struct cpu_account){ account.ran_ns - mark->account.ran_ns,
+					  account.waited_ns - mark->account.waited_ns });
 }

@@ -69,6 +69,7 @@ int BPF_PROG(syscall_entry, struct pt_regs *registers)
 	if (!rules)
 		return 0;
 	mark->call.start_ns = bpf_ktime_get_ns();
+	note_running(mark, mark->call.start_ns);
 	if (!rules->never_returns && !rules->entry_count)
 		return 0;
 	struct call_record record = record_of(mark, KERNEL_CALL_ENTERED, mark->call.start_ns, 0);
