@@ -81,18 +81,23 @@ void json_signed(struct json *json, const char *key, int64_t number)
 // A timeline is mostly these, and printf would take longer than drawing them.
 void json_numbers(struct json *json, const int64_t *numbers, size_t count)
 {
-	uint8_t *next = buffer_reserve(&json->text, count * (DECIMAL_SIZE_MAX + 1));
-	bool follows_value = json->follows_value;
+	enum {
+		ELEMENT_SIZE_MAX = DECIMAL_SIZE_MAX + 1
+	};
+	uint8_t *next = buffer_reserve(&json->text, count * ELEMENT_SIZE_MAX + 1);
+	// With room behind the comma, so that each copy has a fixed size and needs no call.
+	char digits[2 * ELEMENT_SIZE_MAX] = { [DECIMAL_SIZE_MAX] = ',' };
 
-	for (size_t i = 0; i < count; i++, follows_value = true) {
-		char digits[DECIMAL_SIZE_MAX], *end = digits + sizeof(digits);
-		const char *first = signed_decimal_before(end, numbers[i]);
+	if (json->follows_value)
+		*next++ = ',';
+	for (size_t i = 0; i < count; i++) {
+		const char *first = signed_decimal_before(digits + DECIMAL_SIZE_MAX, numbers[i]);
 
-		*next = ',';
-		next = mempcpy(next + follows_value, first, (size_t)(end - first));
+		memcpy(next, first, ELEMENT_SIZE_MAX);
+		next += digits + ELEMENT_SIZE_MAX - first;
 	}
-	json->text.size = (size_t)(next - json->text.bytes);
-	json->follows_value = follows_value;
+	json->text.size = (size_t)(next - 1 - json->text.bytes);
+	json->follows_value = true;
 }
 
 void json_string(struct json *json, const char *key, const char *text)

@@ -27,8 +27,10 @@ void json_flag(struct json *json, const char *key, bool flag);
 void json_number(struct json *json, const char *key, uint64_t number);
 void json_number_if(struct json *json, const char *key, bool known, uint64_t number);
 void json_signed(struct json *json, const char *key, int64_t number);
-void json_string(struct json *json, const char *key, const char *text);     // which may be NULL
-void json_numbers(struct json *json, const int64_t *numbers, size_t count); // as elements
+void json_string(struct json *json, const char *key, const char *text); // which may be NULL
+
+// Writes one or more elements of an array.
+void json_numbers(struct json *json, const int64_t *numbers, size_t count);
 
 // Writes the number, and remembers it for `json_list_functions`.
 void json_function(struct json *json, const char *key, uint32_t function);

@@ -17,13 +17,13 @@ static struct json writer_after(const struct buffer *text)
 	return (struct json){ .text = *text };
 }
 
-void json_put_member(struct buffer *text, const char *name, uint64_t number)
+void json_put_member(struct buffer *out, const char *name, uint64_t number)
 {
-	struct json out = writer_after(text);
+	struct json member = writer_after(out);
 
-	json_number(&out, name, number);
-	*text = out.text;
-	buffer_put_u8(text, ',');
+	json_number(&member, name, number);
+	*out = member.text;
+	buffer_put_u8(out, ',');
 }
 
 static int64_t label_of(struct picture_json *json, const char *text)
