@@ -21,10 +21,9 @@
 #include "record/snapshots.h"
 #include "record/source_set.h"
 #include "record/steering.h"
+#include "trace/format.h"
 #include "trace/listener.h"
 
-// The most that a trace lacks if weft is killed.
-#define FLUSH_INTERVAL_NS (250 * NS_PER_MS)
 // Ctrl-C reaches the program too, and how it ends is worth recording.
 #define STOP_GRACE_NS (500 * NS_PER_MS)
 // While an output is backed up, this is how often weft looks for something else to do.

@@ -4,8 +4,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/units.h"
+
 #define FORMAT_MAGIC "\x89WEFT\r\n\x1a"
 #define CHUNK_MARKER "\xf7wc\xc1"
+
+// A recorder writes all that is pending this often. Readers of a file with no end count on it.
+#define FLUSH_INTERVAL_NS (250 * NS_PER_MS)
 
 enum {
 	FORMAT_MAJOR = 1,

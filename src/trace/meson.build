@@ -15,6 +15,7 @@ sources += files(
   'file/catalog_reader.c',
   'file/chunk.c',
   'file/chunk_search.c',
+  'file/cut_off.c',
   'file/kernel_chunk.c',
   'file/kernel_codecs.c',
   'file/kernel_kinds.c',

@@ -7,6 +7,7 @@ from collections import defaultdict
 import pytest
 
 from harness import ROOT
+from scripted import script
 from viewing import Viewer
 
 MERGED, CUT_END = 1, 4
@@ -126,6 +127,19 @@ def test_a_damaged_chunk_shows_in_the_most_distant_view(weft, recorded):
     ((_, count, drawn_lost, label),) = groups(answer["threads"][0]["gaps"])
     assert (count, drawn_lost) == (1, lost)
     assert answer["labels"][label] == "a part of the file is damaged"
+
+
+def test_an_idle_thread_is_drawn_in_a_trace_that_is_still_being_recorded(weft):
+    second, blocked, end_chunk_size = 10**9, 2, 96
+    script(weft, f"@10 main( @20 blocked thread:101 @30 work( @{5 * second} )")
+    weft.trace.write_bytes(weft.trace.read_bytes()[:-end_chunk_size])
+    settled = 5 * second - second // 2
+    with Viewer(weft.trace) as viewer:
+        for start in 0, 3 * second:
+            idle = refined(viewer, from_=start, to=5 * second, width=100)["threads"][0]
+            assert idle["calls"] == [[10, settled - 10, 0, CUT_END]]
+            assert idle["states"] == [20, settled - 20, blocked, CUT_END]
+            assert [gap[0] for gap in groups(idle["gaps"])] == [settled]
 
 
 @pytest.mark.parametrize("golden", GOLDENS, ids=lambda path: path.name)

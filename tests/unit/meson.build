@@ -16,6 +16,7 @@ unit_tests = [
   'units',
 
   # trace
+  'cut_off',
   'event_ring',
   'kernel_calls',
   'kernel_model',

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "trace/file/catalog_reader.h"
+#include "trace/file/cut_off.h"
 #include "trace/file/placeholders.h"
 
 static bool share_stream(const struct chunk *a, const struct chunk *b)
@@ -247,45 +248,17 @@ static void assign_notes(struct trace *trace)
 	}
 }
 
-static bool has_end(const struct trace *trace)
-{
-	VECTOR_FOR_EACH(chunk, &trace->storage->chunks)
-		if (chunk->header.kind == CHUNK_END)
-			return true;
-	return false;
-}
-
-// Full chunks of calls are written at once, and states later. So in a file that was cut off, a
-// thread's last known state would seem to last through all its later calls.
-static void end_outlived_states(struct trace *trace)
-{
-	static const struct gap gap = { LOST_UNKNOWN,
-					"the file ends before the thread's later states" };
-
-	for (uint32_t number = 0; number < trace->threads.count; number++) {
-		struct thread_parts *thread = &trace->storage->threads[number];
-		const struct chunk_run *states = thread_run(thread, CHUNK_SCHED);
-		uint64_t known_ns =
-			states->count ? chunks_end(states)[-1].header.last_ns : UINT64_MAX;
-
-		if (known_ns < thread->end_ns)
-			VECTOR_PUSH(&trace->notes,
-				    (struct event){ known_ns + 1, number, .type = EVENT_GAP,
-						    .gap = &gap });
-	}
-}
-
 void thread_table_build(struct trace *trace)
 {
-	bool is_cut_off = !has_end(trace);
+	enum file_ending ending = file_ending_of(trace);
 
 	keep_threads_chunks(trace);
 	catalog_finish(trace);
 	trace->storage->threads =
 		trace_own(trace, xcalloc(trace->threads.count, sizeof(struct thread_parts)));
 	assign_chunks(trace);
-	if (is_cut_off)
-		end_outlived_states(trace);
+	if (ending != ENDING_WHOLE)
+		add_closing_gaps(trace, ending);
 	assign_notes(trace);
 	trace->duration_ns = larger(trace->duration_ns, trace->beginning_ns);
 }
