@@ -14,6 +14,7 @@ sources += files(
   'diff/comparison.c',
   'diff/finding.c',
   'diff/judgement.c',
+  'diff/machine.c',
   'diff/pairing.c',
   'diff/shift.c',
   'filters/batch_filter.c',

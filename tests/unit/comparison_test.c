@@ -176,6 +176,59 @@ static void no_machine_excuses_everything(void **state)
 	expect((struct run){ 4 }, (struct run){ 4, 1.1, 1.5 }, "f0 slower", 0.65);
 }
 
+// A function whose calls take from `ns` to `spread` more.
+struct pace {
+	double ns, spread;
+};
+
+static struct trace *record_paces(const struct pace paces[2], uint64_t seed)
+{
+	struct machine machine = { seed };
+
+	trace_builder_init(&machine.builder);
+	trace_builder_run(&machine.builder, "running");
+	for (unsigned step = 0; step < 2 * STEPS; step++) {
+		struct pace pace = paces[step % 2];
+		AUTO_FREE char *script = xasprintf("f%u( +%.0f )", step % 2,
+						   pace.ns * (1 + pace.spread * uniform(&machine)));
+
+		trace_builder_run(&machine.builder, script);
+	}
+
+	struct trace *trace = trace_builder_open(&machine.builder);
+
+	trace_builder_deinit(&machine.builder);
+	return trace;
+}
+
+static void the_machine_is_told_from_a_change(void **state)
+{
+	const struct pace even = { 18000, 0.0002 }, ragged = { 18000, 0.16 };
+	const struct {
+		struct pace old[2], new[2];
+		const char *changes;
+	} cases[] = {
+		// The core is shared throughout the new run, which only f1 feels.
+		{ { even, even }, { { 18000, 0.01 }, { 24500, 0.05 } }, "" },
+		{ { even, even }, { { 21600, 0.01 }, { 24500, 0.05 } }, "f0 slower" },
+		// With nothing shaken beside it, a function is itself to blame.
+		{ { even, even }, { even, { 24500, 0.05 } }, "f1 slower" },
+		// The clock is slower.
+		{ { even, even }, { { 21600, 0.0002 }, { 21600, 0.0002 } }, "" },
+		// Uneven calls may be waiting for memory, which excuses a little more.
+		{ { even, ragged }, { even, { 20600, 0.16 } }, "" },
+		{ { even, ragged }, { even, { 21600, 0.16 } }, "f1 slower" },
+	};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+		CLEANUP(outcome_deinit)
+		struct outcome outcome = compare(record_paces(cases[i].old, 1),
+						 record_paces(cases[i].new, 2), false);
+
+		assert_string_equal(outcome.changes, cases[i].changes);
+	}
+}
+
 static void expect_of_scripts(const char *old, const char *new, const char *changes)
 {
 	CLEANUP(outcome_deinit)
@@ -234,6 +287,7 @@ int main(void)
 		cmocka_unit_test(a_slower_tail_is_found),
 		cmocka_unit_test(a_slower_machine_is_told_but_not_blamed),
 		cmocka_unit_test(no_machine_excuses_everything),
+		cmocka_unit_test(the_machine_is_told_from_a_change),
 		cmocka_unit_test(one_call_must_change_by_much),
 		cmocka_unit_test(a_longer_sleep_counts_if_its_end_is_known),
 		cmocka_unit_test(a_wait_for_an_unlucky_thread_is_no_change),

@@ -2,13 +2,10 @@
 
 #include <math.h>
 
+#include "analysis/diff/machine.h"
 #include "base/numbers.h"
 
-#define MACHINE_RATIO 0.69  // a core that is shared can run at half its speed
-#define CLOCK_RATIO 0.06    // and its clock steps by about this
 #define WITNESS_CHANCE 0.08 // a row that chance moves further says nothing of the machine
-#define WITNESS_SHARE 0.85  // of the witnesses moved less than the one that counts
-#define SENSITIVITY 1.5     // a row may feel the machine so much more than that one
 #define PLACEMENT_NS 4      // what moving code about does to a call
 #define CALLEE_NS 10        // and to the return from each of its callees
 #define COLD_NS 100         // a miss in the cache, for calls that are this far apart:
@@ -50,56 +47,6 @@ void gather_evidence(struct evidence *evidence, const struct change *change)
 		evidence->to_ns[side] = fmax(first, last);
 		evidence->is_witness &= share_of_own(series, (double)series->blocked_ns) < 0.5;
 	}
-}
-
-static bool ran_together(const struct evidence *a, const struct evidence *b, enum side side)
-{
-	double both =
-		fmin(a->to_ns[side], b->to_ns[side]) - fmax(a->from_ns[side], b->from_ns[side]);
-	double either =
-		fmax(a->to_ns[side], b->to_ns[side]) - fmin(a->from_ns[side], b->from_ns[side]);
-
-	return both >= either / 2;
-}
-
-// How far other rows moved the way that `row` did; negative if there is none to ask.
-static double ask_witnesses(const struct court *court, size_t row, enum measure measure,
-			    bool only_concurrent)
-{
-	const struct evidence *own = &court->evidence[row];
-	double ratio = own->shifts[measure].ratio;
-	size_t count = 0;
-
-	for (size_t i = 0; i < court->comparison->changes.count; i++) {
-		const struct evidence *other = &court->evidence[i];
-		const struct shift *shift = &other->shifts[measure];
-
-		if (i == row || !other->is_witness || !shift->batches ||
-		    (only_concurrent && !ran_together(own, other, slower_side(ratio))))
-			continue;
-		court->scratch[count++] =
-			copysign(1, ratio) * shift->ratio - shift_chance(shift, 1);
-	}
-	return count ? fmax(quantile(court->scratch, count, WITNESS_SHARE), 0) : -1;
-}
-
-// The ratio that the machine's speed can account for. A row is never its own witness.
-static double machine_noise(const struct court *court, size_t row, enum measure measure)
-{
-	if (court->options.is_steady)
-		return 0;
-
-	const struct shift *shift = &court->evidence[row].shifts[measure];
-	double near = ask_witnesses(court, row, measure, true);
-	double noise = SENSITIVITY * fmax(fmax(near, ask_witnesses(court, row, measure, false)), 0);
-
-	// One witness may be too small to feel the clock.
-	if (court->comparison->witnesses < 3)
-		noise = fmax(noise, CLOCK_RATIO);
-	// With nobody to ask, the sign of a shared core is that times are uneven.
-	if (near < 0)
-		noise += court->deviations * shift->scatter;
-	return fmin(noise, MACHINE_RATIO);
 }
 
 double borrowed_ns(const struct court *court, const struct change *change, enum side side,
@@ -175,7 +122,9 @@ struct finding examine_calls(const struct court *court, size_t row, enum measure
 	// Interrupts make a tail of their own, which no batch is without.
 	double floor = is_tail ? MACHINE_RATIO : LEAST_RATIO;
 	double slack_ns = overhead_ns(court, change) + (is_tail ? 1000 : 0);
-	double noise = fmax(floor, shift_chance(shift, court->deviations)) + machine * running +
+	double memory = asks_machine && !is_tail ? memory_noise(court, row) : 0;
+	double chance = fmax(floor, shift_chance(shift, court->deviations));
+	double noise = fmax(chance + machine * running, floor + memory * running) +
 		       log1p(slack_ns / base_ns) - log(fmax(1 - borrowed, 0.01));
 
 	return (struct finding){

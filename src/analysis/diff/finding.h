@@ -1,27 +1,10 @@
 // The ways in which a row may have changed, each with the noise that could explain it.
 #pragma once
 
-#include "analysis/diff/comparison.h"
-#include "analysis/diff/shift.h"
+#include "analysis/diff/court.h"
 
 // Ratios are natural logarithms, as in shift.h.
 #define LEAST_RATIO 0.06 // below which nothing is a change
-
-struct evidence {
-	struct shift shifts[MEASURES];
-	double from_ns[SIDES], to_ns[SIDES]; // the middle half of its calls
-	bool is_witness;
-};
-
-struct court {
-	struct comparison *comparison;
-	struct comparison_options options;
-	struct evidence *evidence; // by change
-	double *scratch;           // as many
-	double deviations;
-	double least_impact_ns;
-	bool counts_repeat; // most rows have exactly as many calls in both
-};
 
 // One way in which a row may have changed.
 struct finding {
@@ -29,11 +12,6 @@ struct finding {
 	double ratio, noise, impact_ns;
 	bool is_sound; // nothing speaks against it
 };
-
-static inline enum side slower_side(double ratio)
-{
-	return ratio > 0 ? NEW : OLD;
-}
 
 // Measures a row that both traces have, and decides whether it is a witness.
 void gather_evidence(struct evidence *evidence, const struct change *change);

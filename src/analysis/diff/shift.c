@@ -7,7 +7,8 @@
 enum {
 	FEWEST_BATCHES = 5,
 	MOST_BATCHES = 64,
-	QUICKEST_PART = 4, // a quarter of the batches
+	FEWEST_FOR_SPREAD = 8, // calls in a batch
+	QUICKEST_PART = 4,     // a quarter of the batches
 };
 
 // The standard deviation of a normal variable, by the median distance between two draws.
@@ -44,55 +45,83 @@ static unsigned count_batches(size_t picks, enum measure measure)
 	return batches < FEWEST_BATCHES ? 0 : (unsigned)smaller(batches, MOST_BATCHES);
 }
 
-static double batch_level(const struct pick *picks, size_t count, enum measure measure)
+// Both are logarithms.
+struct batch {
+	double level, spread;
+};
+
+static int compare_levels(const void *left, const void *right)
+{
+	return compare_doubles(&((const struct batch *)left)->level,
+			       &((const struct batch *)right)->level);
+}
+
+static struct batch measure_batch(const struct pick *picks, size_t count, enum measure measure)
 {
 	double values[MOST_PICKS];
 
 	for (size_t i = 0; i < count; i++)
-		values[i] = picks[i].own_ns;
+		values[i] = fmax(picks[i].own_ns, 1);
 
-	double p99 = quantile(values, count, 0.99);
+	double level = quantile(values, count, 0.99);
 
-	if (measure == MEASURE_TAIL)
-		return p99;
-	return mean(values, measure == MEASURE_USUAL ? (count + 1) / 2 : count - count / 100);
+	if (measure != MEASURE_TAIL)
+		level = mean(values,
+			     measure == MEASURE_USUAL ? (count + 1) / 2 : count - count / 100);
+	return (struct batch){ log(level), log(values[count * 3 / 4] / values[count / 4]) };
 }
 
-static void log_levels(const struct call_series *series, enum measure measure, size_t batches,
-		       double *levels)
+static void measure_batches(const struct call_series *series, enum measure measure, size_t count,
+			    struct batch *batches)
 {
-	for (size_t i = 0; i < batches; i++) {
-		size_t from = series->picks.count * i / batches;
-		size_t to = series->picks.count * (i + 1) / batches;
+	for (size_t i = 0; i < count; i++) {
+		size_t from = series->picks.count * i / count;
+		size_t to = series->picks.count * (i + 1) / count;
 
-		levels[i] =
-			log(fmax(batch_level(series->picks.items + from, to - from, measure), 1));
+		batches[i] = measure_batch(series->picks.items + from, to - from, measure);
 	}
+}
+
+// Sorts the batches.
+static void describe_quickest(struct shift *shift, enum side side, struct batch *batches)
+{
+	size_t count = (shift->batches + QUICKEST_PART - 1) / QUICKEST_PART;
+	double levels[MOST_BATCHES], spreads[MOST_BATCHES];
+
+	qsort(batches, shift->batches, sizeof(*batches), compare_levels);
+	for (size_t i = 0; i < count; i++) {
+		levels[i] = batches[i].level;
+		spreads[i] = batches[i].spread;
+	}
+	shift->level_ns[side] = exp(mean(levels, count));
+	shift->spread[side] = quantile(spreads, count, 0.5);
 }
 
 struct shift shift_measure(const struct call_series *old, const struct call_series *new,
 			   enum measure measure)
 {
-	unsigned batches = count_batches(smaller(old->picks.count, new->picks.count), measure);
+	size_t picks = smaller(old->picks.count, new->picks.count);
+	unsigned batches = count_batches(picks, measure);
 	struct shift shift = { batches };
-	double levels[SIDES][MOST_BATCHES], ratios[MOST_BATCHES], steps[MOST_BATCHES];
+	struct batch sides[SIDES][MOST_BATCHES];
+	double ratios[MOST_BATCHES], steps[MOST_BATCHES];
 
 	if (!batches)
 		return shift;
-	log_levels(old, measure, batches, levels[OLD]);
-	log_levels(new, measure, batches, levels[NEW]);
+	shift.has_spread = picks / batches >= FEWEST_FOR_SPREAD;
+	measure_batches(old, measure, batches, sides[OLD]);
+	measure_batches(new, measure, batches, sides[NEW]);
 
 	// A program's phases cancel in the ratios, and a spell makes only two large steps.
 	for (unsigned i = 0; i < batches; i++)
-		ratios[i] = levels[NEW][i] - levels[OLD][i];
+		ratios[i] = sides[NEW][i].level - sides[OLD][i].level;
 	for (unsigned i = 1; i < batches; i++)
 		steps[i - 1] = fabs(ratios[i] - ratios[i - 1]);
 	shift.scatter = DEVIATIONS_PER_STEP * quantile(steps, batches - 1, 0.5);
 
-	shift.best_ratio = quantile(levels[NEW], batches, 0) - quantile(levels[OLD], batches, 0);
 	for (enum side side = OLD; side < SIDES; side++)
-		shift.level_ns[side] =
-			exp(mean(levels[side], (batches + QUICKEST_PART - 1) / QUICKEST_PART));
+		describe_quickest(&shift, side, sides[side]);
+	shift.best_ratio = sides[NEW][0].level - sides[OLD][0].level;
 	shift.ratio = log(shift.level_ns[NEW] / shift.level_ns[OLD]);
 	return shift;
 }

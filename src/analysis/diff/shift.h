@@ -21,8 +21,10 @@ struct shift {
 	unsigned batches;       // 0 if there are too few calls, and then nothing else is set
 	double level_ns[SIDES]; // of the quickest batches
 	double ratio;
-	double best_ratio; // of the very quickest
-	double scatter;    // the standard deviation of one batch's ratio
+	double best_ratio;    // of the very quickest
+	bool has_spread;      // batches are large enough for the next
+	double spread[SIDES]; // between the quartiles of the calls in one of the quickest batches
+	double scatter;       // the standard deviation of one batch's ratio
 };
 
 struct shift shift_measure(const struct call_series *old, const struct call_series *new,
