@@ -307,6 +307,8 @@ struct error *cut_trace(struct trace *trace, const struct cut_options *options, 
 		.result = result,
 	};
 
+	if (options->selection->tids.count || selection_filters_calls(options->selection))
+		cutter.cut.flags |= CUT_CHOOSES;
 	*result = (struct cut_result){ larger(window.from_ns, trace->beginning_ns),
 				       smaller(window.to_ns, trace->duration_ns) };
 	catalog_copy_init(&cutter.catalog, trace, fd, options->redacts);

@@ -71,11 +71,11 @@ static int compare_weights(const void *left, const void *right)
 	return order ?: (a->pair > b->pair) - (a->pair < b->pair);
 }
 
-// A cut does not say whether its callees went by name or by their times.
+// A cut does not say what it chose by, and the other trace may not be cut alike.
 static bool holds_whole_run(const struct trace *trace)
 {
 	return !trace->damage && !trace->totals.gaps && !trace->beginning_ns && !trace->cut.to_ns &&
-	       !(trace->cut.flags & CUT_HIDES_CALLEES);
+	       !(trace->cut.flags & (CUT_HIDES_CALLEES | CUT_CHOOSES));
 }
 
 void compare_traces(struct comparison *comparison, struct trace *const traces[SIDES],
