@@ -2,8 +2,8 @@
 from collections.abc import Callable
 
 from bench.context import Context
-from bench.suites import (cpu_share, flight, kernel, mem, overhead, pause, planning, pt, report,
-                          sampling, size, sql, startup, syscalls, view, xray)
+from bench.suites import (cpu_share, diff, flight, kernel, mem, overhead, pause, planning, pt,
+                          report, sampling, size, sql, startup, syscalls, view, xray)
 from bench.table import Row
 
 SUITES: dict[str, Callable[[Context], list[Row]]] = {
@@ -27,5 +27,6 @@ SUITES: dict[str, Callable[[Context], list[Row]]] = {
     "mem": mem.measure,
     "sampling": sampling.measure,
     "sql": sql.measure,
+    "diff": diff.measure,
     "view": view.measure,
 }

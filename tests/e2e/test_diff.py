@@ -7,14 +7,10 @@ import pytest
 from harness import ROOT
 from scripted import script
 
-# The loops go by the clock. A fixed amount of work takes a time that varies with the CPU's speed
-# from run to run, at times by as much as the planted change.
+# Each loop is one chain of multiplications, which a shared core hardly slows if it is aligned.
 PROGRAM = r"""
-#include <time.h>
-#define NOW() ({ struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); \
-                 t.tv_sec * 1000000000 + t.tv_nsec; })
-#define SPIN(ns) for (long end = NOW() + (ns); NOW() < end;) x *= x;
-__attribute__((noinline)) long planted(unsigned long x) { SPIN(NS); return x; }
+#define SPIN(rounds) for (long i = 0; i < (rounds); i++) { x *= x; __asm__ volatile("" : "+r"(x)); }
+__attribute__((noinline)) long planted(unsigned long x) { SPIN(ROUNDS); return x; }
 __attribute__((noinline)) long steady(unsigned long x) { SPIN(20000); return x; }
 int main(void)
 {
@@ -39,10 +35,18 @@ def loop(body):
 
 @pytest.fixture(scope="module")
 def recorded(module_weft):
-    for name, ns in ("old", 20000), ("again", 20000), ("new", 24000):
-        program = module_weft.compile(PROGRAM, "gcc", [f"-DNS={ns}"], name=f"app.{name}")
-        module_weft.record(program, options=["-o", name])
-    return module_weft
+    """Records again until the machine kept one speed. The benchmark has the rates for any runs."""
+    weft = module_weft
+    programs = {name: weft.compile(PROGRAM, "gcc", [f"-DROUNDS={rounds}", "-falign-loops=64"],
+                                   name=f"app.{name}")
+                for name, rounds in (("old", 20000), ("again", 20000), ("new", 24000))}
+    for _ in range(40):
+        for name, program in programs.items():
+            weft.record(program, options=["-o", name])
+        rows = [row for name in programs for row in weft.report(name) if row["name"] == "steady"]
+        if max(row["p50_ns"] for row in rows) < 1.08 * min(row["min_ns"] for row in rows):
+            break
+    return weft
 
 
 def test_a_planted_regression_fails_the_gate(recorded):
@@ -138,9 +142,10 @@ def test_differing_sources_and_gaps_are_told(weft):
     assert "numbers of calls are not judged" in warnings
 
 
-@pytest.mark.parametrize("options", ["--to 2ms", "--from 8ms", "-t 20us"])
+@pytest.mark.parametrize("options", ["--to 2ms", "--from 8ms", "-t 20us", "-F f", "--tid 101"])
 def test_what_a_cut_left_out_is_no_change(weft, options):
-    script(weft, loop("f( +90000 ) g( +10000 )")).trace.rename(weft.folder / "new")
+    text = loop("f( +90000 ) g( +10000 )") + " thread:101 h( +9000000 )"
+    script(weft, text).trace.rename(weft.folder / "new")
     weft("cut", *options.split(), "-o", "old", "new")
     result = weft("diff", "old", "new", "--fail-over", "0")
     assert result.stdout.startswith("No change") and "calls are not judged" in result.stderr
