@@ -11,6 +11,7 @@
 #include "probe/offsets.h"
 
 #define SAVED 48 // the six words that the gate pushes
+#define FETCH_DISTANCE 1024 // the recorder's core holds the lines that it has read
 
 	.section .header, "a"
 	.globl probe_start
@@ -67,6 +68,7 @@ sequence_start:
 	jae sequence_abort
 	and WRITER_MASK(%rsi), %edi
 	add WRITER_SLOTS(%rsi), %rdi
+	prefetchw FETCH_DISTANCE(%rdi)
 	mov SAVED + STUB_WORD(%rsp), %eax
 	mov %eax, 4(%rdi)
 	rdtsc
@@ -94,7 +96,7 @@ sequence_end:
 	lea 16 + SAVED + STUB_STACK(%rsp), %rcx
 	shl $32, %rbx
 	shl $16, %rcx
-	prefetchw 512(%rdi)
+	prefetchw FETCH_DISTANCE(%rdi)
 	rdtsc
 	or %rax, %rbx
 	mov %dx, %cx
