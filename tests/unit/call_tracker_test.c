@@ -224,6 +224,23 @@ static void events_after_the_deadline_wait_whatever_follows_them(void **state)
 		}
 }
 
+static void a_batch_ends_where_the_low_ticks_wrap(void **state)
+{
+	const uint64_t wrap = UINT64_C(1) << 32, sp = OWN_HIGH - 0x100;
+	const struct deadline deadline = { wrap + 9, 109, UINT64_C(1) << CLOCK_SCALE_SHIFT };
+	const struct slot slots[] = { slot_make(site_word(0, SITE_ENTER), sp, wrap - 5),
+				      slot_make(site_word(0, SITE_RETURN), sp, wrap + 5) };
+	struct rig rig;
+
+	rig_init(&rig, true);
+	assert_int_equal(call_tracker_run(rig.tracker, slots, 2, deadline), 1);
+	assert_int_equal(call_tracker_run(rig.tracker, slots + 1, 1, deadline), 1);
+	rig.now = deadline.ns;
+	AUTO_FREE char *text = rig_finish(&rig);
+
+	assert_string_equal(text, "@95 a( @105 )=10");
+}
+
 static void any_events_give_a_sound_trace(void **state)
 {
 	static const char actions[] = "++++++---->!LLCST";
@@ -261,6 +278,7 @@ int main(void)
 		cmocka_unit_test(unannounced_stacks_are_told_apart_by_distance),
 		cmocka_unit_test(a_close_neighbour_is_split_off_when_the_upper_stack_resumes),
 		cmocka_unit_test(events_after_the_deadline_wait_whatever_follows_them),
+		cmocka_unit_test(a_batch_ends_where_the_low_ticks_wrap),
 		cmocka_unit_test(any_events_give_a_sound_trace),
 	};
 

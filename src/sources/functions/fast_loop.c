@@ -19,10 +19,20 @@ _Static_assert(SITE_ENTER == 0 && SITE_TAIL == SITE_RETURN + 1 && EXIT_RETURN ==
 		       EXIT_TAIL == 1,
 	       "an exit's op is its distance from the frame's return word");
 
-// Each slot is asked in turn. A search would land in records' payloads, which bear no time.
-static inline bool is_due(struct slot slot, uint64_t deadline_ticks)
+// The ticks that a batch may have, in a form that is quick to check. Each slot is checked, since a
+// search would land in records' payloads, which bear no time.
+struct due_ticks {
+	uint32_t most_low;
+	uint16_t high;
+};
+
+static struct due_ticks due_ticks_from(struct slot first, uint64_t deadline_ticks)
 {
-	return (int64_t)((deadline_ticks - slot_ticks(slot)) << (64 - SLOT_TICK_BITS)) >= 0;
+	uint16_t high = (uint16_t)(deadline_ticks >> 32), earlier = high - 1;
+
+	return (uint16_t)first.high == earlier
+		       ? (struct due_ticks){ UINT32_MAX, earlier }
+		       : (struct due_ticks){ (uint32_t)deadline_ticks, high };
 }
 
 __attribute__((noinline)) static size_t follow_stack(struct call_tracker *tracker,
@@ -35,6 +45,8 @@ __attribute__((noinline)) static size_t follow_stack(struct call_tracker *tracke
 	const uint32_t site_count = tracker->sites->count;
 	const uint64_t floor = tracker->floor;
 	struct frame *top = VECTOR_LAST(&tracker->frames);
+	const struct due_ticks due =
+		due_ticks_from((struct slot){ .high = slots->high }, deadline_ticks);
 	size_t taken = 0;
 
 	for (; taken < count; taken++, slots++) {
@@ -42,7 +54,7 @@ __attribute__((noinline)) static size_t follow_stack(struct call_tracker *tracke
 		uint32_t word = slot_word(slot), op = word - top->return_word;
 		uint64_t sp = slot_sp(slot);
 
-		if (UNLIKELY(!is_due(slot, deadline_ticks)))
+		if (UNLIKELY((uint32_t)slot.low > due.most_low || (uint16_t)slot.high != due.high))
 			break;
 		if (site_kind_of(word) != SITE_ENTER) {
 			if (UNLIKELY(op > EXIT_TAIL || sp != top->sp || top->boundary))
