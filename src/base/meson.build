@@ -3,6 +3,7 @@ sources += files(
   'choice.c',
   'cursor.c',
   'error.c',
+  'feeder.c',
   'map.c',
   'memory.c',
   'pattern.c',

@@ -41,7 +41,8 @@ struct perf_spe_setup {
 	uint64_t midr;    // of the CPU, or 0 if it is unknown
 	uint32_t sampler;
 	// For bytes that are all there already; otherwise NULL. It is called when the stream has
-	// run dry, and adds some more. False at their end.
+	// run dry, and adds some more. False at their end. It may run on another thread, as may the
+	// host's `time_of`, so add every such stream before the first record.
 	bool (*refill)(void *context, struct perf_spe_stream *stream);
 	void *context;
 	// For records of another pid namespace than the first, whose ids the context packets hold.

@@ -13,6 +13,7 @@ sources += files(
   'spe_merge.c',
   'spe_queue.c',
   'spe_stream.c',
+  'spe_writing.c',
   'stacks.c',
   'switches.c',
   'tasks.c',

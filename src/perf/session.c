@@ -145,8 +145,8 @@ void perf_session_take(struct perf_session *session, const struct perf_record *r
 void perf_session_forget_before(struct perf_session *session, uint64_t time_ns)
 {
 	code_map_forget_before(session->setup.map, time_ns);
-	VECTOR_FOR_EACH(stream, &session->spe.streams)
-		(*stream)->last_task = NULL;
+	VECTOR_FOR_EACH(account, &session->spe.accounts)
+		account->last_task = NULL;
 	perf_tasks_forget_before(&session->tasks, time_ns);
 	perf_schedule_forget_before(&session->schedule, time_ns);
 }

@@ -11,6 +11,7 @@ unit_tests = [
   'error',
   'pattern',
   'private_file',
+  'feeder',
   'relay',
   'text',
   'units',
