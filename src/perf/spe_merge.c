@@ -155,7 +155,8 @@ static void advance_recorded(struct perf_session *session, uint64_t time_ns)
 	while (has_item(spe) && spe->next->time_ns < time_ns) {
 		if (spe->end - spe->next > FETCH_DISTANCE) {
 			__builtin_prefetch(&spe->next[FETCH_DISTANCE]);
-			__builtin_prefetch(&spe->next[FETCH_DISTANCE].access.cpu);
+			__builtin_prefetch((const char *)&spe->next[FETCH_DISTANCE] +
+					   sizeof(*spe->next) / 2);
 		}
 		spe_item_write(session, spe->next++);
 	}
