@@ -284,7 +284,7 @@ def test_a_profile_says_that_it_leaves_them_out(hardware, tmp_path, name):
 
 def test_the_synthetic_recording_has_its_one_falsely_shared_line(weft):
     recording = ROOT.parent / "shared/recordings/memory/synthetic-share.perf.data"
-    need(recording.exists(), "the shared recordings are absent")
+    need(recording.exists(), "the shared recordings are absent", installable=False)
     weft("import", recording)
     assert pick(weft.json("mem")["shared_lines"], "address", "sharing") == [("0x600000", "false")]
 
