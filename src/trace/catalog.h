@@ -75,7 +75,7 @@ enum cut_flag {
 	CUT_MADE = 1 << 0, // every cut has it
 	CUT_REDACTED = 1 << 1,
 	CUT_HIDES_CALLEES = 1 << 2, // whose time has become their callers' self time
-	CUT_CHOOSES = 1 << 3, // by thread or by a filter on calls
+	CUT_CHOOSES = 1 << 3,       // by thread or by a filter on calls
 };
 
 // What `weft cut` says of its output. All zeroes is a trace that is no cut.
