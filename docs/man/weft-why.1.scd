@@ -67,7 +67,7 @@ Times leave out stalls, in which the program waited for weft, and the time for
 which a coroutine was switched out. A call whose entry or exit was not read,
 such as one already in progress when weft attached, counts with the part that
 was; it can be among the slowest, but has no part in the median. A call during
-which events were lost says so.
+which events were lost says so, even on another thread, which may have woken it.
 
 A line warns if _FUNCTION_, or a function that a cause names, is partial as in
 *weft-report*(1). Calls from before and after its switch then differ in their paths.

@@ -77,8 +77,8 @@ static struct error *read_index(struct trace *trace)
 	if (trace->file_size < CHUNK_HEADER_SIZE ||
 	    !read_header(trace, trace->file_size - CHUNK_HEADER_SIZE, &end) ||
 	    end.header.kind != CHUNK_END || end.header.payload_size != 0)
-		return error_new("its end is missing: the recording was interrupted, or the file "
-				 "was cut");
+		return error_new("its end is missing: the recording is still running or was "
+				 "interrupted, or the file was cut");
 	VECTOR_PUSH(&storage->chunks, end);
 	if (!read_header(trace, end.header.position, &index) ||
 	    index.offset + chunk_size(&index.header) != end.offset)
