@@ -144,13 +144,26 @@ def test_differing_sources_and_gaps_are_told(weft):
 
 @pytest.mark.parametrize("options", ["--to 2ms", "--from 8ms", "-t 20us", "-F f", "--tid 101"])
 def test_what_a_cut_left_out_is_no_change(weft, options):
-    text = loop("f( +90000 ) g( +10000 )") + " thread:101 h( +9000000 )"
+    text = loop("f( +90000 ) g( +10000 )") + " thread:101 " + loop("h( +90000 )")
     script(weft, text).trace.rename(weft.folder / "new")
     weft("cut", *options.split(), "-o", "old", "new")
     result = weft("diff", "old", "new", "--fail-over", "0")
     assert result.stdout.startswith("No change") and "calls are not judged" in result.stderr
     weft("cut", "--redact", "-o", "old", "new")
     assert weft.json("diff", "old", "new")["counts_compared"]
+
+
+def test_two_cuts_by_function_have_their_counts_judged(weft):
+    pair(weft, loop("f( +90000 ) g( +10000 )"), loop("f( +90000 ) f( +90000 ) g( +10000 )"))
+    for name in "old", "new":
+        weft("cut", "-F", "f", "-o", f"{name}.cut", name)
+    result = weft("diff", "old.cut", "new.cut", "--fail-over", "10", status=3)
+    assert "more calls" in result.stdout and "both traces are cuts" in result.stderr
+
+
+def test_few_calls_in_a_part_of_a_run_are_not_called_the_same(weft):
+    pair(weft, "f( +100000000 ) gap:3", "f( +900000000 )")
+    assert verdicts(weft, "--all") == {"f": "not compared"}
 
 
 def test_a_call_that_the_window_clips_is_not_judged(weft):
@@ -194,5 +207,6 @@ def test_any_trace_equals_itself_and_its_cut_off_copy(weft, golden):
     for other in golden, weft.trace:
         for by in "function", "syscall":
             result = weft("diff", golden, other, "--by", by, status=None)
-            assert result.stdout.startswith("No change") or " has no " in result.stderr or \
-                "only samples" in result.stderr
+            # A few calls in a part of a run cannot be compared.
+            assert result.stdout.startswith(("No change", "Compared 0 ")) or \
+                " has no " in result.stderr or "only samples" in result.stderr

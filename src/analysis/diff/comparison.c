@@ -71,11 +71,11 @@ static int compare_weights(const void *left, const void *right)
 	return order ?: (a->pair > b->pair) - (a->pair < b->pair);
 }
 
-// A cut does not say what it chose by, and the other trace may not be cut alike.
+// A cut does not say whether its callees went by name or by their times.
 static bool holds_whole_run(const struct trace *trace)
 {
 	return !trace->damage && !trace->totals.gaps && !trace->beginning_ns && !trace->cut.to_ns &&
-	       !(trace->cut.flags & (CUT_HIDES_CALLEES | CUT_CHOOSES));
+	       !(trace->cut.flags & CUT_HIDES_CALLEES);
 }
 
 void compare_traces(struct comparison *comparison, struct trace *const traces[SIDES],
@@ -92,6 +92,7 @@ void compare_traces(struct comparison *comparison, struct trace *const traces[SI
 
 	// Which calls pass these filters depends on how fast the machine was.
 	comparison->is_whole = holds_whole_run(traces[OLD]) && holds_whole_run(traces[NEW]) &&
+			       !((traces[OLD]->cut.flags ^ traces[NEW]->cut.flags) & CUT_CHOOSES) &&
 			       !selection->least_ns && !selection->window.from_ns &&
 			       selection->window.to_ns == UINT64_MAX;
 	comparison->sources_differ =

@@ -14,7 +14,7 @@ enum verdict {
 	VERDICT_FEWER_CALLS,
 	VERDICT_NEW,
 	VERDICT_GONE,
-	VERDICT_NOT_COMPARED, // its pair has an obstacle
+	VERDICT_NOT_COMPARED, // its pair has an obstacle, or too little was read
 };
 
 struct change {

@@ -10,10 +10,17 @@
 #define LEAST_SHARE 0.002   // of the run, below which nothing is a change
 #define LEAST_IMPACT_NS 1e5 // likewise
 
-static bool is_compared(const struct change *change)
+static bool is_in_both(const struct change *change)
 {
 	return !change->pair->obstacle && series_has_calls(change->series[OLD]) &&
 	       series_has_calls(change->series[NEW]);
+}
+
+// Without batches there are only sums and counts, and those need all of both runs.
+static bool is_compared(const struct court *court, size_t row)
+{
+	return is_in_both(&court->comparison->changes.items[row]) &&
+	       (court->comparison->is_whole || court->evidence[row].shifts[MEASURE_USUAL].batches);
 }
 
 static bool holds(const struct court *court, struct finding finding)
@@ -75,7 +82,7 @@ static void judge(const struct court *court, size_t row)
 	court->comparison->excused += was_slower && !change->is_notable;
 }
 
-static void judge_unpaired(const struct court *court, struct change *change)
+static void judge_uncompared(const struct court *court, struct change *change)
 {
 	double impact_ns =
 		(double)change->series[NEW]->own_ns - (double)change->series[OLD]->own_ns;
@@ -100,9 +107,10 @@ static void weigh_the_whole(struct court *court)
 	for (size_t i = 0; i < comparison->changes.count; i++) {
 		const struct change *change = &comparison->changes.items[i];
 
-		if (!is_compared(change))
+		if (is_in_both(change))
+			gather_evidence(&court->evidence[i], change);
+		if (!is_compared(court, i))
 			continue;
-		gather_evidence(&court->evidence[i], change);
 		comparison->compared++;
 		repeats += change->series[OLD]->calls == change->series[NEW]->calls;
 		if (court->evidence[i].is_witness)
@@ -133,9 +141,9 @@ void judge_changes(struct comparison *comparison, struct comparison_options opti
 
 	weigh_the_whole(&court);
 	for (size_t i = 0; i < count; i++) {
-		if (is_compared(&comparison->changes.items[i]))
+		if (is_compared(&court, i))
 			judge(&court, i);
 		else
-			judge_unpaired(&court, &comparison->changes.items[i]);
+			judge_uncompared(&court, &comparison->changes.items[i]);
 	}
 }

@@ -103,6 +103,8 @@ static void warn_of_differences(const struct comparison *comparison,
 		       new->host);
 	if (!comparison->is_whole)
 		notice("numbers of calls are not judged, as only a part of a run was read");
+	else if (traces[OLD]->cut.flags & CUT_CHOOSES)
+		notice("both traces are cuts, and are taken to hold the same part of their runs");
 }
 
 static bool fails(const struct change *change, const struct diff_settings *settings)
