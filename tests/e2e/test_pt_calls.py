@@ -212,6 +212,13 @@ def timeless_lua(weft):
                         [SOURCES / "lua.c", *libraries_of("lua", "gcc")])
 
 
+def names_after(events, key, value):
+    """Return the functions that were called after the last event with this value."""
+    last = max(place for place, event in enumerate(events) if event.get(key) == value)
+    return {event["name"] for event in events[last:]
+            if event["type"] == "enter" and not event.get("resumed")}
+
+
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_stacks_after_overflows(weft, name):
     """The outer calls are a guess, which a function that is open twice can mislead."""
@@ -227,7 +234,10 @@ def test_stacks_after_overflows(weft, name):
     assert callers_and_callees(events) <= callers_and_callees(true_events)
     assert len(false_stacks(events, true_events)) < len(true_events) / 100
     mains = [event for event in events if event.get("name") == "main"]
-    assert mains[-2].get("resumed") and mains[-1]["how"] == "return"
+    assert mains[-2].get("resumed")
+    if mains[-1]["how"] != "return":
+        # The last overflow must then have taken that return, so all that follows came after it.
+        assert names_after(events, "type", "gap") <= names_after(true_events, "name", "main")
 
 
 def test_every_stack_is_true_where_no_function_is_open_twice(weft):
