@@ -76,6 +76,8 @@ pageTest("progress, errors and a dead server are said", async (open) => {
   const { page } = viewer;
   let answer = { status: 202, json: { progress: 0.4 } };
 
+  await page.reload(); // or it may still have this flame graph, and not ask
+  await viewer.drawn();
   await page.route("**/api/flame*", (route) => route.fulfill(answer));
   await page.getByRole("tab", { name: "Flame graph" }).click();
   await viewer.sees(".progress:visible", "40%");
